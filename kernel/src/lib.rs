@@ -1,0 +1,2 @@
+//! Memory, threads, time, files and devices.
+#![no_std]

@@ -1,0 +1,2 @@
+//! The console frames between a kernel and its host.
+#![no_std]

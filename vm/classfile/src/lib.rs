@@ -1,0 +1,2 @@
+//! Class files: parsing, bytecode and its analysis.
+#![no_std]

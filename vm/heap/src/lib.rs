@@ -1,0 +1,2 @@
+//! Objects, iteration, collectors and barriers.
+#![no_std]

@@ -1,0 +1,2 @@
+//! The native methods of the class library.
+#![no_std]

@@ -1,0 +1,2 @@
+//! A reader for the JDK's module image.
+#![no_std]

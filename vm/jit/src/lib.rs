@@ -1,0 +1,2 @@
+//! The optimising compiler.
+#![no_std]

@@ -1,0 +1,2 @@
+//! Field layout as a pure function.
+#![no_std]

@@ -1,0 +1,2 @@
+//! The java command line.
+#![no_std]

@@ -1,0 +1,153 @@
+//! What the virtual machine needs from the machine: one trait, [`Platform`], and a fixed address map.
+//!
+//! The kernel implements the trait. Nothing under `vm/` knows a device or a board.
+#![no_std]
+
+extern crate alloc;
+
+pub mod address_space;
+pub mod files;
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::sync::atomic::AtomicUsize;
+use core::time::Duration;
+
+pub use address_space::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
+pub use files::Files;
+
+/// The frame pool cannot cover a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("out of memory")]
+pub struct OutOfMemory;
+
+/// The state of the frame pool, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryUse {
+    /// All that the pool manages.
+    pub total: usize,
+    /// What [`Memory::commit`] can still give: free frames and evictable file pages, less the reserve.
+    pub available: usize,
+}
+
+/// A kernel thread. An id is never given to a second thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadId(pub u64);
+
+/// What the image asks the virtual machine to run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// A `java` command line without the program name; its paths are the guest's.
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub working_directory: String,
+}
+
+/// Where an image holds the JDK's `lib/` and `conf/`.
+pub const JAVA_HOME: &str = "/jdk";
+
+/// The one pool of physical frames, seen through the regions of [`address_space`].
+pub trait Memory: Sync {
+    /// Backs a page-aligned, uncommitted part of a data region with zeroed, writable memory: all of it or none.
+    ///
+    /// It leaves a reserve in the pool, which only Rust's allocator and file faults may use.
+    fn commit(&self, region: Region) -> Result<(), OutOfMemory>;
+
+    /// Returns the frames behind any committed, page-aligned range to the pool.
+    ///
+    /// # Safety
+    /// Nothing may use the range until it is committed again.
+    unsafe fn uncommit(&self, region: Region);
+
+    /// Allocates memory for the program's own use, 16-byte aligned and uninitialised. Unlike Rust's allocator it
+    /// leaves the reserve alone.
+    fn allocate(&self, size: usize) -> Result<usize, OutOfMemory>;
+
+    /// Frees a block from [`Memory::allocate`].
+    ///
+    /// # Safety
+    /// `address` and `size` are those of one allocation, which nothing uses afterwards.
+    unsafe fn free(&self, address: usize, size: usize);
+
+    /// Writes machine code at `address` in [`address_space::CODE`] through a non-executable alias, commits the pages
+    /// that need it, and makes the code visible to instruction fetch.
+    ///
+    /// # Safety
+    /// No CPU may be running the bytes that are overwritten.
+    unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory>;
+
+    fn usage(&self) -> MemoryUse;
+}
+
+/// Threads. One is switched out only when it blocks or yields, unless it is pre-emptible.
+pub trait Scheduler: Sync {
+    /// Starts `body` on the stack below `stack_top`. `exited` runs on another stack once that one is out of use, and
+    /// must not block.
+    ///
+    /// # Safety
+    /// `stack_top` is 16-byte aligned, and the memory below it stays committed as far down as the thread reaches,
+    /// plus [`INTERRUPT_STACK_USE`], until `exited` runs.
+    unsafe fn spawn(&self, stack_top: usize, body: Box<dyn FnOnce() + Send>, exited: Box<dyn FnOnce() + Send>)
+    -> ThreadId;
+
+    fn current(&self) -> ThreadId;
+
+    /// Blocks until this thread has a permit, which it takes, or until [`Platform::uptime`] reaches `deadline`.
+    fn park(&self, deadline: Option<Duration>);
+
+    /// Gives a thread its permit. It never switches threads, and does nothing if the thread has ended.
+    fn unpark(&self, thread: ThreadId);
+
+    /// Lets every other runnable thread go first.
+    fn yield_now(&self);
+
+    /// Names this thread's poll word. To ask for the CPU, because a time slice is over or a sleeper is due, the timer
+    /// stores `usize::MAX` there; the thread then restores the word and calls [`Scheduler::yield_if_asked`].
+    ///
+    /// # Safety
+    /// `word` is null or stays valid until it is replaced or the thread ends.
+    unsafe fn set_poll_word(&self, word: *const AtomicUsize);
+
+    /// Switches threads if the timer has asked for it.
+    fn yield_if_asked(&self);
+
+    /// While this is on, the timer may switch this thread out at any instruction outside a kernel lock.
+    fn set_preemptible(&self, preemptible: bool);
+
+    /// Runs `pause` while every other thread is blocked, has yielded or is pre-emptible; none of them resumes
+    /// non-pre-emptible work until it returns.
+    fn stop_the_world(&self, pause: &mut dyn FnMut());
+
+    fn cpu_count(&self) -> usize;
+
+    /// The CPU that runs this thread, below [`Scheduler::cpu_count`]. It holds until the thread is switched out.
+    fn current_cpu(&self) -> usize;
+}
+
+/// The most that an interrupt or a file fault adds to the stack of the thread that it meets.
+pub const INTERRUPT_STACK_USE: usize = 16 * 1024;
+
+/// The machine.
+pub trait Platform: Sync {
+    fn memory(&self) -> &dyn Memory;
+
+    fn scheduler(&self) -> &dyn Scheduler;
+
+    /// The file system. Descriptors 0, 1 and 2 are the console.
+    fn files(&self) -> &dyn Files;
+
+    fn command(&self) -> &Command;
+
+    /// Monotonic time since boot.
+    fn uptime(&self) -> Duration;
+
+    /// Time since 1970-01-01 UTC.
+    fn wall_clock(&self) -> Duration;
+
+    /// Fills `bytes` from a cryptographic generator that the hardware seeds.
+    fn fill_random(&self, bytes: &mut [u8]);
+
+    /// Flushes the console and powers off with the program's exit status.
+    fn exit(&self, status: i32) -> !;
+}

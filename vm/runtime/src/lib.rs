@@ -1,0 +1,2 @@
+//! Classes, linking, threads and the interpreter.
+#![no_std]

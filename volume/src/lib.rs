@@ -1,0 +1,2 @@
+//! The read-only disk format that carries an image's files.
+#![no_std]
