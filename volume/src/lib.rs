@@ -1,2 +1,19 @@
-//! The read-only disk format that carries an image's files.
+//! The read-only disk format that carries an image's files and its command.
+//!
+//! A volume is a header, the command, a table of entries, their names, and then the files' bytes. The entries of one
+//! folder are adjacent and sorted, so a look-up reads a few of them and opening a volume reads none.
 #![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod format;
+mod reader;
+#[cfg(feature = "std")]
+mod writer;
+
+pub use format::Kind;
+pub use reader::{Entry, Error, Volume};
+#[cfg(feature = "std")]
+pub use writer::{Builder, WriteError};
