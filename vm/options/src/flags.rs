@@ -1,0 +1,97 @@
+//! Every option but `-D`, the assertion switches and the entry point. Adding one takes a row here and its field.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::{Collector, ExecutionMode, Options, ShowVersion};
+use Kind::*;
+
+pub type Field<T> = fn(&mut Options) -> &mut T;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// A word alone, with what it sets.
+    Word(fn(&mut Options)),
+    /// `-XX:+Name` or `-XX:-Name`; the row has the first.
+    Switch(Field<bool>),
+    /// A size such as `64m`, straight after the name, and the least that makes sense.
+    Size(Field<Option<usize>>, usize),
+    /// A number straight after the name; zero means none.
+    Count(Field<Option<u32>>),
+    /// A multiple of 8 up to 8192, straight after the name.
+    Padding(Field<u32>),
+    /// The next argument, or what follows `=` in a name with two dashes. The last one counts.
+    Text(Field<Option<String>>),
+    /// Like `Text`, but all count.
+    List(Field<Vec<String>>),
+}
+
+const fn version(to_standard_error: bool, then_exit: bool) -> Option<ShowVersion> {
+    Some(ShowVersion { to_standard_error, then_exit })
+}
+
+/// The spellings of each option, the usual one first.
+#[rustfmt::skip]
+pub const FLAGS: &[(&[&str], Kind)] = &[
+    (&["-cp", "-classpath", "--class-path"], Text(|it| &mut it.class_path)),
+    (&["--module-path", "-p"], Text(|it| &mut it.modules.module_path)),
+    (&["--upgrade-module-path"], Text(|it| &mut it.modules.upgrade_module_path)),
+    (&["--limit-modules"], Text(|it| &mut it.modules.limit_modules)),
+    (&["--illegal-native-access"], Text(|it| &mut it.modules.illegal_native_access)),
+    (&["--sun-misc-unsafe-memory-access"], Text(|it| &mut it.modules.unsafe_memory_access)),
+    (&["--add-modules"], List(|it| &mut it.modules.add_modules)),
+    (&["--add-reads"], List(|it| &mut it.modules.add_reads)),
+    (&["--add-exports"], List(|it| &mut it.modules.add_exports)),
+    (&["--add-opens"], List(|it| &mut it.modules.add_opens)),
+    (&["--enable-native-access"], List(|it| &mut it.modules.enable_native_access)),
+    (&["--enable-preview"], Word(|it| it.modules.enable_preview = true)),
+    (&["--source"], Text(|it| &mut it.source_release)),
+    (&["-version"], Word(|it| it.show_version = version(true, true))),
+    (&["--version"], Word(|it| it.show_version = version(false, true))),
+    (&["-showversion"], Word(|it| it.show_version = version(true, false))),
+    (&["--show-version"], Word(|it| it.show_version = version(false, false))),
+
+    (&["-Xmx", "-XX:MaxHeapSize="], Size(|it| &mut it.max_heap, 1)),
+    (&["-Xms", "-XX:InitialHeapSize="], Size(|it| &mut it.initial_heap, 0)),
+    (&["-Xss"], Size(|it| &mut it.stack_size, 1)),
+    (&["-XX:MaxDirectMemorySize="], Size(|it| &mut it.max_direct_memory_size, 0)),
+    (&["-XX:+UseSerialGC"], Word(|it| it.collector = Some(Collector::Serial))),
+    (&["-XX:+UseCompressedOops"], Switch(|it| &mut it.use_compressed_oops)),
+    (&["-XX:+RestrictContended"], Switch(|it| &mut it.restrict_contended)),
+    (&["-XX:ContendedPaddingWidth="], Padding(|it| &mut it.contended_padding_width)),
+
+    (&["-Xmixed"], Word(|it| it.execution_mode = ExecutionMode::Mixed)),
+    (&["-Xint"], Word(|it| it.execution_mode = ExecutionMode::Interpreted)),
+    (&["-Xcomp"], Word(|it| it.execution_mode = ExecutionMode::Compiled)),
+    (&["-XX:CompileThreshold="], Count(|it| &mut it.compile_threshold)),
+    (&["-XX:+ShowCodeDetailsInExceptionMessages"], Switch(|it| &mut it.show_code_details_in_exception_messages)),
+
+    (&["-Xlog:gc", "-verbose:gc"], Word(|it| it.log_gc = true)),
+    (&["-Xlog:class+load", "-verbose:class", "-verbose"], Word(|it| it.log_class_load = true)),
+    (&["-XX:+PrintCompilation"], Switch(|it| &mut it.print_compilation)),
+    (&["-XX:+PrintIR"], Switch(|it| &mut it.print_ir)),
+    (&["-XX:+PrintCodeMap"], Switch(|it| &mut it.perf_map)),
+    (&["-XX:StressGC="], Count(|it| &mut it.stress_gc)),
+    (&["-XX:+VerifyAfterGC"], Switch(|it| &mut it.verify_after_gc)),
+    (&["-XX:+DeoptimizeALot"], Switch(|it| &mut it.deoptimize_a_lot)),
+
+    // These ask for what holds anyway, and are common in start scripts.
+    (&["-server", "-Xshare:off", "-Xshare:auto", "-XX:-UsePerfData"], Word(|_| {})),
+    (&["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions"], Word(|_| {})),
+];
+
+/// The suffixes of sizes, each 1024 times the one before.
+pub const SIZE_UNITS: [&str; 5] = ["", "k", "m", "g", "t"];
+
+/// The spellings of the assertion switches, whether each enables, and whether it is for system classes.
+pub const ASSERTION_FLAGS: [([&str; 2], bool, bool); 4] = [
+    (["-ea", "-enableassertions"], true, false),
+    (["-da", "-disableassertions"], false, false),
+    (["-esa", "-enablesystemassertions"], true, true),
+    (["-dsa", "-disablesystemassertions"], false, true),
+];
+
+/// The spelling that turns a [`Kind::Switch`] off.
+pub fn switched_off(name: &str) -> String {
+    name.replacen('+', "-", 1)
+}
