@@ -1,2 +1,18 @@
-//! Objects, iteration, collectors and barriers.
+//! The Java heap: the object model, the one object iterator, the barriers and the collector.
+//!
+//! The runtime describes each class with a [`Shape`], allocates through an [`AllocationBuffer`], makes every access
+//! through the [`BarrierSet`], and lends its [`Roots`] to [`Heap::collect`]. It never learns which collector runs.
 #![no_std]
+
+mod barriers;
+mod heap;
+mod object;
+mod shape;
+
+pub use barriers::{BarrierSet, Decorators, Immediate, Machine, MemoryOrder, Operation, Scalar};
+pub use heap::{AllocationBuffer, CollectionKind, Config, Heap, Report, Request, Roots};
+pub use object::{
+    ARRAY_LENGTH_OFFSET, COMPRESSION_SHIFT, HEADER_SIZE, MARK_OFFSET, OBJECT_ALIGNMENT, ObjectRef, ReferenceWidth,
+    SHAPE_OFFSET, array_base_offset, array_size, mark,
+};
+pub use shape::{Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};

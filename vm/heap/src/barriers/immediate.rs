@@ -1,0 +1,157 @@
+//! The machine that acts now. With constant decorators an access inlines to the instructions a compiler would emit.
+
+use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
+
+use super::{Machine, MemoryOrder, Operation, Scalar};
+
+/// Its values are bits, extended to 64 with zeros.
+pub struct Immediate(());
+
+impl Immediate {
+    /// # Safety
+    /// Every place that the machine is given holds a value of the stated type, aligned unless the access is a plain
+    /// load or store, and every reference that it stores is valid.
+    #[inline(always)]
+    pub const unsafe fn new() -> Self {
+        Self(())
+    }
+}
+
+/// Evaluates `$body` with `$pointer` and the two type names fitted to the scalar's width.
+macro_rules! by_width {
+    ($scalar:expr, $place:expr, |$pointer:ident, $bits:ident, $atomic:ident| $body:expr) => {
+        match $scalar {
+            Scalar::I8 => by_width!(@ u8, AtomicU8, $place, $pointer, $bits, $atomic, $body),
+            Scalar::I16 => by_width!(@ u16, AtomicU16, $place, $pointer, $bits, $atomic, $body),
+            Scalar::I32 | Scalar::F32 => by_width!(@ u32, AtomicU32, $place, $pointer, $bits, $atomic, $body),
+            Scalar::I64 | Scalar::F64 => by_width!(@ u64, AtomicU64, $place, $pointer, $bits, $atomic, $body),
+        }
+    };
+    (@ $integer:ty, $cell:ty, $place:expr, $pointer:ident, $bits:ident, $atomic:ident, $body:expr) => {{
+        type $bits = $integer;
+        type $atomic = $cell;
+        let $pointer = $place.0.wrapping_add($place.1) as *mut $bits;
+        // SAFETY: the promise made to `Immediate::new`.
+        unsafe { $body }
+    }};
+}
+
+impl MemoryOrder {
+    #[inline(always)]
+    fn for_load(self) -> Ordering {
+        match self {
+            Self::Plain | Self::Opaque | Self::Release => Ordering::Relaxed,
+            Self::Acquire => Ordering::Acquire,
+            Self::Volatile => Ordering::SeqCst,
+        }
+    }
+
+    #[inline(always)]
+    fn for_store(self) -> Ordering {
+        match self {
+            Self::Plain | Self::Opaque | Self::Acquire => Ordering::Relaxed,
+            Self::Release => Ordering::Release,
+            Self::Volatile => Ordering::SeqCst,
+        }
+    }
+
+    #[inline(always)]
+    fn for_update(self) -> Ordering {
+        if self == Self::Acquire { Ordering::Acquire } else { self.for_store() }
+    }
+}
+
+impl Machine for Immediate {
+    type Value = u64;
+
+    #[inline(always)]
+    fn constant(&mut self, word: u64) -> u64 {
+        word
+    }
+
+    #[inline(always)]
+    fn binary(&mut self, operation: Operation, left: u64, right: u64) -> u64 {
+        match operation {
+            Operation::Add => left.wrapping_add(right),
+            Operation::And => left & right,
+            Operation::Xor => left ^ right,
+            Operation::ShiftLeft => left << right,
+            Operation::ShiftRight => left >> right,
+            Operation::NotEqual => u64::from(left != right),
+        }
+    }
+
+    #[inline(always)]
+    fn narrow(&mut self, word: u64, to: Scalar) -> u64 {
+        match to {
+            Scalar::I8 => u64::from(word as u8),
+            Scalar::I16 => u64::from(word as u16),
+            Scalar::I32 | Scalar::F32 => u64::from(word as u32),
+            Scalar::I64 | Scalar::F64 => word,
+        }
+    }
+
+    #[inline(always)]
+    fn widen(&mut self, value: u64, from: Scalar) -> u64 {
+        self.narrow(value, from)
+    }
+
+    #[inline(always)]
+    fn load(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64)) -> u64 {
+        by_width!(scalar, place, |pointer, Bits, Atomic| match order {
+            MemoryOrder::Plain => pointer.read_unaligned(),
+            _ => Atomic::from_ptr(pointer).load(order.for_load()),
+        } as u64)
+    }
+
+    #[inline(always)]
+    fn store(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) {
+        by_width!(scalar, place, |pointer, Bits, Atomic| match order {
+            MemoryOrder::Plain => pointer.write_unaligned(value as Bits),
+            _ => Atomic::from_ptr(pointer).store(value as Bits, order.for_store()),
+        })
+    }
+
+    #[inline(always)]
+    fn compare_exchange(
+        &mut self,
+        scalar: Scalar,
+        order: MemoryOrder,
+        place: (u64, u64),
+        expected: u64,
+        value: u64,
+    ) -> u64 {
+        by_width!(scalar, place, |pointer, Bits, Atomic| {
+            let cell = Atomic::from_ptr(pointer);
+            let (Ok(old) | Err(old)) =
+                cell.compare_exchange(expected as Bits, value as Bits, order.for_update(), order.for_load());
+            old as u64
+        })
+    }
+
+    #[inline(always)]
+    fn exchange(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) -> u64 {
+        by_width!(scalar, place, |pointer, Bits, Atomic| {
+            Atomic::from_ptr(pointer).swap(value as Bits, order.for_update()) as u64
+        })
+    }
+
+    #[inline(always)]
+    fn fetch_add(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) -> u64 {
+        by_width!(scalar, place, |pointer, Bits, Atomic| {
+            Atomic::from_ptr(pointer).fetch_add(value as Bits, order.for_update()) as u64
+        })
+    }
+
+    #[inline(always)]
+    fn when(&mut self, condition: u64, body: impl FnOnce(&mut Self)) {
+        if condition != 0 {
+            body(self);
+        }
+    }
+
+    #[inline(always)]
+    fn call_leaf(&mut self, function: extern "C" fn(u64), argument: u64) {
+        function(argument);
+    }
+}

@@ -1,0 +1,154 @@
+//! The heap as the runtime sees it: allocation, collection and figures.
+
+use core::sync::atomic::{AtomicUsize, Ordering};
+
+use ibrik_platform::{Memory, OutOfMemory};
+
+use crate::barriers::BarrierSet;
+use crate::object::{ObjectRef, ReferenceWidth};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Config {
+    pub compressed: bool,
+    /// The most that the heap may commit for objects; without it, what the pool can give.
+    pub max_size: Option<usize>,
+    /// The heap may grow to this size without a full collection; 0 leaves it to the collector.
+    pub initial_size: usize,
+    /// Checks the whole heap after each collection, and panics at the first fault.
+    pub verify_after_gc: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { compressed: true, max_size: None, initial_size: 0, verify_after_gc: false }
+    }
+}
+
+/// Zeroed memory that one CPU allocates from: if `top + size <= end`, the object lies at `top`, which moves up.
+#[derive(Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct AllocationBuffer {
+    pub top: usize,
+    pub end: usize,
+}
+
+impl AllocationBuffer {
+    pub const EMPTY: Self = Self { top: 0, end: 0 };
+
+    #[inline(always)]
+    pub fn bump(&mut self, size: usize) -> Option<usize> {
+        let address = self.top;
+        (size <= self.end - address).then(|| {
+            self.top = address + size;
+            address
+        })
+    }
+}
+
+/// The least that a collection must do. It does more when that cannot make the room that is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Request {
+    Young,
+    Full,
+    FullClearingSoftReferences,
+    /// Also gives the pool all that the heap can spare, because something else needs memory.
+    FullShrinking,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectionKind {
+    Young,
+    Full,
+}
+
+/// What a collection did. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Report {
+    pub kind: CollectionKind,
+    pub before: usize,
+    pub after: usize,
+    pub committed: usize,
+    /// Soft references are cleared, and still the bytes wanted do not fit or the heap is too full to make progress:
+    /// the allocation must throw `OutOfMemoryError`.
+    pub exhausted: bool,
+}
+
+/// The references that lie outside the heap. Each method may be called several times in a collection, offers each
+/// slot exactly once per call, and must not call the [`Heap`]. Until the collection ends, objects are not readable.
+pub trait Roots {
+    fn visit_strong(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>));
+
+    /// Offers the slots that keep nothing alive. `visit` sets a dead one to `None`; it may then be dropped.
+    fn sweep_weak(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>));
+}
+
+/// The Java heap. There is one in an address space.
+pub struct Heap {
+    barriers: BarrierSet,
+    /// The head of the pending list. Only a stopped world adds to it, which orders the accesses, so all are relaxed.
+    pending: AtomicUsize,
+}
+
+impl Heap {
+    /// Fails if the pool cannot give the smallest heap.
+    pub fn new(_memory: &'static dyn Memory, config: Config) -> Result<Self, OutOfMemory> {
+        let width = if config.compressed { ReferenceWidth::Compressed } else { ReferenceWidth::Full };
+        Ok(Self { barriers: BarrierSet::card_table(width), pending: AtomicUsize::new(0) })
+    }
+
+    #[inline(always)]
+    pub fn barriers(&self) -> BarrierSet {
+        self.barriers
+    }
+
+    /// Gives `size` zeroed bytes, a multiple of 8, refilling the buffer if need be. It never collects: on `None`, call
+    /// [`Heap::collect`] and retry, until the report says [`Report::exhausted`].
+    ///
+    /// The header must be written before the next safepoint. Until that safepoint, stores into the object may carry
+    /// [`crate::Decorators::FRESH_OBJECT`], wherever the object lies and however large it is.
+    #[inline(always)]
+    pub fn allocate(&self, buffer: &mut AllocationBuffer, size: usize) -> Option<usize> {
+        buffer.bump(size)
+    }
+
+    /// Like [`Heap::allocate`], without a buffer. If buffers stay empty, the runtime sees every allocation.
+    pub fn allocate_unbuffered(&self, _size: usize) -> Option<usize> {
+        None
+    }
+
+    /// Empties a buffer. Every buffer must be retired before a collection.
+    pub fn retire(&self, buffer: &mut AllocationBuffer) {
+        *buffer = AllocationBuffer::EMPTY;
+    }
+
+    /// Collects, and makes room for an allocation of `bytes_wanted`, which may be 0. The world must be stopped, with
+    /// every buffer retired and every reference in `roots`.
+    pub fn collect(&self, _request: Request, _bytes_wanted: usize, _roots: &mut impl Roots) -> Report {
+        Report { kind: CollectionKind::Full, before: 0, after: 0, committed: 0, exhausted: true }
+    }
+
+    /// Takes the references that collections have notified, chained through `discovered` and ended by null.
+    pub fn take_pending(&self) -> Option<ObjectRef> {
+        // SAFETY: collections keep the head up to date.
+        unsafe { ObjectRef::from_address(self.pending.swap(0, Ordering::Relaxed)) }
+    }
+
+    pub fn has_pending(&self) -> bool {
+        self.pending.load(Ordering::Relaxed) != 0
+    }
+
+    /// The bytes in objects, dead or alive, and in buffers.
+    pub fn used(&self) -> usize {
+        0
+    }
+
+    /// The bytes that the heap holds for objects: `Runtime.totalMemory`.
+    pub fn committed(&self) -> usize {
+        0
+    }
+
+    /// The most that [`Heap::committed`] can reach: `Runtime.maxMemory`.
+    pub fn max_size(&self) -> usize {
+        0
+    }
+}
