@@ -1,0 +1,109 @@
+//! Command lines, and what they must mean.
+
+use ibrik_options::{Entry, Error, ExecutionMode, Options};
+
+fn parse(line: &str) -> Result<Options, Error> {
+    Options::parse(line.split_whitespace())
+}
+
+fn with_file(line: &str, text: &str) -> Result<Options, Error> {
+    Options::parse_with_argument_files(line.split_whitespace(), |path| match path {
+        "file" => Ok(text.into()),
+        _ => Err("no such file".into()),
+    })
+}
+
+#[test]
+fn options_end_at_the_entry_point() {
+    let options =
+        parse("-Xmx1G -Xss512k -Xcomp -Xint -Da=b=c -Dempty -cp x -Djava.class.path=y Main -Xmx2g @x").unwrap();
+    let expected = Options {
+        max_heap: Some(1 << 30),
+        stack_size: Some(512 << 10),
+        execution_mode: ExecutionMode::Interpreted,
+        properties: vec![("a".into(), "b=c".into()), ("empty".into(), String::new())],
+        class_path: Some("y".into()),
+        entry: Entry::Class("Main".into()),
+        program_arguments: vec!["-Xmx2g".into(), "@x".into()],
+        ..Options::default()
+    };
+    assert_eq!(options, expected);
+    assert_eq!(parse("-jar -ea app.jar -ea").unwrap().entry, Entry::Jar("app.jar".into()));
+    assert_eq!(parse("App.java").unwrap().entry, Entry::SourceFile("App.java".into()));
+    assert_eq!(parse("--module-path=m -m a/b.C x").unwrap().entry, Entry::Module("a/b.C".into()));
+}
+
+#[test]
+fn arguments_come_back_with_the_same_meaning() {
+    for line in [
+        "",
+        "-version",
+        "--show-version -Xmx1025 -Xms0 -Xss1t -XX:MaxDirectMemorySize=64M -XX:+UseSerialGC -jar a.jar -x y",
+        "-XX:-UseCompressedOops -XX:+PrintIR -XX:ContendedPaddingWidth=0 -XX:StressGC=3 -Xcomp -verbose:gc Main",
+        "-p m --add-opens a/b=c --add-opens=d/e=f --add-modules=-x --enable-preview -m a/b.C 1",
+        "-ea -da:a.b... -ea:... -enableassertions:a.C -dsa -Dk= -Djava.class.path=-odd --source 25 script",
+    ] {
+        let options = parse(line).unwrap();
+        assert_eq!(Options::parse(options.to_arguments()), Ok(options), "{line}");
+    }
+    assert_eq!(parse("-server -Xmixed -Xmx65536K Main").unwrap().to_arguments(), ["-Xmx64m", "Main"]);
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (line, message) in [
+        ("-XX:+UseSerialGc", "unknown Java option -XX:+UseSerialGc; the nearest known one is -XX:+UseSerialGC"),
+        ("--add-open=a/b=c", "unknown Java option --add-open=a/b=c; the nearest known one is --add-opens"),
+        ("-xmx64m", "unknown Java option -xmx64m; the nearest known one is -Xmx"),
+        ("-Xmx64mb", "the Java option -Xmx64mb needs a size such as 512k, 64m or 1g"),
+        ("-cp -ea Main", "the Java option -cp needs a value after it"),
+        ("-jar", "the Java option -jar needs a jar file after it"),
+    ] {
+        assert_eq!(parse(line).unwrap_err().to_string(), message);
+    }
+    for line in ["-XX:+UseG1GC", "-Xmx0", "-Xmx99999999999t", "-Xms2g -Xmx1g", "-XX:ContendedPaddingWidth=4", "-D", "-"]
+    {
+        assert!(parse(line).is_err(), "{line}");
+    }
+}
+
+#[test]
+fn properties_carry_the_module_options() {
+    let options = parse("-p m --add-opens a/b=c --add-opens=d/e=f -XX:MaxDirectMemorySize=1k -m a/b.C x").unwrap();
+    let properties: Vec<_> = options.system_properties().iter().map(|(key, value)| format!("{key}={value}")).collect();
+    assert_eq!(
+        properties,
+        [
+            "java.class.path=",
+            "sun.java.command=a/b.C x",
+            "sun.nio.MaxDirectMemorySize=1024",
+            "jdk.module.main=a",
+            "jdk.module.path=m",
+            "jdk.module.addopens.0=a/b=c",
+            "jdk.module.addopens.1=d/e=f",
+        ]
+    );
+}
+
+#[test]
+fn the_most_precise_assertion_switch_counts() {
+    let options = parse("-ea:a.b.C -ea:a.b.c... -da:a.b... -da -ea -da:...").unwrap();
+    for (class, enabled) in [("a/b/C", true), ("a.b.D", false), ("a.b.c.D", true), ("a.bc.D", true), ("Main", false)] {
+        assert_eq!(options.assertions_enabled(class, false), enabled, "{class}");
+    }
+    assert!(!options.assertions_enabled("java.lang.String", true));
+}
+
+#[test]
+fn argument_files_follow_the_launcher() {
+    let text =
+        "\u{feff}-ea # comment\r\nMain 'a #b' x\"y z\"w c:\\d \"1\\t2\\\\\" \"one \\\r\n   two\" \"\" \"open\r\n@file";
+    let options = with_file("@file @file", text).unwrap();
+    assert_eq!(options.entry, Entry::Class("Main".into()));
+    assert_eq!(
+        options.program_arguments,
+        ["a #b", "xy zw", "c:\\d", "1\t2\\", "one two", "", "open", "@file", "@file"]
+    );
+    assert_eq!(with_file("-cp @file @@Main", "a.jar").unwrap(), parse("-cp a.jar @Main").unwrap());
+    assert_eq!(with_file("@other", "").unwrap_err().to_string(), "cannot read the argument file other: no such file");
+}
