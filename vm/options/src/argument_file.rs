@@ -22,7 +22,11 @@ pub fn split(bytes: &[u8]) -> Result<Vec<String>, String> {
                 quote = None;
                 words.extend(word.take());
             }
-            (None, '#') => while characters.next_if(|next| !is_line_end(next)).is_some() {},
+            (None, '#') => {
+                // Like the launcher, drop a word that runs into a comment.
+                word = None;
+                while characters.next_if(|next| !is_line_end(next)).is_some() {}
+            }
             (None, '"' | '\'') => {
                 quote = Some(character);
                 word.get_or_insert_default();

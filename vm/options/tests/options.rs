@@ -96,8 +96,7 @@ fn the_most_precise_assertion_switch_counts() {
 
 #[test]
 fn argument_files_follow_the_launcher() {
-    let text =
-        "\u{feff}-ea # comment\r\nMain 'a #b' x\"y z\"w c:\\d \"1\\t2\\\\\" \"one \\\r\n   two\" \"\" \"open\r\n@file";
+    let text = "\u{feff}-ea # comment\r\nlost#too\r\nMain 'a #b' x\"y z\"w c:\\d \"1\\t2\\\\\" \"one \\\r\n   two\" \"\" \"open\r\n@file";
     let options = with_file("@file @file", text).unwrap();
     assert_eq!(options.entry, Entry::Class("Main".into()));
     assert_eq!(
