@@ -1,1 +1,54 @@
-fn main() {}
+//! The `ibrik` command, which a checkout runs as `cargo xtask`.
+
+mod bench;
+mod board;
+mod content;
+mod folders;
+mod kernel;
+mod lint;
+mod machine;
+mod process;
+mod run;
+mod setup;
+mod spelling;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tells the user what is going on. Standard output belongs to the program, and a closed stream is no error.
+macro_rules! progress {
+    ($($argument:tt)*) => {{
+        let line = format!("ibrik: {}\n", format_args!($($argument)*));
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    }};
+}
+use progress;
+
+/// A Java virtual machine that is its own operating system.
+#[derive(Parser)]
+#[command(name = "ibrik", version)]
+enum Task {
+    /// Build what is stale, boot, and run a Java program
+    Run(run::Options),
+    /// Run the unit, kernel, command-line and Java tests
+    Test(test::Options),
+    /// Time the benchmark kernels on Ibrik and on HotSpot's two compilers
+    Bench(bench::Options),
+    /// Check formatting and lints, for the host and for bare metal
+    Lint,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Run(options) => run::run(&options),
+        Task::Test(options) => test::test(&options),
+        Task::Bench(options) => bench::bench(&options),
+        Task::Lint => lint::lint(),
+    };
+    outcome.unwrap_or_else(|error| {
+        progress!("{error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,85 @@
+//! `bench`: the kernels of `tests/bench` on Ibrik and on HotSpot's two compilers, turn by turn.
+
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::board::{Board, HOSTED};
+use crate::kernel::Kernel;
+use crate::machine::{self, MemorySize};
+use crate::setup::Jdk;
+use crate::test::{Program, read_measurements};
+use crate::{process, progress};
+
+/// Beyond the time asked for: start-up and the least number of iterations, under emulation.
+const GRACE: Duration = Duration::from_secs(600);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the kernels whose names contain one of these
+    filter: Vec<String>,
+    /// Where Ibrik runs
+    #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
+    board: &'static Board,
+    /// How long each kernel runs on each virtual machine
+    #[arg(long, value_parser = machine::parse_timeout, default_value = "2")]
+    seconds: Duration,
+    /// Ibrik's whole memory, and HotSpot's heap
+    #[arg(long, value_name = "SIZE", default_value = "512M")]
+    memory: MemorySize,
+    /// Use the kernel as it was last built
+    #[arg(long)]
+    no_build: bool,
+}
+
+pub fn bench(options: &Options) -> Result<ExitCode> {
+    let jdk = Jdk::find()?;
+    let reference = Program::kernels()?;
+    let mut kernels = read_measurements(&reference.expected(&jdk)?.stdout)?;
+    let names = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(", ");
+    kernels.retain(|kernel| options.filter.is_empty() || options.filter.iter().any(|part| kernel.name.contains(part)));
+    ensure!(!kernels.is_empty(), "no kernel matches; the kernels are {names}");
+    Kernel::java(options.board).provide(options.no_build)?;
+
+    println!(
+        "Best iteration on {} in {}. A ratio above 1 means that Ibrik is faster.\n",
+        options.board.name, options.memory
+    );
+    println!("{:<14} {:>10} {:>10} {:>10} {:>8} {:>8}", "kernel", "Ibrik ms", "C1 ms", "C2 ms", "vs C1", "vs C2");
+    let mut ratios = Vec::new();
+    for kernel in &kernels {
+        let arguments = vec![options.seconds.as_secs_f64().to_string(), kernel.name.clone()];
+        let program = Program { arguments, memory: options.memory, ..reference.clone() };
+        let time = |name, command: Result<Command>| {
+            let limit = options.seconds.saturating_add(GRACE);
+            milliseconds(command?, kernel.checksum, limit).with_context(|| format!("{} on {name}", kernel.name))
+        };
+        let c1 = time("C1", program.on_hotspot(&jdk, &["-XX:TieredStopAtLevel=1"]))?;
+        let c2 = time("C2", program.on_hotspot(&jdk, &[]))?;
+        match time("Ibrik", program.on_ibrik(&jdk, options.board, &[])) {
+            Ok(ibrik) => {
+                let (against_c1, against_c2) = (c1 / ibrik, c2 / ibrik);
+                println!("{:<14} {ibrik:>10.2} {c1:>10.2} {c2:>10.2} {against_c1:>8.2} {against_c2:>8.2}", kernel.name);
+                ratios.push([against_c1, against_c2]);
+            }
+            Err(error) => {
+                println!("{:<14} {:>10} {c1:>10.2} {c2:>10.2}", kernel.name, "failed");
+                progress!("{error:#}");
+            }
+        }
+    }
+    ensure!(ratios.len() == kernels.len(), "{} of {} kernels failed", kernels.len() - ratios.len(), kernels.len());
+    let mean = |peer: usize| (ratios.iter().map(|row| row[peer].ln()).sum::<f64>() / ratios.len() as f64).exp();
+    println!("{:<47} {:>8.2} {:>8.2}", "geometric mean", mean(0), mean(1));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs one kernel and returns its best time, if its answer is right.
+fn milliseconds(mut command: Command, checksum: i64, limit: Duration) -> Result<f64> {
+    let output = process::capture(&mut command, b"", limit)?;
+    ensure!(output.status == Some(0), "{}", output.summary());
+    let [measurement] = &read_measurements(&output.stdout)?[..] else { bail!("it did not print one measurement") };
+    ensure!(measurement.checksum == checksum, "the checksum is {}, not {checksum}", measurement.checksum);
+    Ok(measurement.nanoseconds as f64 / 1e6)
+}

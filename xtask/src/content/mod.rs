@@ -1,0 +1,132 @@
+//! What goes into the guest: the JDK's volume, and the program's, with its command and all that the command names.
+
+mod jdk;
+mod manifest;
+mod source_file;
+mod tree;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use ibrik_options::{Entry, Options};
+use ibrik_platform::Command;
+use ibrik_volume::Builder;
+
+pub use jdk::jdk_volume;
+
+use crate::folders;
+use crate::setup::Jdk;
+use tree::Tree;
+
+/// Stands for the host's working directory, so that relative paths mean the same in the guest.
+const WORKING_DIRECTORY: &str = "/app";
+/// Holds the classes that were compiled on the host.
+const COMPILED_CLASSES: &str = "/classes";
+const EXAMPLE_FOLDER: &str = "examples/hello";
+const EXAMPLE_CLASS: &str = "Hello";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Content")]
+pub struct Content {
+    /// Add a file or folder, at the same path unless another is given
+    #[arg(long = "file", value_name = "HOST_PATH[:GUEST_PATH]", value_parser = ExtraFile::parse)]
+    files: Vec<ExtraFile>,
+    /// Set an environment variable; none is inherited
+    #[arg(long = "env", value_name = "KEY=VALUE", value_parser = parse_variable)]
+    environment: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+struct ExtraFile {
+    host: PathBuf,
+    guest: PathBuf,
+}
+
+impl ExtraFile {
+    fn parse(text: &str) -> Result<Self> {
+        let (host, guest) = text.rsplit_once(':').filter(|_| !Path::new(text).exists()).unwrap_or((text, text));
+        ensure!(!host.is_empty() && !guest.is_empty(), "write HOST_PATH or HOST_PATH:GUEST_PATH");
+        let (host, mut path) = (PathBuf::from(host), guest_path(guest));
+        let Ok(metadata) = fs::metadata(&host) else { bail!("{} does not exist", host.display()) };
+        if metadata.is_file() && guest.ends_with('/') {
+            path.extend(host.file_name());
+        }
+        Ok(Self { host, guest: path })
+    }
+}
+
+fn parse_variable(text: &str) -> Result<(String, String)> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).context("write KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+/// Where a path that the user typed leads in the guest.
+fn guest_path(typed: impl AsRef<Path>) -> PathBuf {
+    Path::new(WORKING_DIRECTORY).join(typed)
+}
+
+impl Content {
+    /// A volume whose command is `arguments`, which name nothing.
+    pub fn plain_volume(&self, arguments: &[String]) -> Result<Builder> {
+        Ok(self.finish(Tree::new(&self.files)?, arguments.to_vec()))
+    }
+
+    /// A volume that runs a `java` command line.
+    pub fn java_volume(&self, arguments: &[String], jdk: &Jdk) -> Result<Builder> {
+        let read = |path: &str| fs::read(path).map_err(|error| error.to_string());
+        let mut options = Options::parse_with_argument_files(arguments, read)?;
+        let mut tree = Tree::new(&self.files)?;
+        if options.show_version.is_some_and(|version| version.then_exit) {
+            return Ok(self.finish(tree, options.to_arguments()));
+        }
+        for path in [&options.modules.module_path, &options.modules.upgrade_module_path].into_iter().flatten() {
+            tree.add_module_path(path)?;
+        }
+        // As under `java`, a jar is the whole class path.
+        if let Entry::Jar(jar) = &options.entry {
+            tree.add_main_jar(jar)?;
+            options.class_path = None;
+        } else if let Some(class_path) = &options.class_path {
+            ensure!(options.entry != Entry::None, "nothing to run: put a main class after the class path");
+            options.class_path = Some(tree.add_class_path(class_path)?);
+        }
+        match options.entry.clone() {
+            Entry::None => {
+                let sources = folders::java_sources(&folders::checkout().join(EXAMPLE_FOLDER))?;
+                run_compiled(&mut options, &mut tree, &jdk.compile(&sources, &[])?, EXAMPLE_CLASS)?;
+            }
+            Entry::SourceFile(source) => {
+                let classes = folders::scratch()?;
+                let main = source_file::compile(jdk, Path::new(&source), &options, classes.path())?;
+                run_compiled(&mut options, &mut tree, classes.path(), &main)?;
+            }
+            Entry::Class(_) if options.class_path.is_none() => drop(tree.add_class_path(".")?),
+            Entry::Class(_) | Entry::Jar(_) | Entry::Module(_) => {}
+        }
+        Ok(self.finish(tree, options.to_arguments()))
+    }
+
+    fn finish(&self, tree: Tree, arguments: Vec<String>) -> Builder {
+        let mut volume = tree.volume;
+        let (environment, working_directory) = (self.environment.clone(), WORKING_DIRECTORY.to_owned());
+        volume.set_command(Command { arguments, environment, working_directory });
+        volume
+    }
+}
+
+/// Makes `main`, among freshly compiled classes, the entry point.
+fn run_compiled(options: &mut Options, tree: &mut Tree, classes: &Path, main: &str) -> Result<()> {
+    // They are read now, since their folder may be gone when the volume is written.
+    for entry in walkdir::WalkDir::new(classes) {
+        let path = entry?.into_path();
+        if path.is_file() {
+            tree.volume.add_bytes(Path::new(COMPILED_CLASSES).join(path.strip_prefix(classes)?), fs::read(&path)?)?;
+        }
+    }
+    let rest = options.class_path.as_ref().map_or(String::new(), |rest| format!(":{rest}"));
+    options.class_path = Some(format!("{COMPILED_CLASSES}{rest}"));
+    options.entry = Entry::Class(main.to_owned());
+    options.source_release = None;
+    Ok(())
+}

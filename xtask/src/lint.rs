@@ -1,0 +1,64 @@
+//! `lint`: every static check, with warnings as errors.
+
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+
+use crate::board::BOARDS;
+use crate::kernel::{SELF_TEST_FLAGS, cargo};
+use crate::setup::{self, Jdk};
+use crate::{folders, process, progress};
+
+/// The tests divide by zero, fall through and cast in vain on purpose, and several declare serializable classes.
+const JAVA_LINTS: &str = "-Xlint:all,-divzero,-fallthrough,-finally,-overrides,-serial";
+
+pub fn lint() -> Result<ExitCode> {
+    let classes = folders::scratch()?;
+    let mut checks = Vec::new();
+    let mut format = cargo("fmt", None)?;
+    format.args(["--all", "--check"]);
+    checks.push(("rustfmt".to_owned(), format));
+
+    let mut clippy = |name, architecture, flags: &[&str]| -> Result<()> {
+        let mut command = cargo("clippy", architecture)?;
+        command.args(flags).args(["--", "-D", "warnings"]);
+        checks.push((format!("clippy, {name}"), command));
+        Ok(())
+    };
+    clippy("host".to_owned(), None, &["--all-targets"])?;
+    for board in &BOARDS {
+        let package = ["--package", &board.package()];
+        if board.qemu.is_some() {
+            clippy(board.name.to_owned(), board.architecture(), &package)?;
+        }
+        clippy(format!("{} self-test", board.name), board.architecture(), &[package, SELF_TEST_FLAGS].concat())?;
+    }
+
+    let jdk = Jdk::find()?;
+    for (folder, lints) in [
+        ("examples/hello", "-Xlint:all"),
+        ("tests/bench", "-Xlint:all"),
+        ("tests/command", "-Xlint:all"),
+        ("tests/java", JAVA_LINTS),
+    ] {
+        let mut javac = jdk.javac();
+        javac.args([lints, "-Werror", "-d"]).arg(classes.path());
+        javac.args(folders::java_sources(&folders::checkout().join(folder))?);
+        checks.push((format!("javac, {folder}"), javac));
+    }
+
+    let mut shellcheck = Command::new(setup::program("shellcheck", "shellcheck")?);
+    shellcheck.arg(folders::checkout().join(".ci/run"));
+    checks.push(("shellcheck".to_owned(), shellcheck));
+
+    let mut failed = Vec::new();
+    for (name, mut command) in checks {
+        progress!("Checking: {name}");
+        if process::run_tool(&mut command).is_err() {
+            failed.push(name);
+        }
+    }
+    anyhow::ensure!(failed.is_empty(), "these checks failed: {}", failed.join("; "));
+    progress!("All checks passed");
+    Ok(ExitCode::SUCCESS)
+}

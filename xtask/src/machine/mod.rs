@@ -1,0 +1,114 @@
+//! Starts a kernel on its board and sees it to its end.
+
+mod console;
+mod qemu;
+mod size;
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ibrik_protocol::FAILURE_STATUS;
+
+pub use size::MemorySize;
+
+use crate::board::{self, Board};
+use crate::process::Process;
+use crate::{progress, setup};
+use qemu::Accelerator;
+
+/// As `timeout(1)` has it.
+pub const TIMEOUT_STATUS: i32 = 124;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct Machine {
+    /// qemu-virt (aarch64), qemu-q35 or qemu-microvm (x86_64), or hosted (a Linux process)
+    #[arg(long, value_parser = Board::named, default_value = board::NATIVE_QEMU)]
+    pub board: &'static Board,
+    /// All the memory: heap, code, stacks, buffers and file cache
+    #[arg(long, value_name = "SIZE", default_value = "512M")]
+    memory: MemorySize,
+    /// The number of CPUs
+    #[arg(long, value_name = "N", value_parser = parse_cpus, default_value = "1")]
+    cpus: u32,
+    /// Stop the machine after this long, with status 124
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// How QEMU runs the guest's instructions
+    #[arg(long, value_enum, default_value = "auto")]
+    accel: Accelerator,
+    /// Make QEMU wait for a debugger; on hosted, start gdb
+    #[arg(long, conflicts_with = "timeout")]
+    gdb: bool,
+}
+
+fn parse_cpus(text: &str) -> Result<u32> {
+    let count = text.parse().ok().filter(|&count| count > 0).context("give a number of CPUs, such as 1")?;
+    ensure!(count == 1, "Ibrik runs on one CPU only; use --cpus 1");
+    Ok(count)
+}
+
+pub fn parse_timeout(text: &str) -> Result<Duration> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).context("give a positive number of seconds, such as 30")
+}
+
+/// How a machine stopped.
+enum Ending {
+    Exited(i32),
+    TimedOut,
+    /// Its process ended, and the program had not.
+    Died(ExitStatus),
+}
+
+impl Machine {
+    /// Fails early, before a long build, if the host cannot run this machine.
+    pub fn check_host(&self) -> Result<()> {
+        match self.board.architecture() {
+            Some(architecture) => qemu::check_host(architecture, self.accel),
+            None if self.gdb => setup::program("gdb", "gdb").map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// The command that starts the machine.
+    pub fn command(&self, kernel: &Path, volumes: &[PathBuf]) -> Result<Command> {
+        if let Some(qemu) = &self.board.qemu {
+            return qemu::command(self, qemu, kernel, volumes);
+        }
+        let mut command = Command::new(if self.gdb { Path::new("gdb") } else { kernel });
+        if self.gdb {
+            command.args(["--quiet", "--args"]).arg(kernel);
+        }
+        command.args(["--memory", &self.memory.bytes().to_string(), "--cpus", &self.cpus.to_string()]).args(volumes);
+        Ok(command)
+    }
+
+    /// Runs the machine on our standard streams and returns the status to exit with.
+    pub fn run(&self, kernel: &Path, volumes: &[PathBuf]) -> Result<i32> {
+        let mut command = self.command(kernel, volumes)?;
+        let ending = match (&self.board.qemu, self.gdb) {
+            (Some(_), _) => qemu::run(self, command, kernel)?,
+            // The debugger takes our place, so that Ctrl-C is its own.
+            (None, true) => return Err(command.exec()).context("cannot start gdb"),
+            (None, false) => match Process::spawn(&mut command)?.wait(self.timeout)? {
+                Some(status) => status.code().map_or(Ending::Died(status), Ending::Exited),
+                None => Ending::TimedOut,
+            },
+        };
+        Ok(match ending {
+            Ending::Exited(status) => status,
+            Ending::TimedOut => {
+                progress!("timed out after {:?}", self.timeout.unwrap_or_default());
+                TIMEOUT_STATUS
+            }
+            Ending::Died(status) => {
+                progress!("{} stopped before the program ended ({status})", self.board.name);
+                FAILURE_STATUS
+            }
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! QEMU's command line, and its life.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, fs, io, thread};
+
+use anyhow::{Result, bail, ensure};
+use ibrik_protocol::FAILURE_STATUS;
+
+use super::{Ending, Machine, console};
+use crate::board::{Architecture, Bus, QemuMachine};
+use crate::process::Process;
+use crate::{folders, progress, setup};
+
+const GDB_ADDRESS: &str = "127.0.0.1:1234";
+/// How long QEMU may take to exit once its console has ended.
+const POWER_OFF_LIMIT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Accelerator {
+    /// KVM where it works
+    Auto,
+    /// Emulation
+    Tcg,
+    /// The host's CPU
+    Kvm,
+}
+
+impl Accelerator {
+    fn uses_kvm(self, architecture: &Architecture) -> Result<bool> {
+        match self {
+            Self::Tcg => Ok(false),
+            Self::Auto => Ok(check_kvm(architecture).is_ok()),
+            Self::Kvm => match check_kvm(architecture) {
+                Ok(()) => Ok(true),
+                Err(reason) => bail!("KVM cannot run this board: {reason}; use --accel tcg"),
+            },
+        }
+    }
+}
+
+fn check_kvm(architecture: &Architecture) -> Result<()> {
+    ensure!(
+        architecture.name == env::consts::ARCH,
+        "it is {} and the host is {}",
+        architecture.name,
+        env::consts::ARCH
+    );
+    // Some sandboxes offer /dev/kvm on a CPU that cannot run guests.
+    if cfg!(target_arch = "x86_64") {
+        let cpus = fs::read_to_string("/proc/cpuinfo")?;
+        ensure!(cpus.split_whitespace().any(|flag| flag == "vmx" || flag == "svm"), "the CPU has neither vmx nor svm");
+    }
+    match fs::File::options().read(true).write(true).open("/dev/kvm") {
+        Ok(_) => Ok(()),
+        Err(error) => bail!("/dev/kvm: {error}"),
+    }
+}
+
+pub fn check_host(architecture: &Architecture, accelerator: Accelerator) -> Result<()> {
+    accelerator.uses_kvm(architecture)?;
+    setup::program(architecture.emulator, architecture.emulator_package).map(drop)
+}
+
+pub fn command(machine: &Machine, qemu: &QemuMachine, kernel: &Path, volumes: &[PathBuf]) -> Result<Command> {
+    let architecture = qemu.architecture;
+    let (accelerator, cpu) =
+        if machine.accel.uses_kvm(architecture)? { ("kvm", "host") } else { ("tcg", architecture.emulated_cpu) };
+    let (bus, modern_only) = match qemu.bus {
+        Bus::Mmio => ("device", "virtio-mmio.force-legacy=false"),
+        Bus::Pci => ("pci", "virtio-pci.disable-legacy=on"),
+    };
+    let mut command = Command::new(architecture.emulator);
+    command.args(["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]).args(qemu.arguments);
+    command.args(["-accel", accelerator, "-cpu", cpu, "-global", modern_only]);
+    command.args(["-m", &machine.memory.to_string(), "-smp", &machine.cpus.to_string(), "-kernel"]).arg(kernel);
+    // The serial port reports failures that come before the console exists.
+    command.args(["-chardev", "file,id=early,path=/dev/stderr,append=on", "-serial", "chardev:early"]);
+    // A port, since QEMU drops the output of a `virtconsole` when the pipe is full.
+    command.args(["-chardev", "stdio,id=console,signal=off", "-device", &format!("virtio-serial-{bus},max_ports=2")]);
+    command.args(["-device", "virtserialport,chardev=console,nr=1", "-device", &format!("virtio-rng-{bus}")]);
+    for (index, volume) in volumes.iter().enumerate() {
+        let file = folders::text(volume)?.replace(',', ",,");
+        command.args(["-drive", &format!("if=none,id=volume{index},format=raw,readonly=on,file={file}")]);
+        command.args(["-device", &format!("virtio-blk-{bus},drive=volume{index},serial={index}")]);
+    }
+    if machine.gdb {
+        command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);
+    }
+    Ok(command)
+}
+
+/// QEMU's own exit status means nothing: only the console's last frame tells a finished program from a crash.
+pub(super) fn run(machine: &Machine, mut command: Command, kernel: &Path) -> Result<Ending> {
+    let executable = fs::File::open(kernel)?;
+    let mut qemu = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    if machine.gdb {
+        progress!("QEMU is waiting for: gdb {} -ex 'target remote {GDB_ADDRESS}'", kernel.display());
+    }
+    let (Some(input), Some(output), Some(mut errors)) =
+        (qemu.0.stdin.take(), qemu.0.stdout.take(), qemu.0.stderr.take())
+    else {
+        unreachable!("all three streams are piped")
+    };
+    // These threads may block on our own streams for ever, so only a finished machine waits for any.
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || console::send_input(input));
+    thread::spawn(move || sender.send(console::receive_output(output, executable)));
+    let errors = thread::spawn(move || io::copy(&mut errors, &mut io::stderr()));
+
+    let exit = match receiver.recv_timeout(machine.timeout.unwrap_or(Duration::MAX)) {
+        Err(mpsc::RecvTimeoutError::Timeout) => return Ok(Ending::TimedOut),
+        received => received?.unwrap_or_else(|error| {
+            progress!("{error:#}");
+            Some(FAILURE_STATUS)
+        }),
+    };
+    qemu.wait(Some(POWER_OFF_LIMIT))?;
+    let _ = errors.join();
+    Ok(exit.map_or(Ending::Died(qemu.0.wait()?), Ending::Exited))
+}

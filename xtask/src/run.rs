@@ -1,0 +1,79 @@
+//! `run`: from a Java command line to the program's exit status.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use ibrik_volume::Builder;
+
+use crate::content::{self, Content};
+use crate::kernel::Kernel;
+use crate::machine::Machine;
+use crate::setup::Jdk;
+use crate::{folders, process};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// Use the kernel as it was last built
+    #[arg(long)]
+    no_build: bool,
+    /// Keep the volumes and print the command that starts the machine, instead of running it
+    #[arg(long)]
+    print_command: bool,
+    /// Run the kernel's own checks instead of Java; what follows `--` goes to them
+    #[arg(long)]
+    self_test: bool,
+    /// A `java` command line, such as `-cp app.jar Main`, `-jar app.jar` or `App.java` [default: an example]
+    #[arg(last = true)]
+    java: Vec<String>,
+    #[command(flatten)]
+    machine: Machine,
+    #[command(flatten)]
+    content: Content,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    // All that the user may have got wrong comes before the build, which can take minutes.
+    let mut volumes = Vec::new();
+    let program = if options.self_test {
+        options.content.plain_volume(&options.java)?
+    } else {
+        let jdk = Jdk::find()?;
+        let program = options.content.java_volume(&options.java, &jdk)?;
+        volumes.push(content::jdk_volume(&jdk)?);
+        program
+    };
+    options.machine.check_host()?;
+    let kernel = Kernel { board: options.machine.board, self_test: options.self_test }.provide(options.no_build)?;
+
+    if options.print_command {
+        volumes.push(write_lasting(&program)?);
+        println!("{}", process::shell_line(&options.machine.command(&kernel, &volumes)?));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let file = write_nameless(&program)?;
+    volumes.push(format!("/proc/self/fd/{}", file.as_raw_fd()).into());
+    // Linux keeps only the low byte of any process's status.
+    Ok(ExitCode::from(options.machine.run(&kernel, &volumes)? as u8))
+}
+
+fn write_lasting(volume: &Builder) -> Result<PathBuf> {
+    let (file, path) = tempfile::Builder::new().prefix("program-").tempfile_in(folders::built("volumes")?)?.keep()?;
+    volume.write(file)?;
+    Ok(path)
+}
+
+/// The machine inherits the file. Having no name, it meets no other run's, and no signal can leave it behind.
+fn write_nameless(volume: &Builder) -> Result<File> {
+    let file = tempfile::tempfile_in(folders::built("volumes")?).context("cannot create the program's volume")?;
+    volume.write(&file)?;
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) } != 0 {
+        return Err(io::Error::last_os_error().into());
+    }
+    Ok(file)
+}

@@ -1,0 +1,79 @@
+//! Finds what a command needs on the host, and installs it where it may.
+
+mod jdk;
+mod rust_source;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+pub use jdk::Jdk;
+pub use rust_source::rust_source;
+
+use crate::process::{self, find_program};
+use crate::{folders, progress};
+
+/// Set to anything, it forbids installing.
+const NO_INSTALL: &str = "IBRIK_NO_INSTALL";
+
+fn may_install() -> bool {
+    std::env::var_os(NO_INSTALL).is_none()
+}
+
+/// Finds a program, installing the Debian package that holds it if need be.
+pub fn program(name: &str, package: &str) -> Result<PathBuf> {
+    if find_program(name).is_none() {
+        install_packages(&[package]).with_context(|| format!("{name} is not on PATH"))?;
+    }
+    find_program(name).with_context(|| format!("{name} is not on PATH, though {package} is installed"))
+}
+
+/// `apt-get` with root's rights, if they can be had without a password.
+fn apt_get() -> Option<Command> {
+    find_program("apt-get").filter(|_| may_install())?;
+    // SAFETY: the call takes no argument and cannot fail.
+    let mut command = if unsafe { libc::geteuid() } == 0 {
+        Command::new("env")
+    } else {
+        let sudo = Command::new("sudo").args(["-n", "true"]).stderr(Stdio::null()).status();
+        sudo.ok().filter(|status| status.success())?;
+        let mut command = Command::new("sudo");
+        command.args(["-n", "env"]);
+        command
+    };
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=300", "-q"]);
+    Some(command)
+}
+
+/// Installs Debian packages, or fails with the command that does.
+pub fn install_packages(packages: &[&str]) -> Result<()> {
+    let names = packages.join(" ");
+    let advice = format!("install it with: sudo apt-get install {names}");
+    let (Some(mut update), Some(mut install)) = (apt_get(), apt_get()) else { bail!(advice) };
+    progress!("Installing {names} with apt-get");
+    // One unreachable source fails the update, yet the others may have the packages.
+    if let Err(error) = process::run_tool(update.arg("update")) {
+        progress!("{error}; trying the package lists at hand");
+    }
+    process::run_tool(install.args(["install", "-y", "--no-install-recommends"]).args(packages)).context(advice)
+}
+
+/// Installs a conda-forge package into the cache as `name`, or fails with the command that does.
+fn install_from_conda_forge(name: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let prefix = folders::cache()?.join(name);
+    let mut command = Command::new("micromamba");
+    command
+        .args(["create", "-y", "-p"])
+        .arg(&prefix)
+        .args(["--override-channels", "-c", "conda-forge"])
+        .args(arguments);
+    if !may_install() || find_program("micromamba").is_none() {
+        bail!("or with: {}", process::shell_line(&command));
+    }
+    // A prefix holds its own path, so it cannot be made elsewhere and renamed.
+    let _lock = folders::lock(&prefix, || progress!("Waiting for another install of {name}"))?;
+    progress!("Installing {name} from conda-forge into {}", prefix.display());
+    process::run_tool(&mut command)?;
+    Ok(prefix)
+}

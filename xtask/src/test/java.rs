@@ -1,0 +1,108 @@
+//! The tests of `tests/java`: one file each, with directives in its leading comment.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::modes::{self, MODES, Mode, Run};
+use super::{Case, Program};
+use crate::board::{BOARDS, Board};
+use crate::folders;
+use crate::kernel::Kernel;
+
+const DEFAULT_STRESS_INTERVAL: u32 = 5000;
+
+struct JavaTest {
+    program: Program,
+    source_length: usize,
+    boards: Vec<&'static Board>,
+    modes: Vec<&'static Mode>,
+    stress_interval: u32,
+    status: i32,
+}
+
+impl JavaTest {
+    fn parse(path: PathBuf, source: &str) -> Result<Self> {
+        let main = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut test = Self {
+            program: Program::new(vec![path], &main),
+            source_length: source.len(),
+            boards: BOARDS.iter().collect(),
+            modes: MODES.iter().collect(),
+            stress_interval: DEFAULT_STRESS_INTERVAL,
+            status: 0,
+        };
+        let comment = source.lines().map_while(|line| line.strip_prefix("//"));
+        for directive in comment.filter_map(|line| line.trim_start().strip_prefix('@')) {
+            let (name, value) = directive.split_once(' ').unwrap_or((directive, ""));
+            test.apply(name, value).with_context(|| format!("@{name}"))?;
+        }
+        Ok(test)
+    }
+
+    fn apply(&mut self, name: &str, value: &str) -> Result<()> {
+        let words =
+            || shlex::split(value).filter(|words| !words.is_empty()).context("give words, quoted as in a shell");
+        match name {
+            "memory" => self.program.memory = value.trim().parse()?,
+            "options" => self.program.options.extend(words()?),
+            "arguments" => self.program.arguments.extend(words()?),
+            "stdin" => self.program.input += &format!("{value}\n"),
+            "status" => self.status = value.trim().parse()?,
+            "stress" => self.stress_interval = value.trim().parse()?,
+            "boards" => self.boards = words()?.iter().map(|name| Board::named(name)).collect::<Result<_>>()?,
+            "modes" => self.modes = words()?.iter().map(|name| Mode::named(name)).collect::<Result<_>>()?,
+            _ => bail!("the directives are memory, options, arguments, stdin, status, stress, boards and modes"),
+        }
+        Ok(())
+    }
+}
+
+/// The whole matrix. With `only_board`, the default spread lies on that board alone.
+pub(super) fn cases(only_board: Option<&'static Board>) -> Result<Vec<Case>> {
+    let mut tests = Vec::new();
+    for path in folders::java_sources(&folders::checkout().join("tests/java"))? {
+        let parse = || JavaTest::parse(path.clone(), &fs::read_to_string(&path)?);
+        tests.push(Arc::new(parse().with_context(|| path.display().to_string())?));
+    }
+    let mut runs = Vec::new();
+    for (index, test) in tests.iter().enumerate() {
+        for &board in test.boards.iter().filter(|&&board| only_board.is_none_or(|only| only == board)) {
+            runs.extend(test.modes.iter().map(|&mode| Run { test: index, board, mode }));
+        }
+    }
+    let (mut emulated, hosted): (Vec<Run>, Vec<Run>) = runs.into_iter().partition(|run| run.board.qemu.is_some());
+    // The first test gets the slow modes, so it should be a short one.
+    emulated.sort_by_key(|run| (tests[run.test].source_length, run.test));
+    let spread = modes::spread(&emulated);
+
+    let case = |run: Run| {
+        let test = tests[run.test].clone();
+        let name = format!("java/{}/{}/{}", test.program.main, run.board.name, run.mode.name);
+        let options = run.mode.options(test.stress_interval);
+        let case = Case::new(name, Some(Kernel::java(run.board)), move |setting| {
+            test.program.compare(setting, run.board, &options, test.status, <[u8]>::to_vec)
+        });
+        let is_default = run.board.qemu.is_none() || spread.contains(&run);
+        Case { is_default, ..if run.mode.is_slow { case.slow() } else { case } }
+    };
+    Ok(emulated.into_iter().chain(hosted).map(case).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn directives_count_only_in_the_leading_comment() {
+        let source = "// About.\n// @memory 64M\n// @stdin a b\n// @stdin\n// @modes mixed\nclass A {}\n// @status 3\n";
+        let test = JavaTest::parse("A.java".into(), source).unwrap();
+        assert_eq!((test.program.memory.to_string().as_str(), test.program.input.as_str()), ("64M", "a b\n\n"));
+        assert_eq!((test.modes.len(), test.status), (1, 0));
+        for wrong in ["// @memroy 64M", "// @modes mixd", "// @boards", "// @stress often"] {
+            assert!(JavaTest::parse("A.java".into(), wrong).is_err(), "{wrong}");
+        }
+    }
+}

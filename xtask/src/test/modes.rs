@@ -1,0 +1,91 @@
+//! The ways in which the virtual machine runs a test, and which of them emulated boards run by default.
+
+use anyhow::Result;
+
+use crate::board::Board;
+use crate::spelling;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mode {
+    pub name: &'static str,
+    options: &'static [&'static str],
+    /// Whether it collects garbage every so many allocations.
+    stresses_collector: bool,
+    /// Whether it compiles the JDK's whole start-up, which takes minutes under emulation.
+    pub is_slow: bool,
+}
+
+const MIXED: Mode = Mode { name: "mixed", options: &[], stresses_collector: false, is_slow: false };
+
+pub static MODES: [Mode; 7] = [
+    Mode { name: "interpreted", options: &["-Xint"], ..MIXED },
+    MIXED,
+    Mode { name: "eager", options: &["-XX:CompileThreshold=20"], ..MIXED },
+    Mode { name: "compiled", options: &["-Xcomp"], is_slow: true, ..MIXED },
+    Mode { name: "stress-gc", options: &["-XX:+VerifyAfterGC"], stresses_collector: true, ..MIXED },
+    Mode { name: "wide-references", options: &["-XX:-UseCompressedOops"], ..MIXED },
+    Mode { name: "deoptimize", options: &["-XX:+DeoptimizeALot"], ..MIXED },
+];
+
+impl Mode {
+    pub fn named(name: &str) -> Result<&'static Self> {
+        spelling::choose("mode", name, &MODES, |mode| mode.name)
+    }
+
+    pub fn options(&self, stress_interval: u32) -> Vec<String> {
+        let stress = self.stresses_collector.then(|| format!("-XX:StressGC={stress_interval}"));
+        self.options.iter().map(ToString::to_string).chain(stress).collect()
+    }
+}
+
+/// One test on one emulated board in one mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub test: usize,
+    pub board: &'static Board,
+    pub mode: &'static Mode,
+}
+
+/// Picks from `runs` a few that hold each test once and each mode on each board. Tests take turns on the
+/// architectures, boards and quick modes. A mode that a board still lacks goes to the first test that can take it.
+pub fn spread(runs: &[Run]) -> Vec<Run> {
+    let mut picked: Vec<Run> = Vec::new();
+    for runs_of_test in runs.chunk_by(|left, right| left.test == right.test) {
+        let load = |run: &&Run| {
+            let count = |is_like: &dyn Fn(&Run) -> bool| picked.iter().filter(|other| is_like(other)).count();
+            (
+                run.mode.is_slow,
+                count(&|other| other.board.architecture() == run.board.architecture()),
+                count(&|other| other.board == run.board),
+                count(&|other| other.board == run.board && other.mode == run.mode),
+            )
+        };
+        let least_loaded = runs_of_test.iter().min_by_key(load).copied();
+        picked.extend(least_loaded);
+    }
+    for run in runs {
+        if !picked.iter().any(|other| other.board == run.board && other.mode == run.mode) {
+            picked.push(*run);
+        }
+    }
+    picked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::board::BOARDS;
+
+    #[test]
+    fn the_spread_is_small_and_has_every_test_and_every_mode_on_each_board() {
+        let pairs = || BOARDS[1..].iter().flat_map(|board| MODES.iter().map(move |mode| (board, mode)));
+        for tests in [1, 5, 40] {
+            let runs = (0..tests).flat_map(|test| pairs().map(move |(board, mode)| Run { test, board, mode }));
+            let picked = spread(&runs.collect::<Vec<_>>());
+            assert!((0..tests).all(|test| picked.iter().any(|run| run.test == test)));
+            assert!(pairs().all(|pair| picked.iter().any(|run| (run.board, run.mode) == pair)));
+            assert_eq!(picked.iter().filter(|run| run.mode.is_slow).count(), 3);
+            assert!(picked.len() <= (tests + 3).max(pairs().count()));
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The kernel's own checks on each board, and how a machine ends when things go wrong. None of this needs Java.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use ibrik_protocol::FAILURE_STATUS;
+
+use super::command_line::expect_message;
+use super::program::{repeat_line, run_command};
+use super::{Case, Setting};
+use crate::board::{BOARDS, Board};
+use crate::folders;
+use crate::kernel::Kernel;
+use crate::machine::TIMEOUT_STATUS;
+use crate::process::{self, Process};
+
+type Check = fn(Command, &Setting) -> Result<()>;
+
+const CHECKS: [(&str, Check); 9] = [
+    ("checks", checks),
+    ("fault", |mut run, setting| expect_message(run.args(["--", "fault"]), setting, FAILURE_STATUS, "0x")),
+    ("panic", |mut run, setting| expect_message(run.args(["--", "panic"]), setting, FAILURE_STATUS, "panic")),
+    ("exhaust", |mut run, setting| expect_message(run.args(["--", "exhaust"]), setting, 1, "--memory")),
+    ("time-out", time_out),
+    ("ctrl-c", |run, setting| stop(run, setting, Victim::Group, libc::SIGINT, 128 + libc::SIGINT)),
+    ("terminated", |run, setting| stop(run, setting, Victim::Command, libc::SIGTERM, 128 + libc::SIGTERM)),
+    ("killed", |run, setting| stop(run, setting, Victim::Command, libc::SIGKILL, 128 + libc::SIGKILL)),
+    ("machine-killed", |run, setting| stop(run, setting, Victim::Machine, libc::SIGKILL, FAILURE_STATUS)),
+];
+
+pub(super) fn cases() -> Vec<Case> {
+    let case = |board: &'static Board, (name, check): (&str, Check)| {
+        Case::new(format!("kernel/{}/{name}", board.name), Some(Kernel { board, self_test: true }), move |setting| {
+            let mut run = run_command(setting.jdk, board);
+            run.args(["--self-test", "--memory", "64M"]);
+            check(run, setting)
+        })
+    };
+    BOARDS.iter().flat_map(|board| CHECKS.map(|check| case(board, check))).collect()
+}
+
+/// The kernel reads the files under `/self-test` and echoes its input.
+fn checks(mut run: Command, setting: &Setting) -> Result<()> {
+    // Every byte value, and more than any pipe or frame holds.
+    let input: Vec<u8> = (0..300_000u32).map(|index| (index ^ (index >> 8)) as u8).collect();
+    run.arg("--file").arg(format!("{}:/self-test", folders::text(&folders::checkout().join("tests"))?));
+    let output = process::capture(&mut run, &input, setting.limit)?;
+    let start = process::excerpt(&String::from_utf8_lossy(&output.stdout[..output.stdout.len().min(1000)]));
+    ensure!(output.status == Some(0), "{}\n{start}\n{}", repeat_line(&run), output.summary());
+    ensure!(output.stdout.starts_with(b"ok "), "no check reported:\n{start}");
+    ensure!(output.stdout.windows(input.len()).any(|window| window == input), "the input came back changed");
+    Ok(())
+}
+
+/// Starts a kernel that waits for the end of its input, which does not come while the process is held.
+fn start_waiting(run: &mut Command) -> Result<Process> {
+    Process::spawn(run.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))
+}
+
+fn expect_status(process: &mut Process, setting: &Setting, expected: i32) -> Result<()> {
+    let status = process::shell_status(process.wait(Some(setting.limit))?.context("it ran out of time")?);
+    ensure!(status == expected, "the exit status is {status}, not {expected}");
+    Ok(())
+}
+
+fn time_out(mut run: Command, setting: &Setting) -> Result<()> {
+    expect_status(&mut start_waiting(run.args(["--timeout", "0.5"]))?, setting, TIMEOUT_STATUS)
+}
+
+enum Victim {
+    /// The command and its machine, as a terminal signals them.
+    Group,
+    Command,
+    Machine,
+}
+
+/// Signals a running machine or its command, and checks that both end.
+fn stop(mut run: Command, setting: &Setting, victim: Victim, signal: i32, status: i32) -> Result<()> {
+    let restore_interrupt = || {
+        // SAFETY: the default action is no handler of ours.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call. Shells start background jobs with SIGINT ignored, which it undoes.
+    unsafe { run.pre_exec(restore_interrupt) };
+    let mut command = start_waiting(run.args(["--timeout", &setting.limit.as_secs_f64().to_string()]))?;
+    let mut output = BufReader::new(command.0.stdout.take().expect("standard output is piped"));
+    ensure!(output.read_line(&mut String::new())? > 0, "the kernel printed nothing");
+
+    let id = command.0.id().cast_signed();
+    let machine = child_of(id).context("the command has no child")?;
+    let target = match victim {
+        Victim::Group => -id,
+        Victim::Command => id,
+        Victim::Machine => machine,
+    };
+    // SAFETY: the call takes no pointer.
+    ensure!(unsafe { libc::kill(target, signal) } == 0, "cannot send the signal");
+    expect_status(&mut command, setting, status)?;
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while living_parent(machine).is_some() {
+        ensure!(Instant::now() < deadline, "the machine, process {machine}, is still running");
+        thread::sleep(Duration::from_millis(5));
+    }
+    Ok(())
+}
+
+fn child_of(parent: i32) -> Option<i32> {
+    let mut ids = fs::read_dir("/proc").ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    ids.find(|&id| living_parent(id) == Some(parent))
+}
+
+/// The parent of a process, unless the process has ended.
+fn living_parent(id: i32) -> Option<i32> {
+    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
+    fields.next()?.parse().ok()
+}
