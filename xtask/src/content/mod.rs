@@ -94,7 +94,7 @@ impl Content {
         match options.entry.clone() {
             Entry::None => {
                 let sources = folders::java_sources(&folders::checkout().join(EXAMPLE_FOLDER))?;
-                run_compiled(&mut options, &mut tree, &jdk.compile(&sources, &[])?, EXAMPLE_CLASS)?;
+                run_compiled(&mut options, &mut tree, &jdk.compile(&sources, &[], &[])?, EXAMPLE_CLASS)?;
             }
             Entry::SourceFile(source) => {
                 let classes = folders::scratch()?;

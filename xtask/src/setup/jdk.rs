@@ -98,19 +98,20 @@ impl Jdk {
     }
 
     /// Compiles sources, unless the same ones were compiled before, and returns the folder of their classes.
-    pub fn compile(&self, sources: &[PathBuf], class_path: &[String]) -> Result<PathBuf> {
+    pub fn compile(&self, sources: &[PathBuf], class_path: &[String], options: &[String]) -> Result<PathBuf> {
         let mut key = self.key();
         for source in sources {
             key.add(source.file_name().unwrap_or_default().as_encoded_bytes());
             key.add_content(source)?;
         }
+        options.iter().for_each(|option| key.add(option));
         for entry in class_path {
             key.add_identity(Path::new(entry))?;
         }
         folders::cached(folders::built("classes")?.join(key.name()), |classes| {
             fs::create_dir(classes)?;
             let class_path = [class_path, &[folders::text(classes)?.to_owned()]].concat().join(":");
-            process::run_tool(self.javac().args(["-cp", &class_path, "-d"]).arg(classes).args(sources))
+            process::run_tool(self.javac().args(["-cp", &class_path, "-d"]).arg(classes).args(options).args(sources))
         })
     }
 }

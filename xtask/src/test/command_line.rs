@@ -103,7 +103,7 @@ fn folder_of(run: &Command) -> std::path::PathBuf {
 
 /// The folder with the classes of `tests/command/Probe.java`.
 fn probe(setting: &Setting) -> Result<String> {
-    let classes = setting.jdk.compile(&[folders::checkout().join("tests/command/Probe.java")], &[])?;
+    let classes = setting.jdk.compile(&[folders::checkout().join("tests/command/Probe.java")], &[], &[])?;
     Ok(folders::text(&classes)?.to_owned())
 }
 

@@ -48,13 +48,14 @@ impl JavaTest {
         match name {
             "memory" => self.program.memory = value.trim().parse()?,
             "options" => self.program.options.extend(words()?),
+            "javac" => self.program.javac_options.extend(words()?),
             "arguments" => self.program.arguments.extend(words()?),
             "stdin" => self.program.input += &format!("{value}\n"),
             "status" => self.status = value.trim().parse()?,
             "stress" => self.stress_interval = value.trim().parse()?,
             "boards" => self.boards = words()?.iter().map(|name| Board::named(name)).collect::<Result<_>>()?,
             "modes" => self.modes = words()?.iter().map(|name| Mode::named(name)).collect::<Result<_>>()?,
-            _ => bail!("the directives are memory, options, arguments, stdin, status, stress, boards and modes"),
+            _ => bail!("the directives are memory, options, javac, arguments, stdin, status, stress, boards and modes"),
         }
         Ok(())
     }

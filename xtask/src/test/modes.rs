@@ -11,14 +11,14 @@ pub struct Mode {
     options: &'static [&'static str],
     /// Whether it collects garbage every so many allocations.
     stresses_collector: bool,
-    /// Whether it compiles the JDK's whole start-up, which takes minutes under emulation.
+    /// Whether it takes so long under emulation that by default each board runs just one test in it.
     pub is_slow: bool,
 }
 
 const MIXED: Mode = Mode { name: "mixed", options: &[], stresses_collector: false, is_slow: false };
 
 pub static MODES: [Mode; 7] = [
-    Mode { name: "interpreted", options: &["-Xint"], ..MIXED },
+    Mode { name: "interpreted", options: &["-Xint"], is_slow: true, ..MIXED },
     MIXED,
     Mode { name: "eager", options: &["-XX:CompileThreshold=20"], ..MIXED },
     Mode { name: "compiled", options: &["-Xcomp"], is_slow: true, ..MIXED },
@@ -84,8 +84,8 @@ mod tests {
             let picked = spread(&runs.collect::<Vec<_>>());
             assert!((0..tests).all(|test| picked.iter().any(|run| run.test == test)));
             assert!(pairs().all(|pair| picked.iter().any(|run| (run.board, run.mode) == pair)));
-            assert_eq!(picked.iter().filter(|run| run.mode.is_slow).count(), 3);
-            assert!(picked.len() <= (tests + 3).max(pairs().count()));
+            assert_eq!(picked.iter().filter(|run| run.mode.is_slow).count(), 6);
+            assert!(picked.len() <= (tests + 6).max(pairs().count()));
         }
     }
 }

@@ -24,6 +24,7 @@ pub struct Program {
     pub sources: Vec<PathBuf>,
     /// Jars that it needs.
     pub libraries: Vec<String>,
+    pub javac_options: Vec<String>,
     /// Options that both virtual machines take.
     pub options: Vec<String>,
     pub main: String,
@@ -51,6 +52,7 @@ impl Program {
         Self {
             sources,
             libraries: Vec::new(),
+            javac_options: Vec::new(),
             options: Vec::new(),
             main: main.to_owned(),
             arguments: Vec::new(),
@@ -67,7 +69,7 @@ impl Program {
 
     /// The class path in it is named after the sources' content.
     fn java_line(&self, jdk: &Jdk) -> Result<Vec<String>> {
-        let classes = jdk.compile(&self.sources, &self.libraries)?;
+        let classes = jdk.compile(&self.sources, &self.libraries, &self.javac_options)?;
         let class_path = [&[folders::text(&classes)?.to_owned()], &self.libraries[..]].concat().join(":");
         Ok([&self.options[..], &["-cp".to_owned(), class_path, self.main.clone()], &self.arguments].concat())
     }

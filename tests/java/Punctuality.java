@@ -1,0 +1,80 @@
+// A thread that sleeps 1 ms at a time keeps waking while a huge method is compiled, and while other threads compute.
+// Wake-ups are compared with those of an idle spell, so that a loaded host does not decide the verdict.
+// @options -XX:CompileThreshold=500
+// @modes mixed wide-references
+import static java.lang.constant.ConstantDescs.*;
+
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.CodeBuilder;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.function.IntUnaryOperator;
+
+public class Punctuality extends ClassLoader {
+    /** It takes 20 bytes of bytecode a step. */
+    static final int STEPS = 2500, CALLS = 1500, LOCALS = 8;
+    static final long MILLISECOND = 1_000_000;
+
+    static volatile boolean done;
+    static volatile long wakeUps, worstGap, timeInLongGaps;
+
+    static void hugeBody(CodeBuilder code) {
+        for (int local = 0; local < LOCALS; local++) code.iload(1).bipush(local).iadd().istore(2 + local);
+        for (int step = 0; step < STEPS; step++) {
+            int target = 2 + step % LOCALS, source = 2 + (step * 5 + 1) % LOCALS, factor = 3 + 2 * step;
+            code.iload(source).bipush(1 << step % 7).iand()
+                .ifThen(then -> then.iload(target).sipush(factor).imul().iload(source).iadd().istore(target));
+        }
+        code.iload(2);
+        for (int local = 1; local < LOCALS; local++) code.iload(2 + local).ixor();
+        code.ireturn();
+    }
+
+    IntUnaryOperator huge() throws Exception {
+        byte[] bytes = ClassFile.of().build(ClassDesc.of("Huge"), type -> type
+            .withInterfaceSymbols(ClassDesc.of("java.util.function.IntUnaryOperator"))
+            .withMethodBody(INIT_NAME, MTD_void, ClassFile.ACC_PUBLIC, code -> code.aload(0).invokespecial(CD_Object, INIT_NAME, MTD_void).return_())
+            .withMethodBody("applyAsInt", MethodTypeDesc.of(CD_int, CD_int), ClassFile.ACC_PUBLIC, Punctuality::hugeBody));
+        return (IntUnaryOperator) defineClass("Huge", bytes, 0, bytes.length).getConstructor().newInstance();
+    }
+
+    static void tick() {
+        for (long last = System.nanoTime(); !done; wakeUps++) {
+            try {
+                Thread.sleep(1);
+            } catch (InterruptedException unexpected) {
+                throw new AssertionError(unexpected);
+            }
+            long gap = System.nanoTime() - last;
+            last += gap;
+            worstGap = Math.max(worstGap, gap);
+            if (gap > 100 * MILLISECOND) timeInLongGaps += gap;
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        IntUnaryOperator huge = new Punctuality().huge();
+        var sleeper = new Thread(Punctuality::tick);
+        sleeper.start();
+        long start = System.nanoTime();
+        while (wakeUps < 100) Thread.sleep(10);
+        double idleRate = (double) wakeUps / (System.nanoTime() - start);
+
+        long wakeUpsBefore = wakeUps;
+        worstGap = timeInLongGaps = 0;
+        start = System.nanoTime();
+        int hash = 0;
+        for (int call = 0; call < CALLS; call++) hash += huge.applyAsInt(call);
+        // A compiler that works in the background gets the time to do so.
+        for (int call = 0; System.nanoTime() - start < 600 * MILLISECOND; call++) huge.applyAsInt(call);
+        long elapsed = System.nanoTime() - start;
+        double busyRate = (double) (wakeUps - wakeUpsBefore) / elapsed;
+        done = true;
+        sleeper.join();
+
+        System.err.println("worst gap " + worstGap / 1000 + " us; " + (wakeUps - wakeUpsBefore) + " wake-ups in " + elapsed / MILLISECOND + " ms");
+        System.out.println(hash);
+        System.out.println("kept waking: " + (busyRate > idleRate / 5));
+        System.out.println("never shut out for long: " + (timeInLongGaps < elapsed / 5));
+    }
+}
