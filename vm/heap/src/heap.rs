@@ -3,9 +3,17 @@
 use core::sync::atomic::{AtomicUsize, Ordering};
 
 use ibrik_platform::{Memory, OutOfMemory};
+use spin::Mutex;
 
 use crate::barriers::BarrierSet;
-use crate::object::{ObjectRef, ReferenceWidth};
+use crate::object::{OBJECT_ALIGNMENT, ObjectRef, ReferenceWidth};
+use crate::serial::Serial;
+use crate::slot::{CompressedSlot, FullSlot};
+
+/// A buffer is zeroed when it is handed out, and is small enough to stay in the first-level cache while it fills.
+const BUFFER_SIZE: usize = 32 << 10;
+/// A buffer with this much left is kept, and the object that does not fit in it is allocated on its own.
+const WORTH_KEEPING: usize = BUFFER_SIZE / 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
@@ -51,7 +59,7 @@ pub enum Request {
     Young,
     Full,
     FullClearingSoftReferences,
-    /// Also gives the pool all that the heap can spare, because something else needs memory.
+    /// Clears soft references and also gives the pool all that the heap can spare, because something else needs memory.
     FullShrinking,
 }
 
@@ -85,15 +93,17 @@ pub trait Roots {
 /// The Java heap. There is one in an address space.
 pub struct Heap {
     barriers: BarrierSet,
+    collector: Mutex<Serial>,
     /// The head of the pending list. Only a stopped world adds to it, which orders the accesses, so all are relaxed.
     pending: AtomicUsize,
 }
 
 impl Heap {
     /// Fails if the pool cannot give the smallest heap.
-    pub fn new(_memory: &'static dyn Memory, config: Config) -> Result<Self, OutOfMemory> {
+    pub fn new(memory: &'static dyn Memory, config: Config) -> Result<Self, OutOfMemory> {
         let width = if config.compressed { ReferenceWidth::Compressed } else { ReferenceWidth::Full };
-        Ok(Self { barriers: BarrierSet::card_table(width), pending: AtomicUsize::new(0) })
+        let collector = Mutex::new(Serial::new(memory, &config)?);
+        Ok(Self { barriers: BarrierSet::card_table(width), collector, pending: AtomicUsize::new(0) })
     }
 
     #[inline(always)]
@@ -108,12 +118,25 @@ impl Heap {
     /// [`crate::Decorators::FRESH_OBJECT`], wherever the object lies and however large it is.
     #[inline(always)]
     pub fn allocate(&self, buffer: &mut AllocationBuffer, size: usize) -> Option<usize> {
-        buffer.bump(size)
+        buffer.bump(size).or_else(|| self.allocate_slowly(buffer, size))
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&self, buffer: &mut AllocationBuffer, size: usize) -> Option<usize> {
+        if size > BUFFER_SIZE / 2 || buffer.end - buffer.top >= WORTH_KEEPING {
+            return self.allocate_unbuffered(size);
+        }
+        let chunk = self.collector.lock().allocate_buffer(size, BUFFER_SIZE)?;
+        let region = chunk.zeroed();
+        *buffer = AllocationBuffer { top: region.start + size, end: region.end };
+        Some(region.start)
     }
 
     /// Like [`Heap::allocate`], without a buffer. If buffers stay empty, the runtime sees every allocation.
-    pub fn allocate_unbuffered(&self, _size: usize) -> Option<usize> {
-        None
+    pub fn allocate_unbuffered(&self, size: usize) -> Option<usize> {
+        debug_assert!(size > 0 && size.is_multiple_of(OBJECT_ALIGNMENT));
+        let chunk = self.collector.lock().allocate(size)?;
+        Some(chunk.zeroed().start)
     }
 
     /// Empties a buffer. Every buffer must be retired before a collection.
@@ -123,8 +146,17 @@ impl Heap {
 
     /// Collects, and makes room for an allocation of `bytes_wanted`, which may be 0. The world must be stopped, with
     /// every buffer retired and every reference in `roots`.
-    pub fn collect(&self, _request: Request, _bytes_wanted: usize, _roots: &mut impl Roots) -> Report {
-        Report { kind: CollectionKind::Full, before: 0, after: 0, committed: 0, exhausted: true }
+    pub fn collect(&self, request: Request, bytes_wanted: usize, roots: &mut impl Roots) -> Report {
+        let mut collector = self.collector.lock();
+        let mut pending = self.take_pending();
+        let report = match self.barriers.reference_width() {
+            ReferenceWidth::Compressed => {
+                collector.collect::<CompressedSlot>(request, bytes_wanted, roots, &mut pending)
+            }
+            ReferenceWidth::Full => collector.collect::<FullSlot>(request, bytes_wanted, roots, &mut pending),
+        };
+        self.pending.store(ObjectRef::address_or_null(pending), Ordering::Relaxed);
+        report
     }
 
     /// Takes the references that collections have notified, chained through `discovered` and ended by null.
@@ -139,16 +171,16 @@ impl Heap {
 
     /// The bytes in objects, dead or alive, and in buffers.
     pub fn used(&self) -> usize {
-        0
+        self.collector.lock().used()
     }
 
     /// The bytes that the heap holds for objects: `Runtime.totalMemory`.
     pub fn committed(&self) -> usize {
-        0
+        self.collector.lock().committed()
     }
 
     /// The most that [`Heap::committed`] can reach: `Runtime.maxMemory`.
     pub fn max_size(&self) -> usize {
-        0
+        self.collector.lock().max_size()
     }
 }

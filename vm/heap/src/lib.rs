@@ -6,8 +6,13 @@
 
 mod barriers;
 mod heap;
+mod iterate;
+mod moving;
 mod object;
+mod references;
+mod serial;
 mod shape;
+mod slot;
 
 pub use barriers::{BarrierSet, Decorators, Immediate, Machine, MemoryOrder, Operation, Scalar};
 pub use heap::{AllocationBuffer, CollectionKind, Config, Heap, Report, Request, Roots};

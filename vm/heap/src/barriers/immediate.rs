@@ -36,6 +36,11 @@ macro_rules! by_width {
     }};
 }
 
+#[inline(always)]
+fn word(bits: impl Into<u64>) -> u64 {
+    bits.into()
+}
+
 impl MemoryOrder {
     #[inline(always)]
     fn for_load(self) -> Ordering {
@@ -98,10 +103,10 @@ impl Machine for Immediate {
 
     #[inline(always)]
     fn load(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64)) -> u64 {
-        by_width!(scalar, place, |pointer, Bits, Atomic| match order {
+        by_width!(scalar, place, |pointer, Bits, Atomic| word(match order {
             MemoryOrder::Plain => pointer.read_unaligned(),
             _ => Atomic::from_ptr(pointer).load(order.for_load()),
-        } as u64)
+        }))
     }
 
     #[inline(always)]
@@ -125,21 +130,21 @@ impl Machine for Immediate {
             let cell = Atomic::from_ptr(pointer);
             let (Ok(old) | Err(old)) =
                 cell.compare_exchange(expected as Bits, value as Bits, order.for_update(), order.for_load());
-            old as u64
+            word(old)
         })
     }
 
     #[inline(always)]
     fn exchange(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) -> u64 {
         by_width!(scalar, place, |pointer, Bits, Atomic| {
-            Atomic::from_ptr(pointer).swap(value as Bits, order.for_update()) as u64
+            word(Atomic::from_ptr(pointer).swap(value as Bits, order.for_update()))
         })
     }
 
     #[inline(always)]
     fn fetch_add(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) -> u64 {
         by_width!(scalar, place, |pointer, Bits, Atomic| {
-            Atomic::from_ptr(pointer).fetch_add(value as Bits, order.for_update()) as u64
+            word(Atomic::from_ptr(pointer).fetch_add(value as Bits, order.for_update()))
         })
     }
 

@@ -1,0 +1,136 @@
+//! The one way to visit an object's reference slots.
+//!
+//! Each use is specialised for its visitor, reference width and traversal, and inlines into the caller's loop: there
+//! is one branch on the kind for an object, and no call for a slot.
+
+use ibrik_platform::Region;
+
+use crate::object::{ObjectRef, array_base_offset};
+use crate::references::Reference;
+use crate::shape::{Kind, ReferenceRun, Strength};
+use crate::slot::Slot;
+
+pub(crate) trait Visitor<S: Slot> {
+    /// Receives every slot, null ones too.
+    fn visit(&mut self, slot: S);
+
+    /// Chooses how a `java.lang.ref.Reference` is visited. Its other fields are visited in any case.
+    #[inline(always)]
+    fn reference_mode(&mut self, _reference: Reference<S>, _strength: Strength) -> ReferenceMode {
+        ReferenceMode::Fields
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ReferenceMode {
+    /// Visit `referent` and `discovered` as strong fields.
+    Fields,
+    /// Visit neither: the visitor has discovered the reference, and reference processing sees to both.
+    Discovered,
+}
+
+/// Which of an object's slots are visited, and in what order.
+pub(crate) trait Traversal: Copy {
+    const BACKWARDS: bool = false;
+
+    #[inline(always)]
+    fn clip(self, slots: Region) -> Region {
+        slots
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Plain;
+
+/// Last slot first, so that a stack gives the targets back in field order.
+#[derive(Clone, Copy)]
+pub(crate) struct Backwards;
+
+/// Only the slots within a slot-aligned range: some cards, or a slice of an array.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounded(pub Region);
+
+impl Traversal for Plain {}
+
+impl Traversal for Backwards {
+    const BACKWARDS: bool = true;
+}
+
+impl Traversal for Bounded {
+    #[inline(always)]
+    fn clip(self, slots: Region) -> Region {
+        Region { start: slots.start.max(self.0.start), end: slots.end.min(self.0.end) }
+    }
+}
+
+/// Visits the slots of `object`, and gives its size.
+#[inline(always)]
+pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, visitor: &mut impl Visitor<S>) -> usize {
+    let shape = object.shape();
+    let size = object.size();
+    let mut slots = Slots { object, traversal, visitor };
+    // Plain instances are the great majority, and a test predicts better than a jump table.
+    if matches!(shape.kind(), Kind::Instance) && shape.later_runs.is_empty() {
+        slots.run(shape.first_run);
+        return size;
+    }
+    let trailing = match *shape.kind() {
+        Kind::PrimitiveArray => return size,
+        Kind::ReferenceArray => {
+            let offset = array_base_offset(S::SIZE.ilog2()) as u32;
+            slots.run(ReferenceRun { offset, count: object.array_length() as u32 });
+            return size;
+        }
+        Kind::Instance | Kind::ClassLoader => [None, None],
+        Kind::Mirror(fields) => {
+            // SAFETY: the shape says that the field is there.
+            let count = unsafe { object.read_u32(fields.static_reference_count as usize) } as u32;
+            [Some(ReferenceRun { offset: fields.static_references, count }), None]
+        }
+        Kind::Reference(strength, fields) => match slots.visitor.reference_mode(Reference::new(object), strength) {
+            ReferenceMode::Fields => {
+                [fields.referent, fields.discovered].map(|offset| Some(ReferenceRun { offset, count: 1 }))
+            }
+            ReferenceMode::Discovered => [None, None],
+        },
+    };
+    // One loop serves all the runs, so that the visitor is inlined here only once more.
+    let runs = 1 + shape.later_runs.len();
+    for step in 0..runs + trailing.len() {
+        let run = match if T::BACKWARDS && step < runs { runs - 1 - step } else { step } {
+            0 => Some(shape.first_run),
+            index if index < runs => Some(shape.later_runs[index - 1]),
+            index => trailing[index - runs],
+        };
+        let Some(run) = run else { break };
+        slots.run(run);
+    }
+    size
+}
+
+struct Slots<'a, T, V> {
+    object: ObjectRef,
+    traversal: T,
+    visitor: &'a mut V,
+}
+
+impl<T: Traversal, V> Slots<'_, T, V> {
+    #[inline(always)]
+    fn run<S: Slot>(&mut self, run: ReferenceRun)
+    where
+        V: Visitor<S>,
+    {
+        let all = Region::new(self.object.address() + run.offset as usize, run.count as usize * S::SIZE);
+        let Region { mut start, mut end } = self.traversal.clip(all);
+        while start < end {
+            let address = if T::BACKWARDS { end - S::SIZE } else { start };
+            if T::BACKWARDS {
+                end -= S::SIZE;
+            } else {
+                start += S::SIZE;
+            }
+            // SAFETY: the run comes from the object's shape.
+            self.visitor.visit(unsafe { S::at(address) });
+        }
+    }
+}

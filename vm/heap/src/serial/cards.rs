@@ -1,0 +1,68 @@
+//! The collector's side of the card table: finding dirty cards, and the objects on them.
+
+use ibrik_platform::Region;
+
+use super::tables::{BLOCK_SIZE, CARDS, STARTS};
+use crate::object::{COMPRESSION_SHIFT, ObjectRef};
+
+pub(super) const CLEAN: u8 = 0xff;
+
+/// Notes where an object of the old generation lies. Every one is recorded before its cards can be scanned.
+#[inline(always)]
+pub(super) fn record_object(object: Region) {
+    let covers_block_start = (object.start - 1) ^ (object.end - 1) >= BLOCK_SIZE;
+    if covers_block_start {
+        record_starts(object);
+    }
+}
+
+#[inline(never)]
+fn record_starts(object: Region) {
+    STARTS.fill(object, (object.start >> COMPRESSION_SHIFT) as u32);
+}
+
+/// The object that covers the first byte of the block at `address`, in the allocated part of the old generation.
+pub(super) fn first_object(address: usize) -> ObjectRef {
+    // SAFETY: every object there has been recorded.
+    unsafe { ObjectRef::from_address_unchecked((STARTS.get(address) as usize) << COMPRESSION_SHIFT) }
+}
+
+/// Cleans the first run of dirty cards in `range`, which starts on a card, and gives the part of `range` that it covers.
+#[inline]
+pub(super) fn take_dirty_run(range: Region) -> Option<Region> {
+    let start = next_dirty(range)?;
+    let mut end = start;
+    while end < range.end && CARDS.get(end) != CLEAN {
+        CARDS.set(end, CLEAN);
+        end += BLOCK_SIZE;
+    }
+    Some(Region { start, end: end.min(range.end) })
+}
+
+#[inline]
+fn next_dirty(range: Region) -> Option<usize> {
+    const WORD_SPAN: usize = size_of::<u64>() * BLOCK_SIZE;
+    const LINE_SPAN: usize = 8 * WORD_SPAN;
+    if range.start >= range.end {
+        return None;
+    }
+    // SAFETY: cards are committed in whole pages, so the aligned word or line around one can be read.
+    let word = |address| unsafe { CARDS.entry(address).cast::<u64>().read() };
+    let mut address = range.start / WORD_SPAN * WORD_SPAN;
+    let mut dirty = !word(address) & (u64::MAX << ((range.start - address) / BLOCK_SIZE * 8));
+    while dirty == 0 {
+        address += WORD_SPAN;
+        if address.is_multiple_of(LINE_SPAN) {
+            while address < range.end
+                && (0..8).fold(u64::MAX, |all, index| all & word(address + index * WORD_SPAN)) == u64::MAX
+            {
+                address += LINE_SPAN;
+            }
+        }
+        if address >= range.end {
+            return None;
+        }
+        dirty = !word(address);
+    }
+    Some(address + dirty.trailing_zeros() as usize / 8 * BLOCK_SIZE).filter(|&card| card < range.end)
+}

@@ -1,0 +1,226 @@
+//! The least of a runtime: a few classes, roots, and allocation that collects when it must.
+
+use std::sync::{MutexGuard, Once};
+
+use ibrik_heap::{
+    AllocationBuffer, CollectionKind, Config, Decorators, Heap, Kind, MirrorFields, ObjectRef, ReferenceFields,
+    ReferenceRun, Report, Request, Roots, Shape, Strength,
+};
+use ibrik_platform::address_space::METADATA;
+use ibrik_platform::{PAGE_SIZE, Region};
+
+use crate::pool::{Pool, map};
+
+pub const MIB: usize = 1 << 20;
+
+/// Every instance but the empty one has a 32-bit tag here. Offsets suit both reference widths.
+pub const TAG: usize = 8;
+pub const LEFT: usize = 16;
+pub const REFERENCE: ReferenceFields = ReferenceFields { referent: 16, next: 24, discovered: 32 };
+pub const MIRROR: MirrorFields = MirrorFields { size: 12, static_reference_count: 24, static_references: 32 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Empty,
+    /// Two references from `LEFT` on.
+    Pair,
+    /// Three runs with gaps between them.
+    Scattered,
+    Loader,
+    /// With this many static references.
+    Mirror(usize),
+    Reference(Strength),
+    Objects(usize),
+    Bytes(usize),
+    Longs(usize),
+}
+
+#[derive(Default)]
+pub struct RootSet {
+    pub strong: Vec<Option<ObjectRef>>,
+    pub weak: Vec<Option<ObjectRef>>,
+}
+
+impl Roots for RootSet {
+    fn visit_strong(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
+        self.strong.iter_mut().for_each(visit);
+    }
+
+    fn sweep_weak(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
+        self.weak.iter_mut().for_each(visit);
+    }
+}
+
+pub struct World {
+    pub heap: Heap,
+    pub pool: &'static Pool,
+    pub roots: RootSet,
+    pub young_collections: usize,
+    pub full_collections: usize,
+    buffer: AllocationBuffer,
+    shapes: &'static [Shape; 12],
+    _turn: MutexGuard<'static, ()>,
+}
+
+/// Runs a test under each reference width, with verification.
+pub fn each_width(memory: usize, test: impl Fn(&mut World)) {
+    for compressed in [true, false] {
+        test(&mut World::new(memory, Config { compressed, verify_after_gc: true, ..Config::default() }));
+    }
+}
+
+impl World {
+    pub fn new(memory: usize, config: Config) -> Self {
+        const fn run(offset: u32, count: u32) -> ReferenceRun {
+            ReferenceRun { offset, count }
+        }
+        let (pool, _turn) = Pool::exclusive(memory);
+        let heap = Heap::new(pool, config).unwrap();
+        let width = heap.barriers().reference_width();
+        let reference = |strength| Shape::instance(Kind::Reference(strength, REFERENCE), 40, const { &[run(24, 1)] });
+        let shapes = [
+            Shape::instance(Kind::Instance, 8, &[]),
+            Shape::instance(Kind::Instance, LEFT + 2 * width.bytes(), const { &[run(16, 2)] }),
+            Shape::instance(Kind::Instance, 328, const { &[run(16, 1), run(32, 3), run(312, 2)] }),
+            Shape::instance(Kind::ClassLoader, 24, const { &[run(16, 1)] }),
+            Shape::instance(Kind::Mirror(MIRROR), 32, const { &[run(16, 1)] }),
+            Shape::reference_array(width),
+            Shape::primitive_array(0),
+            Shape::primitive_array(3),
+            reference(Strength::Soft),
+            reference(Strength::Weak),
+            reference(Strength::Final),
+            reference(Strength::Phantom),
+        ];
+        static METADATA_PAGE: Once = Once::new();
+        METADATA_PAGE.call_once(|| map(Region::new(METADATA.start, PAGE_SIZE)));
+        let place = METADATA.start as *mut [Shape; 12];
+        // SAFETY: the page is mapped, and it is this test's turn.
+        let shapes = unsafe {
+            place.write(shapes);
+            &*place
+        };
+        let roots = RootSet { strong: vec![None; 32], weak: Vec::new() };
+        let buffer = AllocationBuffer::EMPTY;
+        Self { heap, pool, roots, young_collections: 0, full_collections: 0, buffer, shapes, _turn }
+    }
+
+    pub fn collect(&mut self, request: Request) -> Report {
+        self.collect_for(request, 0)
+    }
+
+    fn collect_for(&mut self, request: Request, wanted: usize) -> Report {
+        self.heap.retire(&mut self.buffer);
+        let report = self.heap.collect(request, wanted, &mut self.roots);
+        match report.kind {
+            CollectionKind::Young => self.young_collections += 1,
+            CollectionKind::Full => self.full_collections += 1,
+        }
+        report
+    }
+
+    /// `None` stands for `OutOfMemoryError`.
+    pub fn allocate(&mut self, size: usize) -> Option<usize> {
+        let address = self.heap.allocate(&mut self.buffer, size).or_else(|| {
+            while !self.collect_for(Request::Young, size).exhausted {
+                let retried = self.heap.allocate(&mut self.buffer, size);
+                if retried.is_some() {
+                    return retried;
+                }
+                assert_ne!(self.pool.failure_period.load(std::sync::atomic::Ordering::Relaxed), 0, "no room was made");
+            }
+            None
+        })?;
+        // SAFETY: the memory was just allocated.
+        let bytes = unsafe { std::slice::from_raw_parts(address as *const u8, size) };
+        assert!(bytes.chunks(PAGE_SIZE).all(|chunk| *chunk == [0; PAGE_SIZE][..chunk.len()]), "stale memory");
+        Some(address)
+    }
+
+    pub fn try_new(&mut self, class: Class) -> Option<ObjectRef> {
+        let (index, length) = match class {
+            Class::Empty => (0, 0),
+            Class::Pair => (1, 0),
+            Class::Scattered => (2, 0),
+            Class::Loader => (3, 0),
+            Class::Mirror(statics) => (4, statics),
+            Class::Objects(length) => (5, length),
+            Class::Bytes(length) => (6, length),
+            Class::Longs(length) => (7, length),
+            Class::Reference(strength) => (8 + strength as usize, 0),
+        };
+        let shape = &self.shapes[index];
+        if shape.is_array() {
+            let address = self.allocate(shape.array_size(length))?;
+            // SAFETY: the memory is fresh and has the array's size.
+            return Some(unsafe { ObjectRef::initialize_array(address, shape, length) });
+        }
+        let size = shape.instance_size() + length * self.slot_size();
+        // SAFETY: the memory is fresh and has the instance's size.
+        let object = unsafe { ObjectRef::initialize(self.allocate(size.next_multiple_of(8))?, shape) };
+        if let Class::Mirror(statics) = class {
+            set_int(object, MIRROR.size as usize, size as u32);
+            set_int(object, MIRROR.static_reference_count as usize, statics as u32);
+        }
+        Some(object)
+    }
+
+    pub fn new_object(&mut self, class: Class) -> ObjectRef {
+        self.try_new(class).expect("out of memory")
+    }
+
+    /// Allocates an object in a root.
+    pub fn hold(&mut self, root: usize, class: Class) -> ObjectRef {
+        let object = self.new_object(class);
+        self.roots.strong[root] = Some(object);
+        object
+    }
+
+    pub fn root(&self, index: usize) -> ObjectRef {
+        self.roots.strong[index].expect("the root is null")
+    }
+
+    /// Puts a new object before the list in a root. It is linked through `LEFT`, or through an array's first element.
+    pub fn push(&mut self, root: usize, class: Class) -> Option<ObjectRef> {
+        let node = self.try_new(class)?;
+        let link = if node.shape().is_array() { self.element(0) } else { LEFT };
+        self.set(node, link, self.roots.strong[root]);
+        self.roots.strong[root] = Some(node);
+        Some(node)
+    }
+
+    pub fn slot_size(&self) -> usize {
+        self.heap.barriers().reference_width().bytes()
+    }
+
+    pub fn element(&self, index: usize) -> usize {
+        self.heap.barriers().element_offset(index)
+    }
+
+    pub fn get(&self, object: ObjectRef, offset: usize) -> Option<ObjectRef> {
+        assert!(offset < object.size());
+        // SAFETY: tests name reference slots only.
+        unsafe { self.heap.barriers().read_reference(Decorators::PLAIN, object, offset) }
+    }
+
+    pub fn set(&self, object: ObjectRef, offset: usize, value: Option<ObjectRef>) {
+        self.set_with(Decorators::PLAIN, object, offset, value);
+    }
+
+    pub fn set_with(&self, decorators: Decorators, object: ObjectRef, offset: usize, value: Option<ObjectRef>) {
+        assert!(offset < object.size());
+        // SAFETY: tests name reference slots only.
+        unsafe { self.heap.barriers().write_reference(decorators, object, offset, value) }
+    }
+}
+
+pub fn int(object: ObjectRef, offset: usize) -> u32 {
+    assert!(offset < object.size());
+    // SAFETY: the offset lies within the object.
+    unsafe { ((object.address() + offset) as *const u32).read() }
+}
+
+pub fn set_int(object: ObjectRef, offset: usize, value: u32) {
+    // SAFETY: tests name primitive fields only.
+    unsafe { ((object.address() + offset) as *mut u32).write(value) }
+}
