@@ -1,2 +1,31 @@
-//! Field layout as a pure function.
+//! Field layout as a pure function of the VM's parameters, the superclass's layout and the class's fields.
+//!
+//! Offsets and sizes are in bytes, and instance offsets count from the start of the object's header. Every function
+//! gives the offsets in the order of the fields that it was given. `docs/layout.md` states the rules.
+
 #![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod field;
+mod instance;
+mod space;
+mod statics;
+
+pub use field::{Contention, Field, FlatValue, ReferenceRun, Storage};
+pub use instance::{InstanceLayout, lay_out_instance};
+pub use statics::{StaticLayout, lay_out_statics};
+
+/// Objects start at, and their sizes are, multiples of this.
+pub const OBJECT_ALIGNMENT: u32 = 8;
+
+/// What is fixed for all classes of one VM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameters {
+    pub header_size: u32,
+    /// 4 with compressed references, otherwise 8.
+    pub reference_size: u32,
+    /// The gap around `@Contended` fields: a multiple of 8, by default 128.
+    pub contended_padding: u32,
+}
