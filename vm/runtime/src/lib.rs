@@ -1,2 +1,36 @@
-//! Classes, linking, threads and the interpreter.
+//! Classes, linking, threads and the interpreter, and the frames that compiled code shares with them.
+//!
+//! The class library's natives and the compiler are crates above this one. They plug in through [`Parts`], and hold
+//! Java objects only through the handles of [`Object`].
 #![no_std]
+
+extern crate alloc;
+
+pub mod arithmetic;
+mod call;
+pub mod class;
+pub mod compiled;
+pub mod errors;
+pub mod interpreter;
+pub mod intrinsics;
+pub mod known;
+pub mod link;
+mod memory;
+pub mod native;
+pub mod object;
+pub mod thread;
+mod throwable;
+mod value;
+mod vm;
+
+pub use class::{Class, Field, Loader, Method, Module};
+pub use object::handle::{Global, Local, Object};
+pub use thread::Thread;
+pub use value::{Argument, Primitive, Value};
+pub use vm::{Parts, StartError, Vm, vm};
+
+/// A Java exception is on its way. The thread holds it: see [`Thread::throw`] and [`Thread::catch`].
+#[derive(Debug)]
+pub struct Thrown(());
+
+pub type Result<T> = core::result::Result<T, Thrown>;

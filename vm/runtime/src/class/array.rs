@@ -1,0 +1,111 @@
+//! The classes that have no class file: primitive types and arrays.
+
+use alloc::vec::Vec;
+use core::sync::atomic::Ordering;
+
+use ibrik_classfile::{AccessFlags, BasicType};
+use ibrik_heap::{Kind, Shape};
+use spin::Once;
+
+use super::Class;
+use super::define::Outline;
+use crate::{Result, Thread, errors, known, vm};
+
+const PRIMITIVES: [(BasicType, &str); 9] = [
+    (BasicType::Boolean, "boolean"),
+    (BasicType::Byte, "byte"),
+    (BasicType::Char, "char"),
+    (BasicType::Short, "short"),
+    (BasicType::Int, "int"),
+    (BasicType::Long, "long"),
+    (BasicType::Float, "float"),
+    (BasicType::Double, "double"),
+    (BasicType::Void, "void"),
+];
+
+const MAX_DIMENSIONS: usize = 255;
+const SEALED: AccessFlags = AccessFlags::ABSTRACT.union(AccessFlags::FINAL);
+
+/// By [`BasicType`].
+static CLASSES: [Once<&Class>; 10] = [const { Once::new() }; 10];
+
+pub(super) fn create_primitives(thread: &Thread) -> Result<()> {
+    for (basic_type, name) in PRIMITIVES {
+        let (loader, flags) = (vm().boot_loader(), SEALED | AccessFlags::PUBLIC);
+        let outline = Outline { loader, name: name.as_bytes(), flags, superclass: None, interfaces: Vec::new() };
+        let address = Outline::reserve(thread, 0)?;
+        let class =
+            Class { basic_type, ..outline.inherit(address, Shape::instance(Kind::Instance, 0, &[]), vm().java_base()) };
+        // SAFETY: the room was reserved for this class, which has no vtable.
+        let class = unsafe { class.place(address, &[]) };
+        class.create_mirror(thread, None, None)?;
+        CLASSES[basic_type as usize].call_once(|| class);
+        if basic_type != BasicType::Void {
+            class.array_class(thread)?;
+        }
+    }
+    Ok(())
+}
+
+impl Class {
+    /// The class of a primitive type or of void.
+    #[inline]
+    pub fn primitive(basic_type: BasicType) -> &'static Self {
+        CLASSES[basic_type as usize].get().expect("the type is primitive")
+    }
+
+    /// The primitive types and void.
+    pub fn primitives() -> impl Iterator<Item = &'static Self> {
+        CLASSES.iter().filter_map(|class| class.get().copied())
+    }
+
+    /// The class of arrays of this type, if anyone has asked for it before.
+    #[inline]
+    pub fn existing_array_class(&self) -> Option<&'static Self> {
+        // SAFETY: it is 0 or was set from a class.
+        unsafe { Self::at(self.array_class.load(Ordering::Acquire)) }
+    }
+
+    /// The class of arrays of this type.
+    #[inline]
+    pub fn array_class(&'static self, thread: &Thread) -> Result<&'static Self> {
+        self.existing_array_class().map_or_else(|| self.create_array_class(thread), Ok)
+    }
+
+    /// The class's field descriptor.
+    pub fn descriptor(&self) -> Vec<u8> {
+        match self.basic_type {
+            BasicType::Reference if self.is_array() => self.name.into(),
+            BasicType::Reference => [b"L", self.name, b";"].concat(),
+            primitive => [primitive.letter()].into(),
+        }
+    }
+
+    #[cold]
+    fn create_array_class(&'static self, thread: &Thread) -> Result<&'static Self> {
+        if self.basic_type == BasicType::Void
+            || self.name.iter().take_while(|&&byte| byte == b'[').count() >= MAX_DIMENSIONS
+        {
+            return Err(thread.raise_optional(&errors::ILLEGAL_ARGUMENT, None));
+        }
+        let object = known::OBJECT.get();
+        let outline = Outline {
+            loader: self.loader,
+            name: [b"[", &self.descriptor()[..]].concat().leak(),
+            flags: SEALED | self.flags & AccessFlags::PUBLIC,
+            superclass: Some(object),
+            interfaces: [known::CLONEABLE.get(), known::SERIALIZABLE.get()].into(),
+        };
+        let shape = match self.basic_type.primitive_size() {
+            Some(size) => Shape::primitive_array(size.ilog2()),
+            None => Shape::reference_array(vm().heap.barriers().reference_width()),
+        };
+        let address = Outline::reserve(thread, object.vtable().len())?;
+        let class = Self { component: self.address(), ..outline.inherit(address, shape, self.module) };
+        // SAFETY: the room was reserved for this class and `Object`'s vtable.
+        unsafe { class.place(address, &[]) }.create_mirror(thread, None, None)?;
+        // If another thread was quicker, its class stands.
+        let _ = self.array_class.compare_exchange(0, address, Ordering::Release, Ordering::Relaxed);
+        self.array_class(thread)
+    }
+}

@@ -1,0 +1,400 @@
+//! Defining a class from its class file: supertypes, fields, methods and mirror, and then publication.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicU8, AtomicU32};
+
+use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, modified_utf8};
+use ibrik_heap::{HEADER_SIZE, Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};
+use ibrik_layout::{Contention, InstanceLayout, Parameters, StaticLayout, Storage};
+use spin::Once;
+
+use super::dispatch::VtablePlan;
+use super::initialize::State;
+use super::method::Key;
+use super::{Answers, Class, DISPLAY_DEPTH, Declared, Dotted, Field, Loader, Method, Module, offsets, package_of};
+use crate::link::{self, Resolved};
+use crate::memory::metadata;
+use crate::object::handle::Root;
+use crate::{Object, Result, Thread, errors, known, vm};
+
+/// The fields that the runtime adds to classes of the JDK, for its own use.
+fn injected_fields(class: &[u8]) -> &'static [(&'static str, BasicType)] {
+    match class {
+        b"java/lang/Class" => &[("<class>", BasicType::Int), ("<size>", BasicType::Int), ("<statics>", BasicType::Int)],
+        b"java/lang/ClassLoader" => &[("<loader>", BasicType::Long)],
+        b"java/lang/Module" => &[("<module>", BasicType::Long)],
+        b"java/lang/invoke/MemberName" => &[("<method>", BasicType::Int), ("<offset>", BasicType::Int)],
+        _ => &[],
+    }
+}
+
+/// How a hidden class is defined.
+#[derive(Clone, Copy)]
+pub struct Hidden<'a> {
+    /// The class whose nest it joins.
+    pub nest: Option<&'static Class>,
+    pub class_data: Option<&'a Object>,
+}
+
+/// A request to define a class.
+#[derive(Clone, Copy, Default)]
+pub struct Definition<'a> {
+    /// The internal name that the class must have, or that a hidden class gets.
+    pub name: Option<&'a [u8]>,
+    pub protection_domain: Option<&'a Object>,
+    pub hidden: Option<Hidden<'a>>,
+}
+
+impl Loader {
+    /// Defines a class from bytes that the program supplies.
+    pub fn define(&'static self, thread: &Thread, bytes: Vec<u8>, definition: Definition) -> Result<&'static Class> {
+        thread.reserve_memory(4 * bytes.len(), "Metaspace")?;
+        let bytes = Box::into_raw(bytes.into_boxed_slice());
+        // SAFETY: the bytes are freed only if the definition fails, and then nothing that borrows them is reachable.
+        let class = self.define_in_place(thread, unsafe { &*bytes }, definition);
+        // SAFETY: as above.
+        class.inspect_err(|_| drop(unsafe { Box::from_raw(bytes) }))
+    }
+
+    pub(super) fn define_in_place(
+        &'static self,
+        thread: &Thread,
+        bytes: &'static [u8],
+        definition: Definition,
+    ) -> Result<&'static Class> {
+        thread.check_stack()?;
+        let malformed = |error| thread.bad_class_file(error, definition.name.unwrap_or(b"<Unknown>"));
+        let file = ClassFile::parse(bytes).map_err(malformed)?;
+        let name = file.name().map_err(malformed)?;
+        self.check_file(thread, &file, name, definition)?;
+
+        let (superclass, interfaces) =
+            self.guard_circularity(thread, name, || self.load_supertypes(thread, &file, name))?;
+        let outline = Outline { loader: self, name, superclass, interfaces, flags: file.access_flags };
+        let class = outline.build(thread, file, definition)?;
+        if known::CLASS.loaded().is_some() {
+            let class_data = definition.hidden.and_then(|hidden| hidden.class_data);
+            class.create_mirror(thread, definition.protection_domain, class_data)?;
+        }
+        link::access::check_supertypes(thread, class)?;
+        class.note_overrides();
+        if vm().options.log_class_load {
+            vm().log("class,load", format_args!("{class}"));
+        }
+        if definition.hidden.is_some() { Ok(class) } else { self.publish(thread, class) }
+    }
+
+    fn check_file(&self, thread: &Thread, file: &ClassFile, name: &[u8], definition: Definition) -> Result<()> {
+        let shown = modified_utf8::Display(name);
+        if file.version.is_preview() && !self.is_trusted() && !vm().options.modules.enable_preview {
+            let version = file.version;
+            let message = format_args!(
+                "Preview features are not enabled for {shown} (class file version {version}). Try running with '--enable-preview'"
+            );
+            return Err(thread.raise(&errors::UNSUPPORTED_CLASS_VERSION, message));
+        }
+        if file.access_flags.contains(AccessFlags::MODULE) && file.version.major >= 53 {
+            let message = format_args!("{shown} is not a class because access_flag ACC_MODULE is set");
+            return Err(thread.raise(&errors::NO_CLASS_DEFINITION, message));
+        }
+        if !self.is_trusted() {
+            link::verify::check_format(thread, file, name)?;
+        }
+        if let (Some(expected), None) = (definition.name, definition.hidden)
+            && expected != name
+        {
+            let message = format_args!("{} (wrong name: {shown})", modified_utf8::Display(expected));
+            return Err(thread.raise(&errors::NO_CLASS_DEFINITION, message));
+        }
+        if !self.is_trusted() && name.starts_with(b"java/") {
+            return Err(
+                thread.raise(&errors::SECURITY, format_args!("Prohibited package name: {}", Dotted(package_of(name))))
+            );
+        }
+        Ok(())
+    }
+
+    fn guard_circularity<T>(
+        &'static self,
+        thread: &Thread,
+        name: &'static [u8],
+        load: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if thread.defining.borrow().iter().any(|&(loader, other)| core::ptr::eq(loader, self) && other == name) {
+            return Err(thread.raise(&errors::CLASS_CIRCULARITY, modified_utf8::Display(name)));
+        }
+        thread.defining.borrow_mut().push((self, name));
+        let result = load();
+        thread.defining.borrow_mut().pop();
+        result
+    }
+
+    fn load_supertypes(
+        &'static self,
+        thread: &Thread,
+        file: &ClassFile,
+        name: &[u8],
+    ) -> Result<(Option<&'static Class>, Vec<&'static Class>)> {
+        let load =
+            |index| self.load(thread, file.pool.class_name(index).map_err(|error| thread.bad_class_file(error, name))?);
+        let interfaces = file.interfaces().map(load).collect::<Result<_>>()?;
+        let is_root = self.is_boot() && name == b"java/lang/Object";
+        Ok(((!is_root).then(|| load(file.super_class)).transpose()?, interfaces))
+    }
+}
+
+/// A class's place among the types, which is known before its members are.
+pub(super) struct Outline {
+    pub loader: &'static Loader,
+    pub name: &'static [u8],
+    pub flags: AccessFlags,
+    pub superclass: Option<&'static Class>,
+    pub interfaces: Vec<&'static Class>,
+}
+
+impl Outline {
+    /// Allocates room for a class and its vtable.
+    pub fn reserve(thread: &Thread, vtable_length: usize) -> Result<u32> {
+        metadata::allocate_bytes(thread, offsets::VTABLE + vtable_length * size_of::<u32>())
+            .map(|address| address as u32)
+    }
+
+    /// The class at `address` that inherits everything and declares nothing.
+    pub fn inherit(self, address: u32, shape: Shape, module: &'static Module) -> Class {
+        let mut display = self.superclass.map_or([0; DISPLAY_DEPTH + 1], |parent| parent.display);
+        let is_primary = !self.flags.contains(AccessFlags::INTERFACE) && *shape.kind() != Kind::ReferenceArray;
+        let depth = display[..DISPLAY_DEPTH]
+            .iter()
+            .position(|&entry| entry == 0)
+            .filter(|_| is_primary)
+            .unwrap_or(DISPLAY_DEPTH);
+        (display[depth], display[DISPLAY_DEPTH]) = (address, address);
+
+        let direct_interfaces = self.interfaces.len();
+        let mut interfaces = self.interfaces;
+        for position in 0..=direct_interfaces {
+            let supertype = if position < direct_interfaces { Some(interfaces[position]) } else { self.superclass };
+            for interface in supertype.into_iter().flat_map(Class::all_interfaces) {
+                if !interfaces.contains(interface) {
+                    interfaces.push(interface);
+                }
+            }
+        }
+        Class {
+            shape,
+            display,
+            check_offset: (offsets::DISPLAY + depth * size_of::<u32>()) as u32,
+            component: 0,
+            array_class: AtomicU32::new(0),
+            has_finalizer: self.superclass.is_some_and(Class::has_finalizer),
+            is_hidden: false,
+            state: AtomicU8::new(State::Initialized as u8),
+            basic_type: BasicType::Reference,
+            flags: self.flags,
+            answers: Answers::new(),
+            mirror: Root::permanent(None),
+            name: self.name,
+            loader: self.loader,
+            module,
+            superclass: self.superclass,
+            interfaces: interfaces.into(),
+            direct_interfaces: direct_interfaces as u16,
+            vtable_length: self.superclass.map_or(0, |parent| parent.vtable_length),
+            declared: None,
+        }
+    }
+
+    fn build(mut self, thread: &Thread, file: ClassFile<'static>, definition: Definition) -> Result<&'static Class> {
+        let (loader, name) = (self.loader, self.name);
+        let malformed = |error| thread.bad_class_file(error, name);
+        let pool = &file.pool;
+        let members = file.methods().map(|member| Ok((member, member.name(pool)?, member.descriptor(pool)?)));
+        let members: Vec<_> = members.collect::<core::result::Result<_, Error>>().map_err(malformed)?;
+        let method_hashes: Box<[u32]> =
+            members.iter().map(|&(_, name, descriptor)| Key::new(name, descriptor).hash).collect();
+        link::access::check_supertype_kinds(thread, name, self.superclass, &self.interfaces)?;
+        let plan = VtablePlan::new(self.superclass, (loader, package_of(name), self.flags), &members, &method_hashes);
+        let plan = plan.map_err(|method| {
+            let (owner, method_name) = (method.class(), Dotted(method.name()));
+            let descriptor = modified_utf8::Display(method.descriptor());
+            let message =
+                format_args!("class {} overrides final method {owner}.{method_name}{descriptor}", Dotted(name));
+            thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message)
+        })?;
+
+        let address = Self::reserve(thread, plan.length as usize)?;
+        let methods = members.iter().map(|&(member, _, descriptor)| Method::new(address, member, descriptor));
+        let methods: Vec<_> = methods.collect::<core::result::Result<_, _>>().map_err(malformed)?;
+        let methods = metadata::allocate_all(thread, methods.into_iter())?;
+        plan.places.iter().rev().for_each(|&(index, position)| methods[position].vtable_index = index);
+        let (fields, layout, statics) = self.lay_out(address, &file).map_err(malformed)?;
+        let shape = self.shape(&fields, &layout);
+        let finalize =
+            Key::new(b"finalize", b"()V").find(&method_hashes, |position| (members[position].1, members[position].2));
+        let is_empty =
+            |position: usize| matches!(members[position].0.code(pool), Ok(Some(code)) if code.bytes.len() == 1);
+        let has_finalizer =
+            finalize.filter(|&position| !methods[position].is_static()).map(|position| !is_empty(position));
+
+        if definition.hidden.is_some() {
+            let suffix = format!("+{address:#018x}");
+            self.name = [definition.name.unwrap_or(name), suffix.as_bytes()].concat().leak();
+        }
+        let module = loader.module_of(package_of(self.name));
+        let mut class = self.inherit(address, shape, module);
+        class.has_finalizer = has_finalizer.unwrap_or(class.has_finalizer);
+        class.is_hidden = definition.hidden.is_some();
+        class.state = AtomicU8::new(State::Loaded as u8);
+        class.vtable_length = plan.length;
+        let nest =
+            definition.hidden.and_then(|hidden| hidden.nest).map(|member| member.nest_host(thread)).transpose()?;
+        let (resolved, nest_host) = (Resolved::new(&file), nest.map_or_else(Once::new, Once::initialized));
+        class.declared = Some(Declared { file, resolved, nest_host, fields, methods, method_hashes, layout, statics });
+        let own = plan.places.iter().map(|&(index, position)| (index, &class.methods()[position])).collect::<Vec<_>>();
+        // SAFETY: the room was reserved for this class and this vtable.
+        Ok(unsafe { class.place(address, &own) })
+    }
+
+    fn lay_out(
+        &self,
+        class: u32,
+        file: &ClassFile<'static>,
+    ) -> core::result::Result<(Box<[Field]>, InstanceLayout, StaticLayout), Error> {
+        let (pool, options) = (&file.pool, &vm().options);
+        let mut fields = Vec::with_capacity(file.fields().len());
+        for member in file.fields() {
+            let (name, basic_type) = (member.name(pool)?, FieldType::parse(member.descriptor(pool)?)?.basic_type);
+            fields.push(Field {
+                class,
+                offset: 0,
+                flags: member.access_flags(),
+                basic_type,
+                name,
+                member: Some(member),
+            });
+        }
+        for &(name, basic_type) in injected_fields(self.name).iter().filter(|_| self.loader.is_boot()) {
+            fields.push(Field {
+                class,
+                offset: 0,
+                flags: AccessFlags::PRIVATE,
+                basic_type,
+                name: name.as_bytes(),
+                member: None,
+            });
+        }
+
+        let honours_contention = self.loader.is_trusted() || !options.restrict_contended;
+        let contention = |attributes: Option<Attributes<'static>>| {
+            let mut annotations =
+                attributes.filter(|_| honours_contention).into_iter().flat_map(|all| all.annotations(pool));
+            match annotations.find(|found| found.descriptor == b"Ljdk/internal/vm/annotation/Contended;") {
+                Some(found) => found.string_value.map_or(Contention::Alone, Contention::Group),
+                None => Contention::None,
+            }
+        };
+        let describe = |field: &Field| ibrik_layout::Field {
+            storage: field.basic_type.primitive_size().map_or(Storage::Reference, Storage::Primitive),
+            contention: contention(field.member.map(|member| member.attributes())),
+        };
+        let parameters = Parameters {
+            header_size: HEADER_SIZE as u32,
+            reference_size: vm().heap.barriers().reference_width().bytes() as u32,
+            contended_padding: options.contended_padding_width,
+        };
+        let root = InstanceLayout::root(&parameters);
+        let inherited = self.superclass.map_or(&root, |parent| &parent.declared().layout);
+        let own: Vec<_> = fields.iter().filter(|field| !field.is_static()).map(describe).collect();
+        let is_contended = contention(Some(file.attributes())) != Contention::None;
+        let (mut layout, offsets) = ibrik_layout::lay_out_instance(&parameters, inherited, &own, is_contended);
+        fields
+            .iter_mut()
+            .filter(|field| !field.is_static())
+            .zip(offsets)
+            .for_each(|(field, offset)| field.offset = offset);
+
+        let statics: Vec<_> = fields.iter().filter(|field| field.is_static()).map(describe).collect();
+        if statics.iter().any(|field| field.contention != Contention::None) {
+            layout.note_contended_static();
+        }
+        // The few classes that come before `Class` have no statics.
+        let base = known::CLASS.loaded().map_or(layout.size, |mirror| mirror.shape.instance_size() as u32);
+        let storage: Vec<_> = statics.iter().map(|field| field.storage).collect();
+        let (statics, offsets) = ibrik_layout::lay_out_statics(&parameters, base, &storage);
+        fields
+            .iter_mut()
+            .filter(|field| field.is_static())
+            .zip(offsets)
+            .for_each(|(field, offset)| field.offset = offset);
+        Ok((fields.into(), layout, statics))
+    }
+
+    /// What the collector needs to know of the instances.
+    fn shape(&self, fields: &[Field], layout: &InstanceLayout) -> Shape {
+        let offset = |fields: &[Field], name: &str| {
+            fields.iter().find(|field| field.name == name.as_bytes()).expect("the JDK declares the field").offset
+        };
+        let reference = |strength| {
+            let [referent, discovered, next] =
+                ["referent", "discovered", "next"].map(|name| offset(known::REFERENCE.get().fields(), name));
+            Kind::Reference(strength, ReferenceFields { referent, discovered, next })
+        };
+        let kind = match if self.loader.is_boot() { self.name } else { b"" } {
+            b"java/lang/Class" => Kind::Mirror(MirrorFields {
+                size: offset(fields, "<size>"),
+                static_reference_count: offset(fields, "<statics>"),
+                static_references: layout.size,
+            }),
+            b"java/lang/ClassLoader" => Kind::ClassLoader,
+            b"java/lang/ref/SoftReference" => reference(Strength::Soft),
+            b"java/lang/ref/WeakReference" => reference(Strength::Weak),
+            b"java/lang/ref/FinalReference" => reference(Strength::Final),
+            b"java/lang/ref/PhantomReference" => reference(Strength::Phantom),
+            _ => self.superclass.map_or(Kind::Instance, |parent| *parent.shape.kind()),
+        };
+        let width = vm().heap.barriers().reference_width().bytes() as u32;
+        let is_special = |offset| matches!(kind, Kind::Reference(_, fields) if [fields.referent, fields.discovered].contains(&offset));
+        let mut runs: Vec<ReferenceRun> = Vec::new();
+        let slots =
+            layout.references.iter().flat_map(|run| (0..run.count).map(move |index| run.offset + index * width));
+        for offset in slots.filter(|&offset| !is_special(offset)) {
+            match runs.last_mut() {
+                Some(run) if run.offset + run.count * width == offset => run.count += 1,
+                _ => runs.push(ReferenceRun { offset, count: 1 }),
+            }
+        }
+        Shape::instance(kind, layout.size as usize, Box::leak(runs.into()))
+    }
+}
+
+impl Class {
+    /// Moves the class to `address`, with its superclass's vtable and its `own` methods in it.
+    ///
+    /// # Safety
+    /// [`Outline::reserve`] gave `address` for a vtable of this class's length, within which each place lies.
+    pub(super) unsafe fn place(self, address: u32, own: &[(u32, &Method)]) -> &'static Self {
+        let (class, vtable) = (address as usize as *mut Self, (address as usize + offsets::VTABLE) as *mut u32);
+        let inherited = self.superclass.map_or(&[][..], Self::vtable);
+        // SAFETY: the caller's promise.
+        unsafe {
+            vtable.copy_from_nonoverlapping(inherited.as_ptr(), inherited.len());
+            own.iter().for_each(|&(index, method)| vtable.add(index as usize).write(method.address()));
+            class.write(self);
+            &*class
+        }
+    }
+
+    /// Tells the code cache which methods now have an override, before there can be an instance.
+    fn note_overrides(&self) {
+        let inherited = self.superclass.map_or(&[][..], Self::vtable);
+        for (&old, _) in inherited.iter().zip(self.vtable()).filter(|(old, new)| old != new) {
+            // SAFETY: a vtable holds methods.
+            let method: &Method = unsafe { metadata::widen(old) };
+            if !method.is_overridden() {
+                vm().code.note_override(method);
+            }
+        }
+    }
+}

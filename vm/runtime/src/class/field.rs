@@ -1,0 +1,133 @@
+//! Fields, and their values.
+
+use ibrik_classfile::{AccessFlags, BasicType, Member};
+use ibrik_heap::Decorators;
+
+use super::Class;
+use crate::memory::metadata;
+use crate::object::access;
+use crate::{Argument, Object, Thread, Value, vm};
+
+pub struct Field {
+    pub(super) class: u32,
+    pub(super) offset: u32,
+    pub(super) flags: AccessFlags,
+    pub(super) basic_type: BasicType,
+    pub(super) name: &'static [u8],
+    /// Absent for a field that the runtime adds.
+    pub(super) member: Option<Member<'static>>,
+}
+
+impl Field {
+    pub fn class(&self) -> &'static Class {
+        // SAFETY: it was set from the declaring class.
+        unsafe { metadata::widen(self.class) }
+    }
+
+    pub fn name(&self) -> &'static [u8] {
+        self.name
+    }
+
+    pub fn descriptor(&self) -> &'static [u8] {
+        self.member.and_then(|member| member.descriptor(self.class().pool()).ok()).unwrap_or_default()
+    }
+
+    /// The field's entry in the class file.
+    pub fn member(&self) -> Option<Member<'static>> {
+        self.member
+    }
+
+    /// Whether the runtime added the field, which Java then cannot see.
+    pub fn is_injected(&self) -> bool {
+        self.member.is_none()
+    }
+
+    pub fn flags(&self) -> AccessFlags {
+        self.flags
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.flags.contains(AccessFlags::STATIC)
+    }
+
+    pub fn basic_type(&self) -> BasicType {
+        self.basic_type
+    }
+
+    /// From the start of an instance, or for a static field of the class's mirror.
+    pub fn offset(&self) -> u32 {
+        self.offset
+    }
+
+    /// Whether the field is final even for reflection: it is static, or of a record or a hidden class.
+    pub fn is_trusted_final(&self) -> bool {
+        let class = self.class();
+        self.flags.contains(AccessFlags::FINAL) && (self.is_static() || class.is_hidden() || class.is_record())
+    }
+
+    /// Whether the JDK promises that the field, and the elements of an array in it, change only from zero.
+    pub fn is_stable(&self) -> bool {
+        let class = self.class();
+        let mut annotations = self.member.into_iter().flat_map(|member| member.attributes().annotations(class.pool()));
+        class.is_trusted() && annotations.any(|found| found.descriptor == b"Ljdk/internal/vm/annotation/Stable;")
+    }
+
+    #[inline]
+    pub fn decorators(&self) -> Decorators {
+        if self.flags.contains(AccessFlags::VOLATILE) { Decorators::VOLATILE } else { Decorators::PLAIN }
+    }
+
+    #[inline]
+    fn place(&self, holder: &Object) -> (u64, u64) {
+        let class = self.class();
+        let holds = if self.is_static() { holder.is(class.mirror()) } else { holder.is_instance_of(class) };
+        assert!(holds, "{} has no field of {class}", holder.class());
+        (Object::word(Some(holder)), self.offset.into())
+    }
+
+    #[inline]
+    pub(crate) fn load(&self, holder: &Object) -> u64 {
+        let (base, offset) = self.place(holder);
+        // SAFETY: the holder has this field.
+        unsafe { access::load(vm().heap.barriers(), self.basic_type, self.decorators(), base, offset) }
+    }
+
+    /// `slot` has the field's type.
+    #[inline]
+    pub(crate) fn store(&self, holder: &Object, slot: u64) {
+        // SAFETY: the holder has this field.
+        unsafe { access::store(vm().heap.barriers(), self.basic_type, self.decorators(), self.place(holder), slot) }
+    }
+
+    /// The holder of a static field is the class's mirror.
+    pub fn get(&self, thread: &Thread, holder: &Object) -> Value {
+        // SAFETY: the slot has the field's type.
+        unsafe { Value::from_slot(thread, self.basic_type, self.load(holder)) }
+    }
+
+    /// A reference must suit the field's type.
+    pub fn set(&self, holder: &Object, value: Argument) {
+        assert_eq!(Some(value.kind()), self.basic_type.kind());
+        self.store(holder, value.slot());
+    }
+}
+
+impl core::fmt::Debug for Field {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(formatter, "{}.{}", self.class(), super::Dotted(self.name))
+    }
+}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        core::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Field {}
+
+impl core::hash::Hash for Field {
+    fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
+        core::ptr::hash(self, state);
+    }
+}

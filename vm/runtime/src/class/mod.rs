@@ -1,0 +1,367 @@
+//! Classes: what the runtime keeps of each, and how they come to be.
+
+mod answers;
+mod array;
+mod define;
+mod dispatch;
+mod field;
+mod initialize;
+mod loader;
+mod method;
+mod mirror;
+mod module;
+
+use alloc::boxed::Box;
+use alloc::string::{String, ToString};
+use core::fmt::{self, Write};
+use core::sync::atomic::{AtomicU8, AtomicU32};
+
+use ibrik_classfile::{AccessFlags, BasicType, ClassFile, ConstantPool, modified_utf8};
+use ibrik_heap::{ObjectRef, Shape};
+use ibrik_layout::{InstanceLayout, StaticLayout};
+use spin::Once;
+
+pub use answers::Answers;
+pub use define::{Definition, Hidden};
+pub use field::Field;
+pub use loader::Loader;
+pub(crate) use method::Key as MethodKey;
+pub use method::{Described, Method, Traits, source_name};
+pub use mirror::MIRRORED_CLASS;
+pub use module::Module;
+
+use crate::link::Resolved;
+use crate::memory::metadata;
+use crate::object::handle::Root;
+use crate::{Result, Thread, known};
+
+/// So many ancestors of a class, counted from `Object`, can be tested with one comparison.
+const DISPLAY_DEPTH: usize = 8;
+
+/// Where compiled code finds the parts of a class.
+pub mod offsets {
+    use core::mem::offset_of;
+
+    use super::Class;
+
+    pub const DISPLAY: usize = offset_of!(Class, display);
+    pub const CHECK_OFFSET: usize = offset_of!(Class, check_offset);
+    pub const COMPONENT: usize = offset_of!(Class, component);
+    pub const ARRAY_CLASS: usize = offset_of!(Class, array_class);
+    pub const HAS_FINALIZER: usize = offset_of!(Class, has_finalizer);
+    pub const ANSWERS: usize = offset_of!(Class, answers);
+    /// The address of the root that holds the mirror.
+    pub const MIRROR_ROOT: usize = offset_of!(Class, mirror);
+    /// The 32-bit addresses of the virtual methods follow the class.
+    pub const VTABLE: usize = size_of::<Class>();
+}
+
+/// A class, interface, array class or primitive type. It lies below 4 GiB, with its vtable behind it.
+#[repr(C)]
+pub struct Class {
+    shape: Shape,
+    /// The superclass at each depth, and then the class itself.
+    display: [u32; DISPLAY_DEPTH + 1],
+    /// The offset in a subtype at which this class's address shows. Only if that is the last place of the display
+    /// does another address there leave the question open.
+    check_offset: u32,
+    /// The 32-bit address of an array's component type, or 0.
+    component: u32,
+    /// Published with release, once made.
+    array_class: AtomicU32,
+    has_finalizer: bool,
+    is_hidden: bool,
+    /// Advanced with release and read with acquire, which publishes the static fields.
+    state: AtomicU8,
+    basic_type: BasicType,
+    flags: AccessFlags,
+    answers: Answers,
+    mirror: &'static Root,
+    name: &'static [u8],
+    loader: &'static Loader,
+    module: &'static Module,
+    superclass: Option<&'static Class>,
+    /// Every superinterface, starting with the `direct_interfaces` that the class names itself.
+    interfaces: Box<[&'static Class]>,
+    direct_interfaces: u16,
+    vtable_length: u32,
+    declared: Option<Declared>,
+}
+
+/// What only a class with a class file has.
+pub(crate) struct Declared {
+    pub file: ClassFile<'static>,
+    pub resolved: Resolved,
+    pub nest_host: Once<&'static Class>,
+    fields: Box<[Field]>,
+    methods: &'static [Method],
+    /// The hash of each method's name and descriptor, side by side so that a search reads little memory.
+    method_hashes: Box<[u32]>,
+    layout: InstanceLayout,
+    statics: StaticLayout,
+}
+
+impl Class {
+    #[inline(always)]
+    pub(crate) fn of(object: ObjectRef) -> &'static Self {
+        // SAFETY: every shape is the start of a class.
+        unsafe { metadata::widen(object.shape_address() as u32) }
+    }
+
+    /// The 32 bits that name this class in headers and compiled code.
+    #[inline(always)]
+    pub fn address(&self) -> u32 {
+        metadata::narrow(self)
+    }
+
+    /// # Safety
+    /// `address` is 0 or comes from [`Class::address`].
+    #[inline(always)]
+    pub unsafe fn at(address: u32) -> Option<&'static Self> {
+        // SAFETY: the caller's promise.
+        (address != 0).then(|| unsafe { metadata::widen(address) })
+    }
+
+    #[inline(always)]
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The internal name, as in `java/lang/String`, `[I` or `int`. A hidden class's ends in `+0x` and its address.
+    pub fn name(&self) -> &'static [u8] {
+        self.name
+    }
+
+    /// `Class.getName`, in modified UTF-8.
+    pub fn external_name(&self) -> alloc::vec::Vec<u8> {
+        let suffix = self.element().is_hidden.then(|| self.name.iter().rposition(|&byte| byte == b'+')).flatten();
+        let external = |(index, &byte)| match byte {
+            _ if Some(index) == suffix => b'/',
+            b'/' => b'.',
+            _ => byte,
+        };
+        self.name.iter().enumerate().map(external).collect()
+    }
+
+    /// `Class.getName`.
+    pub fn java_name(&self) -> String {
+        self.to_string()
+    }
+
+    /// The internal name of the package, which is empty for the unnamed one.
+    pub fn package(&self) -> &'static [u8] {
+        package_of(self.element().name)
+    }
+
+    pub fn is_in_package_of(&self, other: &Self) -> bool {
+        core::ptr::eq(self.loader, other.loader) && self.package() == other.package()
+    }
+
+    /// The flags of the class file. `Class.getModifiers` differs for a nested class.
+    pub fn flags(&self) -> AccessFlags {
+        self.flags
+    }
+
+    pub fn loader(&self) -> &'static Loader {
+        self.loader
+    }
+
+    pub fn module(&self) -> &'static Module {
+        self.module
+    }
+
+    /// For an interface it is `Object`, as in the class file.
+    pub fn superclass(&self) -> Option<&'static Self> {
+        self.superclass
+    }
+
+    /// The class and then each superclass.
+    pub fn ancestry(&'static self) -> impl Iterator<Item = &'static Self> {
+        core::iter::successors(Some(self), |class| class.superclass)
+    }
+
+    pub fn direct_interfaces(&self) -> &[&'static Self] {
+        &self.interfaces[..self.direct_interfaces.into()]
+    }
+
+    pub fn all_interfaces(&self) -> &[&'static Self] {
+        &self.interfaces
+    }
+
+    /// The type of a field that holds this class: `Reference` for all but the primitives and void.
+    #[inline(always)]
+    pub fn basic_type(&self) -> BasicType {
+        self.basic_type
+    }
+
+    #[inline(always)]
+    pub fn is_primitive(&self) -> bool {
+        self.basic_type != BasicType::Reference
+    }
+
+    pub fn is_interface(&self) -> bool {
+        self.flags.contains(AccessFlags::INTERFACE)
+    }
+
+    #[inline(always)]
+    pub fn is_array(&self) -> bool {
+        self.component != 0
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.is_hidden
+    }
+
+    pub fn is_record(&self) -> bool {
+        self.superclass.is_some_and(|parent| parent.name == b"java/lang/Record" && parent.loader.is_boot())
+            && self.flags.contains(AccessFlags::FINAL)
+            && self.file().is_some_and(|file| file.attributes().named(&file.pool, b"Record").is_some())
+    }
+
+    /// Whether every instance of this type has exactly this class.
+    pub fn is_leaf(&self) -> bool {
+        self.element().flags.contains(AccessFlags::FINAL)
+    }
+
+    /// Whether the class is the JDK's own, so that it is not verified and its internal annotations count.
+    pub fn is_trusted(&self) -> bool {
+        self.loader.is_trusted()
+    }
+
+    #[inline(always)]
+    pub fn has_finalizer(&self) -> bool {
+        self.has_finalizer
+    }
+
+    /// The type of an array's elements.
+    #[inline(always)]
+    pub fn component(&self) -> Option<&'static Self> {
+        // SAFETY: it was set from a class.
+        unsafe { Self::at(self.component) }
+    }
+
+    /// The class that is left when all array dimensions are taken off.
+    pub fn element(&self) -> &Self {
+        self.component().map_or(self, |component| component.element())
+    }
+
+    /// The class file; arrays and primitives have none.
+    pub fn file(&self) -> Option<&ClassFile<'static>> {
+        self.declared.as_ref().map(|declared| &declared.file)
+    }
+
+    /// The constant pool of a class that has members.
+    pub fn pool(&self) -> &ConstantPool<'static> {
+        &self.declared().file.pool
+    }
+
+    pub(crate) fn declared(&self) -> &Declared {
+        self.declared.as_ref().expect("the class has a class file")
+    }
+
+    /// The fields that the class declares, and then those that the runtime adds.
+    pub fn fields(&self) -> &[Field] {
+        self.declared.as_ref().map_or(&[], |declared| &declared.fields)
+    }
+
+    pub fn methods(&self) -> &'static [Method] {
+        self.declared.as_ref().map_or(&[], |declared| declared.methods)
+    }
+
+    pub fn declared_field(&self, name: &[u8], descriptor: &[u8]) -> Option<&Field> {
+        self.fields()
+            .iter()
+            .find(|field| field.name() == name && field.descriptor() == descriptor && !field.is_injected())
+    }
+
+    pub fn declared_method(&self, name: &[u8], descriptor: &[u8]) -> Option<&'static Method> {
+        self.declared_by_key(&method::Key::new(name, descriptor))
+    }
+
+    pub(crate) fn declared_by_key(&self, key: &method::Key) -> Option<&'static Method> {
+        let declared = self.declared.as_ref()?;
+        key.find(&declared.method_hashes, |index| declared.methods[index].key_parts())
+            .map(|index| &declared.methods[index])
+    }
+
+    /// Where a subtype holds this class's address, and whether finding another there settles the question.
+    pub fn display_check(&self) -> (usize, bool) {
+        let offset = self.check_offset as usize;
+        (offset, offset < offsets::DISPLAY + DISPLAY_DEPTH * size_of::<u32>())
+    }
+
+    /// Whether a value of this type may be assigned to `other`. It reaches no safepoint.
+    #[inline(always)]
+    pub fn is_subtype_of(&self, other: &Self) -> bool {
+        let (offset, decisive) = other.display_check();
+        // SAFETY: the offset lies within the display.
+        let found = unsafe { core::ptr::from_ref(self).byte_add(offset).cast::<u32>().read() };
+        found == other.address()
+            || !decisive
+                && self.answers.get(other.address()).map_or_else(|| self.search_supertypes(other), |answer| answer != 0)
+    }
+
+    #[inline(never)]
+    pub(crate) fn search_supertypes(&self, other: &Self) -> bool {
+        let answer = match (self.component(), other.component()) {
+            (Some(own), Some(wanted)) => own.is_subtype_of(wanted),
+            _ if other.is_interface() => self.interfaces.contains(&other),
+            _ => self.superclass.is_some_and(|parent| parent.ancestry().any(|class| class == other)),
+        } || self == other;
+        self.answers.put(other.address(), answer.into());
+        answer
+    }
+}
+
+impl PartialEq for Class {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        core::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Class {}
+
+impl core::hash::Hash for Class {
+    fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
+        self.address().hash(state);
+    }
+}
+
+/// As `Class.getName`.
+impl fmt::Display for Class {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        modified_utf8::Display(&self.external_name()).fmt(formatter)
+    }
+}
+
+impl fmt::Debug for Class {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// Shows an internal name with dots.
+pub struct Dotted<'a>(pub &'a [u8]);
+
+impl fmt::Display for Dotted<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = modified_utf8::Display(self.0).to_string();
+        text.chars().try_for_each(|letter| formatter.write_char(if letter == '/' { '.' } else { letter }))
+    }
+}
+
+fn package_of(name: &[u8]) -> &[u8] {
+    &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
+}
+
+/// Loads `Object` and `Class`, which no mirror can precede, and then makes the primitive types.
+pub(crate) fn bootstrap(thread: &Thread) -> Result<()> {
+    for class in [&known::OBJECT, &known::CLONEABLE, &known::SERIALIZABLE, &known::CLASS] {
+        class.load(thread)?;
+    }
+    for class in crate::vm().boot_loader().classes() {
+        class.create_mirror(thread, None, None)?;
+    }
+    array::create_primitives(thread)
+}

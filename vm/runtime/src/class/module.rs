@@ -1,0 +1,106 @@
+//! Modules. The runtime keeps which package belongs to which; `java.lang.Module` knows who reads and exports what.
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use hashbrown::HashSet;
+use spin::{Mutex, Once};
+
+use super::{Class, Dotted, Loader};
+use crate::known::{self, KnownField};
+use crate::object::handle::Root;
+use crate::{Object, Result, Thread, errors, vm};
+
+static ADDRESS: KnownField<i64> = KnownField::new(&known::MODULE, "<module>");
+
+pub struct Module {
+    /// Null for the boot loader's two first modules, until the JDK makes their objects.
+    object: &'static Root,
+    name: Option<String>,
+    origin: Once<(Option<String>, Option<String>)>,
+    /// The packages, each with its module's address, that this module is known to have access to.
+    pub(crate) accessible: Mutex<HashSet<(usize, &'static [u8])>>,
+}
+
+impl Module {
+    pub(super) fn new(name: Option<String>) -> &'static Self {
+        Box::leak(Box::new(Self {
+            object: Root::permanent(None),
+            name,
+            origin: Once::new(),
+            accessible: Mutex::default(),
+        }))
+    }
+
+    /// Ties the module to its `java.lang.Module`.
+    pub fn bind(&'static self, object: &Object) {
+        self.object.set(Object::word(Some(object)));
+        ADDRESS.set(object, core::ptr::from_ref(self) as i64);
+    }
+
+    /// The module of a `java.lang.Module`, if the runtime knows it.
+    pub fn from_object(object: &Object) -> Option<&'static Self> {
+        // SAFETY: only `bind` sets the field, and modules are never freed.
+        unsafe { (ADDRESS.get(object) as *const Self).as_ref() }
+    }
+
+    pub fn object(&self) -> Option<&'static Object> {
+        self.object.object()
+    }
+
+    /// `None` for an unnamed module.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn version(&self) -> Option<&str> {
+        self.origin.get()?.0.as_deref()
+    }
+
+    pub fn location(&self) -> Option<&str> {
+        self.origin.get()?.1.as_deref()
+    }
+}
+
+impl fmt::Display for Module {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(formatter, "module {name}"),
+            None => formatter.write_str("unnamed module"),
+        }
+    }
+}
+
+impl Loader {
+    /// `Module.defineModule0`. `origin` is the version and the location, and `packages` have internal names.
+    pub fn define_module(
+        &self,
+        thread: &Thread,
+        object: &Object,
+        name: String,
+        origin: (Option<String>, Option<String>),
+        packages: Vec<Vec<u8>>,
+    ) -> Result<()> {
+        let taken = {
+            let known = self.packages.lock();
+            packages.iter().find_map(|package| Some((package, *known.get(&package[..])?)))
+        };
+        if let Some((package, other)) = taken {
+            let package = Dotted(package);
+            let message =
+                format_args!("Package {package} for module {name} is already in {other}, defined to the class loader");
+            return Err(thread.raise(&errors::ILLEGAL_STATE, message));
+        }
+        let is_base = self.is_boot() && name == "java.base";
+        let module = if is_base { vm().java_base() } else { Module::new(Some(name)) };
+        module.origin.call_once(|| origin);
+        module.bind(object);
+        self.packages.lock().extend(packages.into_iter().map(|package| (package.into(), module)));
+        if is_base {
+            self.classes().into_iter().chain(Class::primitives()).for_each(Class::show_module);
+        }
+        Ok(())
+    }
+}

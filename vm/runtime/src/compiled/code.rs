@@ -1,0 +1,102 @@
+//! A method's machine code, and the tables that describe its frames.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::sync::atomic::AtomicBool;
+
+use ibrik_classfile::BasicType;
+use ibrik_platform::Region;
+
+use super::Request;
+use crate::{Global, Method};
+
+/// Where a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In the frame, at this offset from the frame pointer.
+    Frame(i32),
+    /// These are its bits.
+    Constant(u64),
+    /// It is the object at this position of [`Compilation::constants`].
+    Object(u32),
+}
+
+/// A place in an interpreted frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Local(u16),
+    Stack(u16),
+    /// The object that a synchronized method has locked.
+    Monitor,
+}
+
+/// How the interpreter goes on in a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Resume {
+    /// It runs the instruction.
+    Execute,
+    /// The instruction is a call in progress, whose arguments are off the stack. This is its result's type.
+    AfterCall(BasicType),
+    /// The instruction has thrown what is on the stack.
+    Throw,
+}
+
+/// The state of one interpreted frame.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub method: &'static Method,
+    pub index: u32,
+    pub resume: Resume,
+    pub stack_depth: u16,
+    /// The position of the scope that it is inlined into.
+    pub caller: Option<u32>,
+    /// Its part of [`Compilation::values`]. Dead slots are left out.
+    pub values: Range<u32>,
+}
+
+/// What an exception does to a frame that waits at a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnThrow {
+    /// It passes: no handler covers the site, and no synchronized method is running.
+    Unwind,
+    /// The call returns, and the code then finds the exception in the thread.
+    Catch,
+    Deoptimize,
+}
+
+/// A call that can reach a safepoint.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// From the start of the code to the return address.
+    pub return_offset: u32,
+    /// The position of the innermost scope.
+    pub scope: u32,
+    pub on_throw: OnThrow,
+    /// Its part of [`Compilation::references`].
+    pub references: Range<u32>,
+}
+
+/// What the compiler gives. The code is independent of its address, and starts with the entry.
+#[derive(Default)]
+pub struct Compilation {
+    pub code: Vec<u8>,
+    /// By rising return offset.
+    pub sites: Vec<Site>,
+    pub scopes: Vec<Scope>,
+    pub values: Vec<(Slot, Location)>,
+    /// Offsets from the frame pointer.
+    pub references: Vec<i32>,
+    /// The objects whose roots the code loads from.
+    pub constants: Vec<Global>,
+    /// The code is valid only while no class overrides these methods.
+    pub not_overridden: Vec<&'static Method>,
+}
+
+/// Installed code.
+pub(crate) struct Code {
+    pub request: Request,
+    pub region: Region,
+    pub tables: Compilation,
+    /// Set, under the routine's lock, once no new call may enter it.
+    pub is_retired: AtomicBool,
+}

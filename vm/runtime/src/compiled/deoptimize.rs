@@ -1,0 +1,130 @@
+//! Deoptimisation: a compiled frame becomes one interpreted frame for each method that was inlined at its site. The
+//! interpreter finishes those, and its result is returned from the compiled frame.
+
+use ibrik_classfile::BasicType;
+use smallvec::SmallVec;
+
+use super::calls::{Leave, Registers, call_out, leave};
+use super::code::{Location, Resume, Scope, Slot};
+use super::{CompiledFrame, CompiledFrames};
+use crate::interpreter::{self, Frame, Routine};
+use crate::{Object, Result, Thread, Thrown, Value};
+
+/// A guard has failed in the caller of the stub whose frame is `stub`.
+///
+/// # Safety
+/// Compiled code has called that stub.
+pub(super) unsafe fn deoptimize_caller(thread: &Thread, stub: usize, was_hoisted: bool) -> Leave {
+    // SAFETY: the caller's promise.
+    let frame = unsafe { CompiledFrames::above(thread, stub) }.next().expect("compiled code has called");
+    if was_hoisted {
+        frame.code.forbid_hoisting();
+    }
+    let scope = frame.scopes().next().expect("a site has a scope");
+    frame.code.fail(format_args!("a guard in {:?} at {}", scope.method, scope.index));
+    // SAFETY: as above.
+    unsafe { deoptimize(thread, stub, frame, Ok(Value::Void)) }
+}
+
+/// A callee has returned to, or thrown at, a frame that was redirected.
+///
+/// # Safety
+/// Only its stub calls it.
+pub(super) unsafe extern "C" fn resume_redirected(thread: &Thread, registers: &Registers, stub: usize) -> Leave {
+    // SAFETY: the stub's frame stands where the callee's did, so with the original return address it is a callee.
+    unsafe {
+        let original = thread.redirected.borrow_mut().remove(&*(stub as *const usize));
+        (stub as *mut usize).add(1).write(original.expect("the frame was redirected"));
+        let frame = CompiledFrames::above(thread, stub).next().expect("the frame is compiled");
+        let outcome = match frame.scopes().next().map(|scope| scope.resume) {
+            _ if thread.exception.word() != 0 => Err(Thrown(())),
+            Some(Resume::AfterCall(result)) => Ok(Value::from_slot(thread, result, registers.result(result.kind()))),
+            _ => Ok(Value::Void),
+        };
+        deoptimize(thread, stub, frame, outcome)
+    }
+}
+
+fn routine_of(scope: &Scope) -> &'static Routine {
+    scope.method.routine().expect("a compiled method is prepared")
+}
+
+/// `outcome` is that of the call at the frame's site.
+///
+/// # Safety
+/// `frame` has called `stub`, which is the top of the machine's Java frames.
+unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome: Result<Value>) -> Leave {
+    let scopes: SmallVec<[&Scope; 8]> = frame.scopes().collect();
+    let end = scopes
+        .iter()
+        .fold(thread.free_slots().cast_const(), |start, scope| Frame::end(routine_of(scope), start.cast_mut()));
+    // SAFETY: the caller's promise; the room for the frames is reserved before they are built.
+    unsafe {
+        call_out(thread, stub, || thread.force_interpreter_stack(end));
+        thread.redirected.borrow_mut().remove(&frame.pointer);
+        let rebuild = || {
+            scopes.iter().rev().for_each(|scope| push_frame(thread, frame, scope));
+            resume(thread, scopes[0].resume, outcome)
+        };
+        if frame.code.request.loop_header.is_some() {
+            // The interpreter that entered the loop takes the frames back, so this can recur without nesting.
+            let _ = rebuild();
+            return Leave { value: 0, frame: frame.pointer };
+        }
+        let result = call_out(thread, frame.pointer, || {
+            let base = thread.top_frame.get();
+            interpreter::run(thread, base, rebuild())
+        });
+        leave(thread, frame.pointer, result)
+    }
+}
+
+/// # Safety
+/// The scope is one of the frame's, and the interpreter's stack has room.
+unsafe fn push_frame(thread: &Thread, compiled: CompiledFrame, scope: &Scope) {
+    let (routine, tables) = (routine_of(scope), &compiled.code.tables);
+    // SAFETY: the caller's promise; a scope names only slots of its method's frame.
+    unsafe {
+        let locals = thread.free_slots();
+        let frame = Frame::push(thread, routine, locals);
+        // A slot that the compiler knows to be dead may still be live for the collector, which must find null there.
+        locals.write_bytes(0, routine.max_locals.into());
+        Frame::stack(frame).write_bytes(0, scope.stack_depth.into());
+        ((*frame).pc, (*frame).sp) =
+            (&routine.ops[scope.index as usize], Frame::stack(frame).add(scope.stack_depth.into()));
+        for &(slot, location) in &tables.values[scope.values.start as usize..scope.values.end as usize] {
+            let place = match slot {
+                Slot::Local(number) => locals.add(number.into()),
+                Slot::Stack(depth) => Frame::stack(frame).add(depth.into()),
+                Slot::Monitor => &raw mut (*frame).monitor,
+            };
+            *place = match location {
+                Location::Frame(offset) => *compiled.slot(offset),
+                Location::Constant(bits) => bits,
+                Location::Object(position) => Object::word(Some(&tables.constants[position as usize])),
+            };
+        }
+    }
+}
+
+/// Makes the top frame ready to go on, and says whether it starts by throwing.
+///
+/// # Safety
+/// The top frame was just rebuilt from a scope that resumes in this way.
+unsafe fn resume(thread: &Thread, resume: Resume, outcome: Result<Value>) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (frame, result) = (&mut *thread.top_frame.get(), outcome?);
+        match resume {
+            Resume::Execute => (),
+            Resume::AfterCall(result_type) => {
+                if result_type != BasicType::Void {
+                    *frame.sp = result.as_argument().slot();
+                }
+                (frame.sp, frame.pc) = (frame.sp.add(result_type.slots().into()), frame.pc.add(1));
+            }
+            Resume::Throw => return Err(thread.throw(Object::at(frame.sp.sub(1)).expect("an exception is not null"))),
+        }
+    }
+    Ok(())
+}

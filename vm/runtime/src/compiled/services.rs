@@ -1,0 +1,114 @@
+//! What compiled code asks of the runtime. References among the arguments are taken into handles at once.
+
+use ibrik_classfile::BasicType;
+
+use super::calls::{Leave, Registers, call_out, leave};
+use super::deoptimize;
+use crate::memory::metadata::widen;
+use crate::thread::monitor;
+use crate::{Class, Local, Object, Result, Thread, errors};
+
+/// The first argument of a call to a service entry; each variant says what follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum Service {
+    /// A safepoint poll or stack check has failed.
+    Poll,
+    /// Goes on in the interpreter. It takes whether a speculation that was moved out of a loop has failed.
+    Deoptimize,
+    /// Takes a class, and gives an instance.
+    New,
+    /// Takes an array class and a length.
+    NewArray,
+    /// Takes an array class and an `int[]` of lengths.
+    NewMultiArray,
+    /// Takes an object.
+    MonitorEnter,
+    /// Takes an object, and gives whether the thread held it. It is no safepoint.
+    MonitorExit,
+    /// Takes two classes, and gives whether the first is a subtype of the second. It is no safepoint.
+    IsSubtype,
+    /// Takes an object, and gives its hash. It is no safepoint.
+    IdentityHash,
+    /// Takes a class and a method, and gives the method that a call reaches.
+    Select,
+    /// Takes a class.
+    Initialize,
+    /// Takes a [`Fault`] and its two details, and throws.
+    Fault,
+    /// Takes an exception, and throws it.
+    Throw,
+}
+
+/// An exception that an instruction throws by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum Fault {
+    NullPointer,
+    DivisionByZero,
+    /// With the index and the length.
+    Index,
+    /// With the length.
+    NegativeLength,
+    /// With the class that was found and the one that was wanted.
+    Cast,
+    /// With the class that was found.
+    ArrayStore,
+}
+
+/// # Safety
+/// Only the stubs call it.
+pub(super) unsafe extern "C" fn serve(thread: &Thread, registers: &Registers, frame: usize) -> Leave {
+    // SAFETY: compiled code has passed a service and the arguments that it takes.
+    let end = unsafe {
+        match core::mem::transmute::<u32, Service>(registers.integer(0) as u32) {
+            Service::Deoptimize => deoptimize::deoptimize_caller(thread, frame, registers.integer(1) as u32 != 0),
+            service => leave(thread, frame, call_out(thread, frame, || perform(thread, service, registers, frame))),
+        }
+    };
+    thread.service_result.set(end.value);
+    thread.leaving_frame.set(end.frame);
+    end
+}
+
+/// # Safety
+/// The registers hold the service's arguments.
+#[inline(always)]
+unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, frame: usize) -> Result<u64> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let int = |number| registers.integer(number) as i32;
+        let class = |number| widen::<Class>(int(number) as u32);
+        let object = |number| Local::from_word(thread, registers.integer(number)).ok_or_else(|| thread.null_pointer());
+        Ok(match service {
+            Service::Poll => thread.check_stack_slowly(frame).map(|()| 0)?,
+            Service::New => thread.allocate_instance(class(1))?.address() as u64,
+            Service::NewArray => thread.allocate_array(class(1), int(2))?.address() as u64,
+            Service::NewMultiArray => {
+                debug_assert_eq!(object(2)?.class().component(), Some(Class::primitive(BasicType::Int)));
+                Object::word(Some(&*thread.new_multi_array(class(1), &object(2)?.to_vec())?))
+            }
+            Service::MonitorEnter => {
+                monitor::enter(thread, &*object(1)?);
+                0
+            }
+            Service::MonitorExit => monitor::try_exit(thread, object(1)?.raw()).into(),
+            Service::IsSubtype => class(1).is_subtype_of(class(2)).into(),
+            Service::IdentityHash => object(1)?.identity_hash(thread) as u64,
+            Service::Select => class(1).select(thread, widen(int(2) as u32))?.address().into(),
+            Service::Initialize => class(1).initialize(thread).map(|()| 0)?,
+            Service::Throw => return Err(thread.throw(&*object(1)?)),
+            Service::Fault => {
+                return Err(match core::mem::transmute::<u32, Fault>(int(1) as u32) {
+                    Fault::NullPointer => thread.null_pointer(),
+                    Fault::DivisionByZero => thread.division_by_zero(),
+                    Fault::Index => thread.index_out_of_bounds(int(2), int(3) as usize),
+                    Fault::NegativeLength => thread.raise(&errors::NEGATIVE_ARRAY_SIZE, int(2)),
+                    Fault::Cast => thread.bad_cast(class(2), class(3)),
+                    Fault::ArrayStore => thread.bad_array_store(class(2)),
+                });
+            }
+            Service::Deoptimize => unreachable!("`serve` handles it"),
+        })
+    }
+}

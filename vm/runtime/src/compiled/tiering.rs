@@ -1,0 +1,204 @@
+//! When to compile: the counts at which a method or loop is hot, and how they back off after deoptimisation.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt::Display;
+use core::sync::atomic::Ordering;
+
+use ibrik_classfile::Kind;
+use ibrik_options::ExecutionMode;
+
+use super::code::Code;
+use super::{Request, calls};
+use crate::interpreter::{Frame, Routine};
+use crate::{Result, Thread, vm};
+
+const DEFAULT_THRESHOLD: u32 = 2_000;
+/// So many turns of a loop count as one call.
+const BACK_EDGES_PER_CALL: u32 = 8;
+/// The interpreter asks about a loop once in so many turns.
+const BACK_EDGE_INTERVAL: u32 = 128;
+/// After so many failures, a method's code no longer assumes that what has not happened will not.
+const FAILURES_BEFORE_CAUTION: u32 = 12;
+/// After so many, its code stays even if it fails again.
+const MAX_FAILURES: u32 = 100;
+
+/// A routine's compiled code, and its history.
+#[derive(Default)]
+pub(crate) struct Tiering {
+    installed: Vec<Arc<Code>>,
+    /// The entries that are being compiled, and those that cannot be.
+    requested: Vec<Option<u32>>,
+    failures: u32,
+    hoisting_failed: bool,
+    /// The count of back edges from which the heat of its loops is measured.
+    back_edge_base: u32,
+}
+
+fn threshold() -> u32 {
+    let options = &vm().options;
+    options.compile_threshold.unwrap_or(if options.execution_mode == ExecutionMode::Compiled {
+        0
+    } else {
+        DEFAULT_THRESHOLD
+    })
+}
+
+impl Tiering {
+    pub fn first_call_limit() -> u32 {
+        if vm().broker.is_some() { threshold() } else { u32::MAX }
+    }
+
+    fn code_for(&self, loop_header: Option<u32>) -> Option<&Arc<Code>> {
+        self.installed.iter().find(|code| code.request.loop_header == loop_header)
+    }
+
+    /// Makes a request, unless that entry has code or has been asked for.
+    fn request(&mut self, routine: &'static Routine, loop_header: Option<u32>) -> Option<Request> {
+        if self.requested.contains(&loop_header) || self.code_for(loop_header).is_some() {
+            return None;
+        }
+        self.requested.push(loop_header);
+        let speculates = self.failures < FAILURES_BEFORE_CAUTION;
+        Some(Request { method: routine.method, loop_header, speculates, hoists: speculates && !self.hoisting_failed })
+    }
+}
+
+impl Routine {
+    /// Counts a turn of a loop, and says whether it is time to call [`note_hot_loop`].
+    #[inline(always)]
+    pub(crate) fn count_back_edge(&self) -> bool {
+        let count = self.back_edges.load(Ordering::Relaxed).wrapping_add(1);
+        self.back_edges.store(count, Ordering::Relaxed);
+        count.is_multiple_of(BACK_EDGE_INTERVAL)
+    }
+
+    /// The size of the method's compiled code, if it has any.
+    pub fn compiled_size(&self) -> Option<usize> {
+        self.rare.lock().as_ref()?.tiering.code_for(None).map(|code| code.region.size())
+    }
+
+    fn interpret_for(&self, calls: u32) {
+        self.call_limit.store(self.call_count().saturating_add(calls), Ordering::Relaxed);
+    }
+}
+
+impl Request {
+    fn routine(&self) -> &'static Routine {
+        self.method.routine().expect("a hot method is prepared")
+    }
+
+    pub(super) fn publish(&self, code: &Arc<Code>) {
+        let routine = self.routine();
+        routine.with_rare(|rare| {
+            rare.tiering.requested.retain(|&entry| entry != self.loop_header);
+            rare.tiering.installed.push(code.clone());
+            if self.loop_header.is_none() {
+                self.method.entry.store(code.region.start, Ordering::Release);
+                routine.call_limit.store(0, Ordering::Relaxed);
+            }
+        });
+    }
+
+    /// Lets the request be made again, once the method has run for a while more.
+    pub(super) fn postpone(&self) {
+        self.routine().with_rare(|rare| {
+            rare.tiering.requested.retain(|&entry| entry != self.loop_header);
+            rare.tiering.back_edge_base = self.routine().back_edges.load(Ordering::Relaxed);
+        });
+        if self.loop_header.is_none() {
+            self.routine().interpret_for(threshold());
+        }
+    }
+}
+
+impl Code {
+    /// Takes the code out of its method, and says whether it was still there.
+    pub(super) fn withdraw(&self) -> bool {
+        let routine = self.request.routine();
+        routine.with_rare(|rare| {
+            if self.is_retired.swap(true, Ordering::Relaxed) {
+                return false;
+            }
+            let tiering = &mut rare.tiering;
+            tiering.installed.retain(|code| code.region != self.region);
+            tiering.failures += 1;
+            // The interpreter runs longer after each failure, so that one compilation makes up for several.
+            let pause = (threshold() / 4).max(1).saturating_mul(1 << tiering.failures.min(10));
+            let heat = threshold().saturating_mul(BACK_EDGES_PER_CALL);
+            let turns_left = pause.saturating_mul(BACK_EDGES_PER_CALL).min(heat);
+            tiering.back_edge_base = routine.back_edges.load(Ordering::Relaxed).wrapping_sub(heat - turns_left);
+            if self.request.loop_header.is_none() {
+                self.request.method.entry.store(calls::interpreter_entry(), Ordering::Release);
+                routine.interpret_for(pause.min(threshold().max(1024).saturating_mul(8)));
+            }
+            true
+        })
+    }
+
+    /// Retires code that has met what it was not compiled for.
+    pub(super) fn fail(&self, cause: impl Display) {
+        if self.request.routine().with_rare(|rare| rare.tiering.failures < MAX_FAILURES) && vm().code.retire(self) {
+            self.request.log(format_args!("deoptimised by {cause}"));
+        }
+    }
+
+    pub(super) fn forbid_hoisting(&self) {
+        self.request.routine().with_rare(|rare| rare.tiering.hoisting_failed = true);
+    }
+}
+
+/// A method without compiled code has reached its limit of calls. It is a safepoint.
+pub(crate) fn note_hot_call(thread: &Thread, routine: &'static Routine) {
+    if let Some(broker) = &vm().broker
+        && routine.call_count() >= routine.call_limit.load(Ordering::Relaxed)
+    {
+        routine.call_limit.store(u32::MAX, Ordering::Relaxed);
+        if let Some(request) = routine.with_rare(|rare| rare.tiering.request(routine, None)) {
+            broker.submit(thread, request);
+        }
+    }
+}
+
+pub(crate) enum LoopOutcome {
+    /// The thread's top frame, which may be another one now, goes on in the interpreter.
+    Interpret,
+    /// Compiled code has finished the method, and its frame is gone.
+    Returned(u64),
+}
+
+/// Polls at a loop's header, and goes on in compiled code if there is any or the loop deserves it.
+///
+/// # Safety
+/// `frame` is the top one, is interpreted, and stands at the target of a backward branch.
+#[inline(never)]
+pub(crate) unsafe fn note_hot_loop(thread: &Thread, frame: *mut Frame) -> Result<LoopOutcome> {
+    thread.poll();
+    let Some(broker) = &vm().broker else { return Ok(LoopOutcome::Interpret) };
+    // SAFETY: the caller's promise.
+    let (routine, header, caller) = unsafe { ((*frame).routine(), Some((*frame).index()), (*frame).previous) };
+    let request = routine.with_rare(|rare| {
+        let (tiering, count) = (&mut rare.tiering, routine.back_edges.load(Ordering::Relaxed));
+        let heat = threshold().saturating_mul(BACK_EDGES_PER_CALL);
+        if count.wrapping_sub(tiering.back_edge_base) < heat || tiering.code_for(header).is_some() {
+            return None;
+        }
+        // If the method is called again and again, the next call may well come before this loop is hot once more.
+        tiering.back_edge_base = count.wrapping_sub(heat / 2);
+        let whole = (routine.call_count() > 1).then(|| tiering.request(routine, None)).flatten();
+        whole.or_else(|| tiering.request(routine, header))
+    });
+    if let Some(request) = request {
+        broker.submit(thread, request);
+    }
+    if thread.needs_stack_check() {
+        return thread.check_stack().map(|()| LoopOutcome::Interpret);
+    }
+    let Some(entry) = routine.with_rare(|rare| Some(rare.tiering.code_for(header)?.region.start)) else {
+        return Ok(LoopOutcome::Interpret);
+    };
+    thread.top_frame.set(caller);
+    // SAFETY: the code is for this loop, and reads the frame before its first safepoint.
+    let result = unsafe { calls::enter(thread, routine.method, entry, &[Kind::Long], &(frame as u64)) }?;
+    Ok(if thread.top_frame.get() == caller { LoopOutcome::Returned(result) } else { LoopOutcome::Interpret })
+}

@@ -1,0 +1,173 @@
+//! Resolves what an instruction names, and rewrites it to a form that needs no more checks.
+
+use ibrik_classfile::{AccessFlags, BasicType, MemberKind};
+
+use super::Routine;
+use super::op::{Code, Op, Symbolic};
+use crate::class::Dotted;
+use crate::intrinsics::Intrinsic;
+use crate::link::{handles, members};
+use crate::memory::metadata;
+use crate::{Class, Field, Method, Result, Thread, errors};
+
+/// Gives the instruction to run in place of the unresolved one at `index`. While a class that it needs is still being
+/// initialised by this thread, it stays unresolved, so that other threads wait.
+#[cold]
+#[inline(never)]
+pub(super) fn quicken(thread: &Thread, routine: &'static Routine, index: u32, op: Op) -> Result<Op> {
+    let (caller, cell) = (routine.method, &routine.ops[index as usize]);
+    let (class, entry) = (caller.class(), op.b() as u16);
+    let with_class = |code, class: &Class| Op::new(code, 0, op.a(), class.address());
+    // SAFETY: an unresolved instruction holds its kind.
+    let kind = unsafe { op.x_as::<Symbolic>() };
+    let (quick, needed) = match kind {
+        Symbolic::Constant => {
+            let (basic_type, root) = class.constant_root(thread, entry)?;
+            (Op::with_payload(if basic_type.slots() == 1 { Code::LoadRoot } else { Code::LoadRoot2 }, root), None)
+        }
+        Symbolic::GetStatic | Symbolic::PutStatic | Symbolic::GetField | Symbolic::PutField => {
+            let field = class.resolve_field(thread, entry)?;
+            let is_static = matches!(kind, Symbolic::GetStatic | Symbolic::PutStatic);
+            let is_store = matches!(kind, Symbolic::PutStatic | Symbolic::PutField);
+            check_field(thread, caller, field, is_static, is_store)?;
+            (field_access(field, is_store), is_static.then(|| field.class()))
+        }
+        Symbolic::InvokeDynamic => {
+            let adapter = class.link_call_site(thread, entry, core::ptr::from_ref(cell) as usize)?;
+            (adapted(Code::InvokeDynamic, op, adapter), None)
+        }
+        Symbolic::InvokeVirtual | Symbolic::InvokeSpecial | Symbolic::InvokeStatic | Symbolic::InvokeInterface => {
+            call(thread, class, kind, op)?
+        }
+        Symbolic::New => {
+            let made = class.resolve_class(thread, entry)?;
+            if !made.is_instantiable() {
+                return Err(thread.raise(&errors::INSTANTIATION, made));
+            }
+            (with_class(Code::New, made), Some(made))
+        }
+        Symbolic::NewReferenceArray => {
+            (with_class(Code::NewArray, class.resolve_class(thread, entry)?.array_class(thread)?), None)
+        }
+        Symbolic::NewMultiArray => (with_class(Code::NewMultiArray, class.resolve_class(thread, entry)?), None),
+        Symbolic::CheckCast => (with_class(Code::CheckCast, class.resolve_class(thread, entry)?), None),
+        Symbolic::InstanceOf => (with_class(Code::InstanceOf, class.resolve_class(thread, entry)?), None),
+    };
+    if let Some(needed) = needed {
+        needed.initialize(thread)?;
+        if !needed.is_initialized() {
+            return Ok(quick);
+        }
+    }
+    fuse_with_load(routine, index, quick);
+    Ok(cell.replace(op, quick))
+}
+
+/// Lets a load of a local do the work of the field load that follows it.
+fn fuse_with_load(routine: &Routine, index: u32, quick: Op) {
+    let fused = match quick.code() {
+        Code::GetInt => Code::LoadGetInt,
+        Code::GetReference => Code::LoadGetReference,
+        _ => return,
+    };
+    let Some(cell) = routine.ops[..index as usize].last() else { return };
+    let load = cell.get();
+    if load.code() == Code::Load {
+        cell.replace(load, Op::new(fused, 0, load.b() as u16, quick.b()));
+    }
+}
+
+impl Field {
+    /// Whether `method` may store into this field, as far as its being final goes.
+    pub fn is_writable_by(&self, method: &Method) -> bool {
+        let initializer: &[u8] = if self.is_static() { b"<clinit>" } else { b"<init>" };
+        !self.flags().contains(AccessFlags::FINAL)
+            || self.class() == method.class()
+                && (method.name() == initializer || self.class().declared().file.version.major < 53)
+    }
+}
+
+fn check_field(thread: &Thread, caller: &Method, field: &Field, is_static: bool, is_store: bool) -> Result<()> {
+    let kind = if is_static { "static" } else { "non-static" };
+    if field.is_static() != is_static {
+        return Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("Expected {kind} field {field:?}")));
+    }
+    if !is_store || field.is_writable_by(caller) {
+        return Ok(());
+    }
+    let (class, name) = (caller.class(), Dotted(caller.name()));
+    let place = match class == field.class() {
+        true => alloc::format!(
+            "method ({name}) than the initializer method {} ",
+            if is_static { "<clinit>" } else { "<init>" }
+        ),
+        false => alloc::format!("class ({class}) than the field's declaring class"),
+    };
+    Err(thread.raise(
+        &errors::ILLEGAL_ACCESS,
+        format_args!("Update to {kind} final field {field:?} attempted from a different {place}"),
+    ))
+}
+
+fn field_access(field: &'static Field, is_store: bool) -> Op {
+    use BasicType::*;
+    let is_volatile = field.flags().contains(AccessFlags::VOLATILE);
+    let (basic_type, offset) = (field.basic_type(), field.offset());
+    if field.is_static() {
+        let near = |code, offset| Op::new(code, 0, offset, field.class().address());
+        return match (is_store, is_volatile, basic_type, u16::try_from(offset)) {
+            (false, false, Int | Float, Ok(offset)) => near(Code::GetStaticInt, offset),
+            (false, false, Reference, Ok(offset)) => near(Code::GetStaticReference, offset),
+            _ => Op::with_payload(if is_store { Code::PutStatic } else { Code::GetStatic }, field),
+        };
+    }
+    let code = match (is_store, is_volatile, basic_type) {
+        (false, false, Boolean | Byte) => Code::GetByte,
+        (false, false, Int | Float) => Code::GetInt,
+        (false, false, Long | Double) => Code::GetLong,
+        (false, false, Reference) => Code::GetReference,
+        (false, ..) => Code::GetField,
+        (true, false, Int | Float) => Code::PutInt,
+        (true, false, Long | Double) => Code::PutLong,
+        (true, false, Reference) => Code::PutReference,
+        (true, ..) => Code::PutField,
+    };
+    Op::new(code, basic_type as u8, is_volatile.into(), offset)
+}
+
+fn adapted(code: Code, op: Op, adapter: &'static handles::Adapter) -> Op {
+    let slots = adapter.method.argument_slots() - usize::from(adapter.appendix().is_some());
+    Op::new(code, slots as u8, op.a(), metadata::narrow(adapter))
+}
+
+/// The quick form of a call, and the class that must be initialised for it.
+fn call(thread: &Thread, class: &'static Class, kind: Symbolic, op: Op) -> Result<(Op, Option<&'static Class>)> {
+    let entry = op.b() as u16;
+    let member = class.pool().member_ref(entry).map_err(|error| thread.bad_class_file(error, class.name()))?;
+    let named = class.resolve_class(thread, member.class)?;
+    if handles::needs_adapter(class, &member) {
+        return Ok((adapted(Code::InvokeHandle, op, class.resolve_adapter(thread, entry, &member)?), None));
+    }
+    let method = class.resolve_method(thread, entry)?;
+    if method.is_static() != (kind == Symbolic::InvokeStatic) {
+        let expected = if method.is_static() { "Expecting non-static" } else { "Expected static" };
+        return Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expected} method '{method}'")));
+    }
+    let quick = |code, target: u32| Op::new(code, method.argument_slots() as u8, op.a(), target);
+    Ok(match kind {
+        Symbolic::InvokeStatic => (quick(Code::InvokeStatic, method.address()), Some(method.class())),
+        Symbolic::InvokeSpecial if Intrinsic::of(method) == Some(Intrinsic::Construct) => {
+            (quick(Code::Construct, method.address()), None)
+        }
+        Symbolic::InvokeSpecial => {
+            (quick(Code::InvokeDirect, members::special_target(class, named, method).address()), None)
+        }
+        // The verifier does not check that a receiver has an interface, so every call through one selects.
+        _ if member.kind == MemberKind::InterfaceMethod => (quick(Code::InvokeInterface, method.address()), None),
+        _ => match method.vtable_index() {
+            _ if method.is_bound() => (quick(Code::InvokeDirect, method.address()), None),
+            Some(index) => (quick(Code::InvokeVirtual, index as u32), None),
+            None => (quick(Code::InvokeInterface, method.address()), None),
+        },
+    })
+}

@@ -1,0 +1,104 @@
+//! Loader constraints: two classes that share a member's descriptor must mean the same classes by its names.
+
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+use ibrik_classfile::{AccessFlags, FieldType, MethodDescriptor};
+use spin::{Mutex, Once};
+
+use crate::class::Dotted;
+use crate::{Class, Loader, Result, Thread, errors};
+
+/// Loaders that must agree on one name.
+type Group = Vec<&'static Loader>;
+
+fn groups() -> &'static Mutex<HashMap<Vec<u8>, Vec<Group>>> {
+    static GROUPS: Once<Mutex<HashMap<Vec<u8>, Vec<Group>>>> = Once::new();
+    GROUPS.call_once(Mutex::default)
+}
+
+fn has(group: &Group, loader: &Loader) -> bool {
+    group.iter().any(|&member| core::ptr::eq(member, loader))
+}
+
+/// Ties two loaders together for `name`, and says whether that is possible.
+fn tie(name: &[u8], pair: [&'static Loader; 2]) -> bool {
+    // A loader never changes its mind, so two that already agree need no record.
+    if let [Some(first), Some(second)] = pair.map(|loader| loader.find_loaded(name)) {
+        return first == second;
+    }
+    let mut groups = groups().lock();
+    let groups = groups.entry_ref(name).or_default();
+    let is_affected = |group: &Group| pair.iter().any(|loader| has(group, loader));
+    let mut merged: Group = groups.iter().filter(|group| is_affected(group)).flatten().copied().collect();
+    for loader in pair {
+        if !has(&merged, loader) {
+            merged.push(loader);
+        }
+    }
+    let mut loaded = merged.iter().filter_map(|loader| loader.find_loaded(name));
+    let agree = loaded.next().is_none_or(|first| loaded.all(|other| other == first));
+    if agree {
+        groups.retain(|group| !is_affected(group));
+        groups.push(merged);
+    }
+    agree
+}
+
+/// Requires the loaders of two classes to agree on every class in a field's or method's descriptor.
+pub(super) fn require_same(thread: &Thread, first: &Class, second: &Class, descriptor: &[u8]) -> Result<()> {
+    let pair = [first.loader(), second.loader()];
+    if core::ptr::eq(pair[0], pair[1]) || pair.iter().all(|loader| loader.is_trusted()) {
+        return Ok(());
+    }
+    let method = MethodDescriptor::parse(descriptor).ok();
+    let types =
+        method.iter().flat_map(|method| method.parameters().chain([method.result])).chain(FieldType::parse(descriptor));
+    let names =
+        types.filter_map(|each| core::iter::successors(Some(each), |array| array.component()).last()?.class_name());
+    // Only the JDK defines the packages under `java`, and each of their classes once.
+    match names.filter(|name| !name.starts_with(b"java/")).find(|name| !tie(name, pair)) {
+        None => Ok(()),
+        Some(name) => {
+            let (name, [own, other]) = (Dotted(name), pair.map(|loader| loader.describe(thread)));
+            let loaders = format_args!("the class loader {own} of {first} and the class loader {other} of {second}");
+            let message =
+                format_args!("loader constraint violation: {loaders} have different Class objects for the type {name}");
+            Err(thread.raise(&errors::LINKAGE, message))
+        }
+    }
+}
+
+/// Checks that `loader` may come to know `class`.
+pub(crate) fn check_new_class(thread: &Thread, loader: &Loader, class: &Class) -> Result<()> {
+    let rival = groups().lock().get(class.name()).and_then(|groups| {
+        let others =
+            groups.iter().find(|group| has(group, loader))?.iter().filter(|&&other| !core::ptr::eq(other, loader));
+        others.filter_map(|other| other.find_loaded(class.name())).find(|&other| other != class)
+    });
+    let Some(rival) = rival else { return Ok(()) };
+    let (own, other) = (loader.describe(thread), rival.loader().describe(thread));
+    let conflict = format_args!("A different class with the same name was previously loaded by {other}.");
+    Err(thread.raise(
+        &errors::LINKAGE,
+        format_args!("loader constraint violation: loader {own} wants to load class {class}. {conflict}"),
+    ))
+}
+
+/// Requires each method that an instance of `class` runs to agree with the methods that it overrides.
+pub(crate) fn check_overrides(thread: &Thread, class: &'static Class) -> Result<()> {
+    let supertypes = class.ancestry().skip(1).chain(class.all_interfaces().iter().copied());
+    let is_uniform =
+        class.ancestry().all(|ancestor| core::ptr::eq(ancestor.loader(), class.loader()) || ancestor.is_trusted());
+    let may_differ = |supertype: &&Class| {
+        !(supertype.name().starts_with(b"java/") || is_uniform && core::ptr::eq(supertype.loader(), class.loader()))
+    };
+    for method in supertypes.filter(may_differ).flat_map(Class::methods).filter(|_| !class.is_interface()) {
+        if !method.flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE)
+            && let Some(target) = class.try_select(method)
+        {
+            require_same(thread, target.class(), method.class(), method.descriptor())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Linking: turning the names in a constant pool into classes, members and objects, with the checks that go with it.
+
+pub mod access;
+mod constants;
+pub(crate) mod constraints;
+pub mod handles;
+pub mod members;
+pub(crate) mod verify;
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+use ibrik_classfile::{BootstrapMethods, ClassFile};
+use spin::{Mutex, Once};
+
+use crate::{Class, Global, Result, Thread, Thrown, errors};
+
+/// What a class's pool entries have resolved to. The tag of an entry fixes the type behind its pointer, which is
+/// published with release and never changes.
+pub(crate) struct Resolved {
+    count: u16,
+    entries: Once<Box<[AtomicPtr<()>]>>,
+    /// A resolution that has failed fails again in the same way.
+    failures: Mutex<Vec<(Attempt, Global)>>,
+    bootstrap_methods: Once<Box<BootstrapMethods<'static>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Attempt {
+    Entry(u16),
+    /// The address of an `invokedynamic` instruction.
+    CallSite(usize),
+}
+
+impl Resolved {
+    pub fn new(file: &ClassFile) -> Self {
+        Self {
+            count: file.pool.count(),
+            entries: Once::new(),
+            failures: Mutex::default(),
+            bootstrap_methods: Once::new(),
+        }
+    }
+
+    /// # Safety
+    /// `T` is the type that goes with the entry's tag.
+    unsafe fn get<T>(&self, index: u16) -> Option<&'static T> {
+        // SAFETY: the caller's promise.
+        unsafe { self.entries.get()?.get(usize::from(index))?.load(Ordering::Acquire).cast::<T>().as_ref() }
+    }
+
+    /// Gives the entry, after resolving it if nobody has. Among racing threads the first to finish decides.
+    ///
+    /// # Safety
+    /// As for [`Resolved::get`].
+    unsafe fn resolve<T>(
+        &self,
+        thread: &Thread,
+        index: u16,
+        resolve: impl FnOnce() -> Result<&'static T>,
+    ) -> Result<&'static T> {
+        // SAFETY: the caller's promise.
+        if let Some(found) = unsafe { self.get(index) } {
+            return Ok(found);
+        }
+        let new = core::ptr::from_ref(self.attempt(thread, Attempt::Entry(index), resolve)?).cast_mut().cast();
+        let entry =
+            &self.entries.call_once(|| (0..self.count).map(|_| AtomicPtr::default()).collect())[usize::from(index)];
+        let winner = entry.compare_exchange(core::ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire).err();
+        // SAFETY: the caller's promise.
+        Ok(unsafe { &*winner.unwrap_or(new).cast() })
+    }
+
+    fn attempt<T>(&self, thread: &Thread, attempt: Attempt, resolve: impl FnOnce() -> Result<T>) -> Result<T> {
+        let earlier =
+            self.failures.lock().iter().find(|failure| failure.0 == attempt).map(|failure| failure.1.to_local(thread));
+        if let Some(earlier) = earlier {
+            return Err(thread.throw_like(&earlier));
+        }
+        resolve().map_err(|thrown| {
+            let is_linkage_error = thread.is_throwing(&thrown, &errors::LINKAGE);
+            let exception = thread.catch(thrown);
+            if is_linkage_error {
+                self.failures.lock().push((attempt, exception.to_global()));
+            }
+            thread.throw(&exception)
+        })
+    }
+}
+
+impl Class {
+    fn malformed(&self, thread: &Thread) -> impl Fn(ibrik_classfile::Error) -> Thrown {
+        move |error| thread.bad_class_file(error, self.name())
+    }
+
+    /// Resolves a `Class` entry of this class's pool.
+    pub fn resolve_class(&'static self, thread: &Thread, index: u16) -> Result<&'static Self> {
+        let name = self.pool().class_name(index).map_err(self.malformed(thread))?;
+        let resolve = || {
+            let class = if self.is_named(name) { self } else { self.loader().load(thread, name)? };
+            access::check_class(thread, self, class).map(|()| class)
+        };
+        // SAFETY: the entry is a class.
+        unsafe { self.declared().resolved.resolve(thread, index, resolve) }
+    }
+
+    /// A hidden class knows itself by the name in its class file.
+    fn is_named(&self, name: &[u8]) -> bool {
+        self.declared().file.name() == Ok(name)
+    }
+
+    /// What a `Class` entry resolves to, if that is known without running anything. It is no safepoint.
+    pub fn resolved_class(&'static self, index: u16) -> Option<&'static Self> {
+        let name = self.pool().class_name(index).ok()?;
+        // SAFETY: the entry is a class.
+        unsafe { self.declared().resolved.get(index) }.or_else(|| {
+            let class = if self.is_named(name) { self } else { self.loader().find_loaded(name)? };
+            access::is_known_accessible(self, class).then_some(class)
+        })
+    }
+}

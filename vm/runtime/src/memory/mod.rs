@@ -1,0 +1,142 @@
+//! The runtime's side of the heap: allocation with collections behind it, the roots, and memory outside the heap.
+
+pub(crate) mod metadata;
+mod roots;
+
+use alloc::boxed::Box;
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use ibrik_heap::{AllocationBuffer, CollectionKind, Report, Request};
+use ibrik_platform::OutOfMemory;
+use spin::Mutex;
+
+use crate::{Result, Thread, vm};
+
+/// The allocation buffer of each CPU, while no thread has it.
+pub(crate) struct Buffers(Box<[Mutex<AllocationBuffer>]>);
+
+impl Buffers {
+    pub fn new(cpus: usize) -> Self {
+        Self((0..cpus).map(|_| Mutex::new(AllocationBuffer::EMPTY)).collect())
+    }
+
+    /// Hands the buffer from the CPU to a thread that starts to run, or back.
+    pub fn swap(&self, thread: &Thread) {
+        let mut parked = self.0[vm().platform.scheduler().current_cpu()].lock();
+        // SAFETY: only the thread itself uses its buffer while it runs.
+        core::mem::swap(&mut *parked, unsafe { &mut *thread.buffer.get() });
+    }
+}
+
+/// Counters of the collections so far. They guard no data, so they are relaxed.
+#[derive(Default)]
+pub struct Collections {
+    count: AtomicU64,
+    stress_allocations: AtomicU32,
+}
+
+impl Collections {
+    pub fn count(&self) -> u64 {
+        self.count.load(Ordering::Relaxed)
+    }
+}
+
+/// Under `-XX:StressGC`, one collection in so many is full.
+const STRESS_FULL_INTERVAL: u64 = 16;
+
+impl Thread {
+    /// Gives zeroed memory for an object, whose header must be written before the next safepoint.
+    #[inline(always)]
+    pub(crate) fn allocate_bytes(&self, size: usize) -> Result<usize> {
+        self.bump(size).map_or_else(|| self.allocate_slowly(size), Ok)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bump(&self, size: usize) -> Option<usize> {
+        // SAFETY: only the thread itself uses its buffer while it runs.
+        unsafe { &mut *self.buffer.get() }.bump(size)
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&self, size: usize) -> Result<usize> {
+        let vm = vm();
+        if let Some(interval) = vm.options.stress_gc
+            && vm.collections.stress_allocations.fetch_add(1, Ordering::Relaxed) % interval == interval - 1
+        {
+            let full = vm.collections.count() % STRESS_FULL_INTERVAL == STRESS_FULL_INTERVAL - 1;
+            self.collect(if full { Request::Full } else { Request::Young }, "Stress");
+        }
+        loop {
+            let address = match vm.options.stress_gc {
+                Some(_) => vm.heap.allocate_unbuffered(size),
+                // SAFETY: only the thread itself uses its buffer while it runs.
+                None => vm.heap.allocate(unsafe { &mut *self.buffer.get() }, size),
+            };
+            if let Some(address) = address {
+                return Ok(address);
+            }
+            if self.failing.get() || self.collect_for(Request::Young, size, "Allocation Failure").exhausted {
+                return Err(self.out_of_memory("Java heap space"));
+            }
+        }
+    }
+
+    /// Stops the world and collects. `cause` is for the log.
+    pub fn collect(&self, request: Request, cause: &str) {
+        self.collect_for(request, 0, cause);
+    }
+
+    fn collect_for(&self, request: Request, bytes_wanted: usize, cause: &str) -> Report {
+        let vm = vm();
+        let start = vm.platform.uptime();
+        let mut report = None;
+        vm.platform.scheduler().stop_the_world(&mut || {
+            vm.buffers.0.iter().for_each(|buffer| vm.heap.retire(&mut buffer.lock()));
+            // SAFETY: the world is stopped.
+            vm.threads.for_each(|thread| vm.heap.retire(unsafe { &mut *thread.buffer.get() }));
+            vm.code.free_unused();
+            report = Some(vm.heap.collect(request, bytes_wanted, &mut roots::AllRoots));
+        });
+        let report = report.expect("the pause has run");
+        let number = vm.collections.count.fetch_add(1, Ordering::Relaxed);
+        if vm.heap.has_pending() {
+            vm.pending_references.wake_all();
+        }
+        if vm.options.log_gc {
+            let kind = if report.kind == CollectionKind::Young { "Young" } else { "Full" };
+            let [before, after, committed] = [report.before, report.after, report.committed].map(|bytes| bytes >> 10);
+            let pause = (vm.platform.uptime() - start).as_secs_f64() * 1e3;
+            vm.log(
+                "gc",
+                format_args!("GC({number}) Pause {kind} ({cause}) {before}K->{after}K({committed}K) {pause:.3}ms"),
+            );
+        }
+        report
+    }
+
+    /// Runs something that takes memory from the pool. If the pool is short, the heap gives back what it can and
+    /// `action` runs again; after that, the result is an `OutOfMemoryError` with `message`.
+    pub fn with_memory<T>(
+        &self,
+        message: &str,
+        mut action: impl FnMut() -> core::result::Result<T, OutOfMemory>,
+    ) -> Result<T> {
+        action()
+            .or_else(|OutOfMemory| {
+                self.collect(Request::FullShrinking, "Memory Pool");
+                action()
+            })
+            .map_err(|OutOfMemory| self.out_of_memory(message))
+    }
+
+    /// Makes sure that Rust's allocator can take about `bytes` without touching the pool's reserve.
+    pub fn reserve_memory(&self, bytes: usize, message: &str) -> Result<()> {
+        let memory = vm().platform.memory();
+        self.with_memory(message, || if memory.usage().available >= bytes { Ok(()) } else { Err(OutOfMemory) })
+    }
+
+    /// Takes the references that collections have notified, chained through `discovered`.
+    pub fn take_pending_references(&self) -> Option<crate::Local> {
+        vm().heap.take_pending().map(|head| crate::Local::new(self, head))
+    }
+}

@@ -1,0 +1,239 @@
+//! Arrays: creation, elements and copying. An index out of bounds here is the caller's bug; natives check first.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use ibrik_classfile::BasicType;
+use ibrik_heap::{Decorators, ObjectRef};
+
+use super::access;
+use crate::{Argument, Class, Local, Object, Primitive, Result, Thread, Thrown, Value, errors, vm};
+
+/// The longest array, as on other virtual machines.
+pub const MAX_LENGTH: i32 = i32::MAX - 2;
+
+/// The Rust type of a primitive array's elements. Both `u8` and `i8` stand for `byte`.
+pub trait Element: Copy + 'static {
+    const TYPE: BasicType;
+}
+
+impl Element for u8 {
+    const TYPE: BasicType = BasicType::Byte;
+}
+
+impl<T: Primitive> Element for T {
+    const TYPE: BasicType = T::TYPE;
+}
+
+impl Thread {
+    #[inline]
+    pub(crate) fn allocate_array(&self, class: &'static Class, length: i32) -> Result<ObjectRef> {
+        if !(0..=MAX_LENGTH).contains(&length) {
+            return Err(self.bad_length(length));
+        }
+        let address = self.allocate_bytes(class.shape().array_size(length as usize))?;
+        // SAFETY: the memory is new and has the array's size, and classes lie below 4 GiB.
+        Ok(unsafe { ObjectRef::initialize_array(address, class.shape(), length as usize) })
+    }
+
+    #[cold]
+    fn bad_length(&self, length: i32) -> Thrown {
+        match length {
+            ..0 => self.raise(&errors::NEGATIVE_ARRAY_SIZE, length),
+            _ => self.out_of_memory("Requested array size exceeds VM limit"),
+        }
+    }
+
+    /// Makes an array of zeros or nulls whose elements have the type `component`.
+    pub fn new_array(&self, component: &'static Class, length: i32) -> Result<Local> {
+        Ok(Local::new(self, self.allocate_array(component.array_class(self)?, length)?))
+    }
+
+    pub fn new_array_of<T: Element>(&self, elements: &[T]) -> Result<Local> {
+        let array = self.new_array(Class::primitive(T::TYPE), elements.len().try_into().unwrap_or(i32::MAX))?;
+        array.write_elements(0, elements);
+        Ok(array)
+    }
+
+    /// Makes an array of `component` with an element for each item.
+    pub fn new_array_with<T>(
+        &self,
+        component: &'static Class,
+        items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+        mut make: impl FnMut(T) -> Result<Option<Local>>,
+    ) -> Result<Local> {
+        let items = items.into_iter();
+        let array = self.new_array(component, items.len().try_into().unwrap_or(i32::MAX))?;
+        for (index, item) in items.enumerate() {
+            array.set_element(index, make(item)?.as_deref());
+        }
+        Ok(array)
+    }
+
+    /// `multianewarray`: `class` has at least as many dimensions as there are lengths.
+    pub fn new_multi_array(&self, class: &'static Class, lengths: &[i32]) -> Result<Local> {
+        if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
+            return Err(self.bad_length(negative));
+        }
+        self.check_stack()?;
+        let array = Local::new(self, self.allocate_array(class, lengths[0])?);
+        if let (Some(component), inner @ [_, ..]) = (class.component(), &lengths[1..]) {
+            for index in 0..array.length() {
+                array.set_element(index, Some(&*self.new_multi_array(component, inner)?));
+            }
+        }
+        Ok(array)
+    }
+}
+
+impl Object {
+    fn component(&self) -> &'static Class {
+        self.class().component().expect("the object is an array")
+    }
+
+    /// The length of an array.
+    pub fn length(&self) -> usize {
+        assert!(self.class().is_array());
+        self.raw().array_length()
+    }
+
+    /// The range of `length` elements from `offset`, if it lies within the array.
+    pub fn checked_range(&self, offset: i32, length: i32) -> Option<Range<usize>> {
+        let (offset, length) = (usize::try_from(offset).ok()?, usize::try_from(length).ok()?);
+        (offset + length <= self.length()).then_some(offset..offset + length)
+    }
+
+    fn place(&self, index: usize) -> (u64, u64) {
+        assert!(index < self.length());
+        let shape = self.class().shape();
+        (Self::word(Some(self)), (shape.array_base_offset() + (index << shape.element_shift())) as u64)
+    }
+
+    /// An element of any array.
+    pub fn value_at(&self, thread: &Thread, index: usize) -> Value {
+        let (basic_type, (base, offset)) = (self.component().basic_type(), self.place(index));
+        // SAFETY: the element is within the array, and has its type.
+        unsafe {
+            let slot = access::load(vm().heap.barriers(), basic_type, Decorators::IS_ARRAY, base, offset);
+            Value::from_slot(thread, basic_type, slot)
+        }
+    }
+
+    /// Sets an element of any array. A reference must suit the array's type.
+    pub fn set_value_at(&self, index: usize, value: Argument) {
+        let basic_type = self.component().basic_type();
+        assert_eq!(Some(value.kind()), basic_type.kind());
+        // SAFETY: the element is within the array, and the value has its type.
+        unsafe {
+            access::store(vm().heap.barriers(), basic_type, Decorators::IS_ARRAY, self.place(index), value.slot())
+        }
+    }
+
+    /// An element of a reference array.
+    pub fn element(&self, thread: &Thread, index: usize) -> Option<Local> {
+        self.value_at(thread, index).reference()
+    }
+
+    pub fn set_element(&self, index: usize, element: Option<&Object>) {
+        self.set_value_at(index, element.into());
+    }
+
+    fn element_pointer<T: Element>(&self) -> *mut [T] {
+        assert_eq!(self.component().basic_type(), T::TYPE);
+        let first = self.raw().address() + self.class().shape().array_base_offset();
+        core::ptr::slice_from_raw_parts_mut(first as *mut T, self.raw().array_length())
+    }
+
+    /// Lends the elements of a primitive array. Being `Send`, `look` has no thread and so reaches no safepoint; nor
+    /// may it block.
+    pub fn with_elements<T: Element, R>(&self, look: impl FnOnce(&[T]) -> R + Send) -> R {
+        // SAFETY: the array has these elements, and does not move while `look` runs.
+        look(unsafe { &*self.element_pointer() })
+    }
+
+    /// As [`Object::with_elements`]. `change` must not view the same array again.
+    pub fn with_elements_mut<T: Element, R>(&self, change: impl FnOnce(&mut [T]) -> R + Send) -> R {
+        // SAFETY: as above.
+        change(unsafe { &mut *self.element_pointer() })
+    }
+
+    pub fn to_vec<T: Element>(&self) -> Vec<T> {
+        self.with_elements(<[T]>::to_vec)
+    }
+
+    pub fn write_elements<T: Element>(&self, offset: usize, elements: &[T]) {
+        // SAFETY: the array has these elements, and nothing moves it meanwhile.
+        let all = unsafe { &mut *self.element_pointer::<T>() };
+        all[offset..offset + elements.len()].copy_from_slice(elements);
+    }
+}
+
+/// Copies if nothing can go wrong, and says whether it did. It reaches no safepoint.
+#[inline]
+pub(crate) fn try_copy(source: ObjectRef, from: i32, destination: ObjectRef, to: i32, length: i32) -> bool {
+    let (class, target) = (Class::of(source), Class::of(destination));
+    let Some(component) = class.component() else { return false };
+    let (from, to, length) = (from as u32 as usize, to as u32 as usize, length as u32 as usize);
+    if !(class == target || target.is_array() && class.is_subtype_of(target))
+        || from + length > source.array_length()
+        || to + length > destination.array_length()
+    {
+        return false;
+    }
+    if component.is_primitive() {
+        let (base, shift) = (class.shape().array_base_offset(), class.shape().element_shift());
+        let address = |array: ObjectRef, index: usize| (array.address() + base + (index << shift)) as *mut u8;
+        // SAFETY: both ranges lie within arrays of one primitive type.
+        unsafe { address(destination, to).copy_from(address(source, from), length << shift) };
+    } else {
+        // SAFETY: both ranges lie within reference arrays, and the destination accepts every element.
+        unsafe { vm().heap.barriers().copy_references(source, from, destination, to, length) };
+    }
+    true
+}
+
+/// `System.arraycopy`.
+pub fn copy(thread: &Thread, source: &Object, from: i32, destination: &Object, to: i32, length: i32) -> Result<()> {
+    if try_copy(source.raw(), from, destination.raw(), to, length) {
+        return Ok(());
+    }
+    let mismatch =
+        |reason: core::fmt::Arguments| Err(thread.raise(&errors::ARRAY_STORE, format_args!("arraycopy: {reason}")));
+    let (Some(found), Some(wanted)) = (source.class().component(), destination.class().component()) else {
+        let (role, object) = if source.class().is_array() { ("destination", destination) } else { ("source", source) };
+        return mismatch(format_args!("{role} type {} is not an array", object.class()));
+    };
+    let kind =
+        |component: &Class| if component.is_primitive() { component.java_name() } else { String::from("object array") };
+    if found.basic_type() != wanted.basic_type() {
+        return mismatch(format_args!("type mismatch: can not copy {}[] into {}[]", kind(found), kind(wanted)));
+    }
+    let outside =
+        |reason: core::fmt::Arguments| Err(thread.raise(&errors::ARRAY_INDEX, format_args!("arraycopy: {reason}")));
+    let sides = [("source", source, from), ("destination", destination, to)];
+    if let Some((role, array, index)) = sides.into_iter().find(|&(_, _, index)| index < 0) {
+        return outside(format_args!("{role} index {index} out of bounds for {}[{}]", kind(found), array.length()));
+    }
+    if length < 0 {
+        return outside(format_args!("length {length} is negative"));
+    }
+    if let Some((role, array, index)) = sides.into_iter().find(|side| side.1.checked_range(side.2, length).is_none()) {
+        let last = index as u32 + length as u32;
+        return outside(format_args!("last {role} index {last} out of bounds for {}[{}]", kind(found), array.length()));
+    }
+    let (from, to, length) = (from as usize, to as usize, length as usize);
+    let accepts = |element| Class::of(element).is_subtype_of(wanted);
+    let barriers = vm().heap.barriers();
+    // SAFETY: these are reference arrays of different classes, so they do not overlap, and both ranges lie within.
+    let copied =
+        unsafe { barriers.copy_references_checked(source.raw(), from, destination.raw(), to, length, accepts) };
+    if copied == length {
+        Ok(())
+    } else if wanted.is_subtype_of(found) {
+        let problem = "element type mismatch: can not cast one of the elements of";
+        mismatch(format_args!("{problem} {found}[] to the type of the destination array, {wanted}"))
+    } else {
+        mismatch(format_args!("type mismatch: can not copy {found}[] into {wanted}[]"))
+    }
+}

@@ -1,0 +1,123 @@
+//! `java.lang.String`: conversion both ways, and the weak table of interned strings.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+use ibrik_classfile::{BasicType, modified_utf8};
+use ibrik_heap::ObjectRef;
+use spin::Mutex;
+
+use crate::known::{self, KnownField, Reference};
+use crate::{Class, Local, Object, Result, Thread, vm};
+
+static VALUE: KnownField<Reference> = KnownField::new(&known::STRING, "value");
+static CODER: KnownField<i8> = KnownField::new(&known::STRING, "coder");
+
+const LATIN1: i8 = 0;
+const UTF16: i8 = 1;
+
+impl Thread {
+    pub fn new_string(&self, text: &str) -> Result<Local> {
+        self.new_string_from_units(text.encode_utf16())
+    }
+
+    /// Makes a string of text from a class file.
+    pub fn new_string_from_modified_utf8(&self, text: &[u8]) -> Result<Local> {
+        match text.is_ascii() {
+            true => self.wrap(&*self.new_array_of(text)?, LATIN1),
+            false => self.new_string_from_units(modified_utf8::decode(text)),
+        }
+    }
+
+    pub fn new_string_from_units(&self, units: impl Iterator<Item = u16> + Clone + Send) -> Result<Local> {
+        let coder = if units.clone().all(|unit| unit < 0x100) { LATIN1 } else { UTF16 };
+        let length = (units.clone().count() << coder).try_into().unwrap_or(i32::MAX);
+        let value = self.new_array(Class::primitive(BasicType::Byte), length)?;
+        value.with_elements_mut(|bytes: &mut [u8]| {
+            for (bytes, unit) in bytes.chunks_exact_mut(1 << coder).zip(units) {
+                bytes.copy_from_slice(&unit.to_le_bytes()[..1 << coder]);
+            }
+        });
+        self.wrap(&value, coder)
+    }
+
+    fn wrap(&self, value: &Object, coder: i8) -> Result<Local> {
+        let string = Local::new(self, self.allocate_instance(known::STRING.get())?);
+        VALUE.set(&string, Some(value));
+        CODER.set(&string, coder);
+        Ok(string)
+    }
+
+    /// The interned string of text from a class file.
+    pub fn intern_modified_utf8(&self, text: &[u8]) -> Result<Local> {
+        Ok(self.intern(&*self.new_string_from_modified_utf8(text)?))
+    }
+
+    /// `String.intern`.
+    pub fn intern(&self, string: &Object) -> Local {
+        let strings = &vm().strings;
+        let (coder, value) = (CODER.get(string), string.string_value(self));
+        let hash = value.with_elements(|bytes: &[u8]| strings.hasher.hash_one(bytes));
+        let same = |entry: &Interned| {
+            entry.hash == hash && {
+                let other = Local::new(self, entry.string);
+                let other_value = other.string_value(self);
+                let other_value = &*other_value;
+                CODER.get(&other) == coder
+                    && value.with_elements(|own: &[u8]| other_value.with_elements(|other: &[u8]| own == other))
+            }
+        };
+        let mut table = strings.table.lock();
+        let entry = table.entry(hash, same, |entry| entry.hash).or_insert(Interned { hash, string: string.raw() });
+        Local::new(self, entry.get().string)
+    }
+}
+
+impl Object {
+    fn string_value(&self, thread: &Thread) -> Local {
+        VALUE.get(thread, self).unwrap_or_else(|| vm().abort("a String was used before its constructor ran"))
+    }
+
+    /// The UTF-16 code units of a string.
+    pub fn to_units(&self, thread: &Thread) -> Vec<u16> {
+        let coder = CODER.get(self);
+        self.string_value(thread).with_elements(|bytes: &[u8]| match coder {
+            LATIN1 => bytes.iter().map(|&byte| byte.into()).collect(),
+            _ => bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect(),
+        })
+    }
+
+    /// The text of a string, with a replacement character for each lone surrogate.
+    pub fn to_text(&self, thread: &Thread) -> String {
+        String::from_utf16_lossy(&self.to_units(thread))
+    }
+
+    /// A string as a class file would hold it.
+    pub fn to_modified_utf8(&self, thread: &Thread) -> Vec<u8> {
+        modified_utf8::encode(self.to_units(thread)).collect()
+    }
+}
+
+struct Interned {
+    hash: u64,
+    string: ObjectRef,
+}
+
+#[derive(Default)]
+pub(crate) struct InternedStrings {
+    hasher: DefaultHashBuilder,
+    table: Mutex<HashTable<Interned>>,
+}
+
+impl InternedStrings {
+    /// Updates the strings that a collection has moved, and forgets the dead.
+    pub fn sweep(&self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
+        self.table.lock().retain(|entry| {
+            let mut root = Some(entry.string);
+            visit(&mut root);
+            root.inspect(|&moved| entry.string = moved).is_some()
+        });
+    }
+}

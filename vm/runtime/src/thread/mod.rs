@@ -1,0 +1,320 @@
+//! A thread of the virtual machine: its state, its safepoint polls and its ways of giving up the CPU.
+//!
+//! Whatever can reach a safepoint takes a `&Thread`. The type is not `Sync`, so a closure that must be `Send` cannot
+//! reach one; that is how raw views of the heap and the native state are kept apart from collections.
+
+mod java;
+pub mod monitor;
+mod registry;
+mod stack;
+mod walk;
+
+use alloc::collections::BTreeMap;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::cell::{Cell, RefCell, UnsafeCell};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use core::time::Duration;
+
+use ibrik_heap::{AllocationBuffer, Request};
+use ibrik_platform::ThreadId;
+
+pub use java::Status;
+pub use registry::Threads;
+use stack::{GrowthError, Stack};
+pub use walk::Activation;
+
+use crate::compiled::stack_pointer;
+use crate::interpreter::Frame;
+use crate::object::handle::{Root, RootPool};
+use crate::{Class, Loader, Local, Object, Result, Thrown, vm};
+
+/// Where compiled code and the stubs find a thread's fields.
+pub mod offsets {
+    use core::mem::offset_of;
+
+    use ibrik_heap::AllocationBuffer;
+
+    use super::Thread;
+
+    pub const STACK_LIMIT: usize = offset_of!(Thread, stack_limit);
+    pub const BUFFER_TOP: usize = offset_of!(Thread, buffer) + offset_of!(AllocationBuffer, top);
+    pub const BUFFER_END: usize = offset_of!(Thread, buffer) + offset_of!(AllocationBuffer, end);
+    pub const EXCEPTION: usize = offset_of!(Thread, exception);
+    pub const LOCKS_TOP: usize = offset_of!(Thread, locks) + super::monitor::LockStack::TOP;
+    pub const LOCKS_END: usize = offset_of!(Thread, locks) + super::monitor::LockStack::END;
+    pub const JAVA_THREAD: usize = offset_of!(Thread, java_thread);
+    pub const SERVICE_RESULT: usize = offset_of!(Thread, service_result);
+    pub const LEAVING_FRAME: usize = offset_of!(Thread, leaving_frame);
+}
+
+/// What other threads use to wake one. A waker publishes with release, and the sleeper reads with acquire.
+pub struct Waker {
+    id: ThreadId,
+    /// The permit of `LockSupport`.
+    permit: AtomicBool,
+    /// Set when the thread is taken off a queue that it waits in.
+    signalled: AtomicBool,
+}
+
+impl Waker {
+    /// Makes [`Thread::block`] return, so that the thread looks at its condition again.
+    pub fn wake(&self) {
+        vm().platform.scheduler().unpark(self.id);
+    }
+
+    /// `LockSupport.unpark`.
+    pub fn give_permit(&self) {
+        self.permit.store(true, Ordering::Release);
+        self.wake();
+    }
+
+    fn signal(&self) {
+        self.signalled.store(true, Ordering::Release);
+        self.wake();
+    }
+}
+
+#[repr(C)]
+pub struct Thread {
+    /// The lowest stack pointer that passes a check, and also the poll word: the timer sets it to `usize::MAX`, so
+    /// one comparison serves both. It carries no other data, so its accesses are relaxed.
+    stack_limit: AtomicUsize,
+    /// The CPU's buffer, while this thread has the CPU.
+    pub(crate) buffer: UnsafeCell<AllocationBuffer>,
+    /// What is being thrown.
+    pub(crate) exception: Root,
+    locks: monitor::LockStack,
+    java_thread: Root,
+    /// What a service that preserves all registers gives back, and the frame that its stub returns from.
+    pub(crate) service_result: Cell<u64>,
+    pub(crate) leaving_frame: Cell<usize>,
+    /// The innermost frame. The interpreter's stack is free from its stack pointer up.
+    pub(crate) top_frame: Cell<*mut Frame>,
+    pub(crate) stack: Stack,
+    pub(crate) locals: RootPool,
+    /// The frames whose callee returns to the interpreter instead, each with the address that it had.
+    pub(crate) redirected: RefCell<BTreeMap<usize, usize>>,
+    /// The classes whose supertypes the thread is loading, and those that it is initialising.
+    pub(crate) defining: RefCell<Vec<(&'static Loader, &'static [u8])>>,
+    pub(crate) initializing: RefCell<Vec<&'static Class>>,
+    blocked_on: Root,
+    scoped_value_cache: Root,
+    waker: spin::Once<Arc<Waker>>,
+    hash_state: Cell<u32>,
+    /// Set while the thread builds an `OutOfMemoryError` or `StackOverflowError`, which must not recurse.
+    pub(crate) failing: Cell<bool>,
+    pub(crate) is_compiler: Cell<bool>,
+}
+
+impl Thread {
+    fn new(stack: Stack) -> Self {
+        Self {
+            stack_limit: AtomicUsize::new(stack.machine_limit()),
+            buffer: UnsafeCell::new(AllocationBuffer::EMPTY),
+            exception: Root::default(),
+            locks: monitor::LockStack::new(),
+            java_thread: Root::default(),
+            service_result: Cell::new(0),
+            leaving_frame: Cell::new(0),
+            top_frame: Cell::new(core::ptr::null_mut()),
+            stack,
+            locals: RootPool::new(),
+            redirected: RefCell::default(),
+            defining: RefCell::default(),
+            initializing: RefCell::default(),
+            blocked_on: Root::default(),
+            scoped_value_cache: Root::default(),
+            waker: spin::Once::new(),
+            hash_state: Cell::new(1),
+            failing: Cell::new(false),
+            is_compiler: Cell::new(false),
+        }
+    }
+
+    pub fn waker(&self) -> &Arc<Waker> {
+        self.waker.get().expect("a thread has its waker before it runs")
+    }
+
+    /// Starts throwing `exception`.
+    pub fn throw(&self, exception: &Object) -> Thrown {
+        self.exception.set(Object::word(Some(exception)));
+        Thrown(())
+    }
+
+    /// Ends a throw, and gives what was thrown.
+    pub fn catch(&self, _: Thrown) -> Local {
+        let exception = self.read(&self.exception).expect("a throw has an exception");
+        self.exception.set(0);
+        exception
+    }
+
+    fn read(&self, root: &Root) -> Option<Local> {
+        root.object().map(|object| object.to_local(self))
+    }
+
+    pub fn scoped_value_cache(&self) -> Option<Local> {
+        self.read(&self.scoped_value_cache)
+    }
+
+    pub fn set_scoped_value_cache(&self, cache: Option<&Object>) {
+        self.scoped_value_cache.set(Object::word(cache));
+    }
+
+    /// The next number of this thread's xorshift generator, for identity hashes.
+    pub(crate) fn next_hash(&self) -> u32 {
+        let mut state = self.hash_state.get();
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        self.hash_state.set(state);
+        state
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_asked_to_yield(&self) -> bool {
+        self.stack_limit.load(Ordering::Relaxed) == usize::MAX
+    }
+
+    /// A safepoint: lets other threads run if the timer has asked for it.
+    #[inline]
+    pub fn poll(&self) {
+        if self.is_asked_to_yield() {
+            self.answer_poll();
+        }
+    }
+
+    /// The word is restored first, so that a request that arrives meanwhile is not lost.
+    #[cold]
+    pub(crate) fn answer_poll(&self) {
+        self.stack_limit.store(self.stack.machine_limit(), Ordering::Relaxed);
+        self.blocking(|| vm().platform.scheduler().yield_if_asked());
+    }
+
+    /// Makes sure of headroom on the machine's stack. Rust code calls it before it recurses. It is a safepoint.
+    #[inline]
+    pub fn check_stack(&self) -> Result<()> {
+        if self.needs_stack_check() { self.check_stack_slowly(stack_pointer()) } else { Ok(()) }
+    }
+
+    /// As [`Thread::check_stack`], for Rust code that needs `bytes` more than the usual headroom.
+    pub fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        self.check_stack_slowly(stack_pointer() - bytes)
+    }
+
+    #[inline(always)]
+    pub(crate) fn needs_stack_check(&self) -> bool {
+        stack_pointer() < self.stack_limit.load(Ordering::Relaxed)
+    }
+
+    #[cold]
+    pub(crate) fn check_stack_slowly(&self, pointer: usize) -> Result<()> {
+        let grown =
+            if pointer < self.stack.machine_limit() { self.grow(|stack| stack.grow_machine(pointer)) } else { Ok(()) };
+        grown.inspect(|()| self.answer_poll())
+    }
+
+    /// Makes the interpreter's stack reach `end`. It is a safepoint.
+    #[inline(always)]
+    pub(crate) fn reserve_interpreter_stack(&self, end: *const u64) -> Result<()> {
+        let end = end as usize;
+        if end > self.stack.interpreter_limit() { self.grow(|stack| stack.grow_interpreter(end)) } else { Ok(()) }
+    }
+
+    /// As [`Thread::reserve_interpreter_stack`], for frames that already exist in compiled form and so cannot overflow.
+    pub(crate) fn force_interpreter_stack(&self, end: *const u64) {
+        let end = end as usize;
+        if end > self.stack.interpreter_limit() && self.grow(|stack| stack.grow_interpreter_past_capacity(end)).is_err()
+        {
+            vm().abort("there is no memory left for a thread's stack; raise --memory");
+        }
+    }
+
+    #[cold]
+    fn grow(&self, grow: impl Fn(&Stack) -> core::result::Result<(), GrowthError>) -> Result<()> {
+        let mut outcome = grow(&self.stack);
+        if matches!(outcome, Err(GrowthError::OutOfMemory)) {
+            self.collect(Request::FullShrinking, "Stack Growth");
+            outcome = grow(&self.stack);
+        }
+        outcome.map_err(|_| self.stack_overflow())
+    }
+
+    /// Runs something that may give up the CPU, such as a read from the console. Collections may happen meanwhile.
+    pub fn blocking<T>(&self, action: impl FnOnce() -> T) -> T {
+        vm().buffers.swap(self);
+        let result = action();
+        vm().buffers.swap(self);
+        result
+    }
+
+    /// Runs long work in the native state, where the timer may pre-empt it and it counts as stopped. `work` touches
+    /// no object and takes no lock of the virtual machine.
+    pub fn native<T>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.blocking(|| {
+            let scheduler = vm().platform.scheduler();
+            scheduler.set_preemptible(true);
+            let result = work();
+            scheduler.set_preemptible(false);
+            result
+        })
+    }
+
+    /// Blocks until woken or until the uptime reaches `deadline`. It may also return for no reason.
+    pub fn block(&self, deadline: Option<Duration>) {
+        self.blocking(|| vm().platform.scheduler().park(deadline));
+    }
+
+    /// Blocks until `done` holds or the uptime reaches `deadline`, and says which. Whoever makes `done` true wakes
+    /// the thread.
+    pub fn block_until(&self, deadline: Option<Duration>, mut done: impl FnMut() -> bool) -> bool {
+        loop {
+            if done() {
+                return true;
+            }
+            if deadline.is_some_and(|deadline| vm().platform.uptime() >= deadline) {
+                return false;
+            }
+            self.block(deadline);
+        }
+    }
+
+    pub fn yield_now(&self) {
+        self.blocking(|| vm().platform.scheduler().yield_now());
+    }
+
+    /// Offers every root of this thread, which is stopped.
+    pub(crate) fn visit_roots(&self, visit: &mut impl FnMut(*mut u64)) {
+        for root in [&self.exception, &self.java_thread, &self.blocked_on, &self.scoped_value_cache] {
+            visit(root.as_pointer());
+        }
+        self.locals.visit(visit);
+        self.locks.visit(visit);
+        self.visit_frame_roots(visit);
+    }
+}
+
+/// Threads that wait for one condition of the virtual machine's own.
+#[derive(Default)]
+pub struct WaitQueue(spin::Mutex<Vec<Arc<Waker>>>);
+
+impl WaitQueue {
+    pub const fn new() -> Self {
+        Self(spin::Mutex::new(Vec::new()))
+    }
+
+    /// Blocks until `done` holds or the uptime reaches `deadline`, and says which. Whoever makes `done` true calls
+    /// [`WaitQueue::wake_all`] afterwards.
+    pub fn wait_until(&self, thread: &Thread, deadline: Option<Duration>, done: impl FnMut() -> bool) -> bool {
+        self.0.lock().push(thread.waker().clone());
+        let outcome = thread.block_until(deadline, done);
+        let mut waiters = self.0.lock();
+        let index = waiters.iter().position(|waiter| Arc::ptr_eq(waiter, thread.waker()));
+        waiters.swap_remove(index.expect("only a waiter removes itself"));
+        outcome
+    }
+
+    pub fn wake_all(&self) {
+        self.0.lock().iter().for_each(|waiter| waiter.wake());
+    }
+}

@@ -1,0 +1,296 @@
+//! Monitors, with no memory for an object that nobody waits for.
+//!
+//! Two bits of the mark word say that an object is locked and that someone waits to enter. The owner is whoever has
+//! the object on its [`LockStack`]. Threads that wait, to enter or for a notification, queue in one table under the
+//! object's identity hash. Locking acquires and unlocking releases; the table's lock orders the rest.
+
+use alloc::collections::VecDeque;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::cell::{Cell, UnsafeCell};
+use core::mem::offset_of;
+use core::ptr::NonNull;
+use core::sync::atomic::Ordering;
+use core::time::Duration;
+
+use hashbrown::HashMap;
+use ibrik_heap::ObjectRef;
+use spin::Mutex;
+
+use super::registry::ThreadAddress;
+use super::{Status, Thread};
+use crate::{Object, Result, errors, vm};
+
+pub const LOCKED: u32 = 1;
+pub const CONTENDED: u32 = 2;
+/// Marks an entry of the lock stack whose object the thread already held.
+pub const RECURSIVE: u64 = 1;
+
+/// The objects that a thread has locked, in order, above a null that stops the fast path of a stray unlock.
+#[repr(C)]
+pub(super) struct LockStack {
+    top: Cell<*mut u64>,
+    end: Cell<*mut u64>,
+    entries: UnsafeCell<Vec<u64>>,
+}
+
+impl LockStack {
+    pub const TOP: usize = offset_of!(Self, top);
+    pub const END: usize = offset_of!(Self, end);
+
+    pub fn new() -> Self {
+        let mut entries = vec![0; 16];
+        let range = entries.as_mut_ptr_range();
+        Self { top: Cell::new(range.start.wrapping_add(1)), end: Cell::new(range.end), entries: entries.into() }
+    }
+
+    fn with_held<T>(&self, action: impl FnOnce(&mut [u64]) -> T) -> T {
+        // SAFETY: only the owner or a stopped world comes here, and `top` points into the vector past its null.
+        action(unsafe {
+            let first = (*self.entries.get()).as_mut_ptr().add(1);
+            core::slice::from_raw_parts_mut(first, self.top.get().offset_from_unsigned(first))
+        })
+    }
+
+    #[inline(always)]
+    fn push(&self, entry: u64) {
+        if self.top.get() == self.end.get() {
+            self.grow();
+        }
+        // SAFETY: `top` is below `end`.
+        unsafe { self.top.get().write(entry) };
+        self.top.set(self.top.get().wrapping_add(1));
+    }
+
+    #[cold]
+    fn grow(&self) {
+        // SAFETY: only the owner changes the vector, and no borrow of it is live.
+        let entries = unsafe { &mut *self.entries.get() };
+        let used = entries.len();
+        entries.resize(2 * used, 0);
+        let range = entries.as_mut_ptr_range();
+        self.top.set(range.start.wrapping_add(used));
+        self.end.set(range.end);
+    }
+
+    fn position(&self, object: ObjectRef) -> Option<usize> {
+        self.with_held(|held| held.iter().rposition(|&entry| entry & !RECURSIVE == object.address() as u64))
+    }
+
+    fn remove(&self, position: usize) -> u64 {
+        let entry = self.with_held(|held| {
+            held[position..].rotate_left(1);
+            held[held.len() - 1]
+        });
+        self.top.set(self.top.get().wrapping_sub(1));
+        entry
+    }
+
+    pub fn visit(&self, visit: &mut impl FnMut(*mut u64)) {
+        self.with_held(|held| {
+            for entry in held {
+                let tag = *entry & RECURSIVE;
+                *entry ^= tag;
+                visit(entry);
+                *entry |= tag;
+            }
+        });
+    }
+}
+
+/// The threads that wait on the objects of one identity hash. Each names its object in `blocked_on`.
+#[derive(Default)]
+struct Queues {
+    entering: VecDeque<ThreadAddress>,
+    waiting: VecDeque<ThreadAddress>,
+}
+
+#[derive(Default)]
+pub(crate) struct Monitors(Mutex<HashMap<i32, Queues>>);
+
+impl Monitors {
+    fn with_queues<T>(&self, thread: &Thread, object: &Object, action: impl FnOnce(&mut Queues) -> T) -> T {
+        let hash = object.identity_hash(thread);
+        let mut table = self.0.lock();
+        let queues = table.entry(hash).or_default();
+        let result = action(queues);
+        if queues.entering.is_empty() && queues.waiting.is_empty() {
+            table.remove(&hash);
+        }
+        result
+    }
+}
+
+impl ThreadAddress {
+    fn queued(&self) -> &Thread {
+        // SAFETY: a thread that is in a queue is blocked, and the table's lock keeps it there.
+        unsafe { self.0.as_ref() }
+    }
+
+    fn waits_on(&self, object: &Object) -> bool {
+        self.queued().blocked_on.word() == Object::word(Some(object))
+    }
+}
+
+fn take_first(queue: &mut VecDeque<ThreadAddress>, object: &Object) -> Option<ThreadAddress> {
+    queue.remove(queue.iter().position(|waiter| waiter.waits_on(object))?)
+}
+
+#[inline(always)]
+fn try_acquire(object: ObjectRef) -> bool {
+    object.mark_word().fetch_or(LOCKED, Ordering::Acquire) & LOCKED == 0
+}
+
+/// Locks `object` if that needs no waiting.
+#[inline]
+pub(crate) fn try_enter(thread: &Thread, object: ObjectRef) -> bool {
+    if try_acquire(object) {
+        thread.locks.push(object.address() as u64);
+    } else if thread.locks.position(object).is_some() {
+        thread.locks.push(object.address() as u64 | RECURSIVE);
+    } else {
+        return false;
+    }
+    true
+}
+
+pub fn enter(thread: &Thread, object: &Object) {
+    if !try_enter(thread, object.raw()) {
+        acquire_contended(thread, object);
+        thread.locks.push(Object::word(Some(object)));
+    }
+}
+
+#[cold]
+fn acquire_contended(thread: &Thread, object: &Object) {
+    let signalled = &thread.waker().signalled;
+    thread.blocked_on.set(Object::word(Some(object)));
+    while !try_acquire(object.raw()) {
+        let queued = vm().monitors.with_queues(thread, object, |queues| {
+            let contend = |mark| (mark & LOCKED != 0).then_some(mark | CONTENDED);
+            let locked = object.raw().mark_word().fetch_update(Ordering::Relaxed, Ordering::Relaxed, contend).is_ok();
+            if locked {
+                signalled.store(false, Ordering::Relaxed);
+                queues.entering.push_back(ThreadAddress(NonNull::from(thread)));
+            }
+            locked
+        });
+        if queued {
+            thread.with_status(Status::Blocked, || thread.block_until(None, || signalled.load(Ordering::Acquire)));
+        }
+    }
+    thread.blocked_on.set(0);
+}
+
+/// Unlocks `object`, and says whether the thread held it. It is no safepoint.
+#[inline]
+pub(crate) fn try_exit(thread: &Thread, object: ObjectRef) -> bool {
+    let Some(position) = thread.locks.position(object) else { return false };
+    if thread.locks.remove(position) & RECURSIVE == 0 {
+        release(thread, object);
+    }
+    true
+}
+
+pub fn exit(thread: &Thread, object: &Object) -> Result<()> {
+    if try_exit(thread, object.raw()) { Ok(()) } else { Err(not_owner(thread)) }
+}
+
+/// Runs `body` with `object` locked.
+pub fn synchronized<T>(thread: &Thread, object: &Object, body: impl FnOnce() -> T) -> T {
+    enter(thread, object);
+    let result = body();
+    try_exit(thread, object.raw());
+    result
+}
+
+/// Unlocks all that a thread that ends still holds.
+pub(super) fn exit_all(thread: &Thread) {
+    while let Some(entry) = thread.locks.with_held(|held| held.last().copied()) {
+        // SAFETY: the lock stack holds objects.
+        try_exit(thread, unsafe { ObjectRef::from_address_unchecked((entry & !RECURSIVE) as usize) });
+    }
+}
+
+#[inline]
+fn release(thread: &Thread, object: ObjectRef) {
+    if object.mark_word().fetch_and(!LOCKED, Ordering::Release) & CONTENDED != 0 {
+        wake_successor(thread, &crate::Local::new(thread, object));
+    }
+}
+
+#[cold]
+fn wake_successor(thread: &Thread, object: &Object) {
+    vm().monitors.with_queues(thread, object, |queues| {
+        let successor = take_first(&mut queues.entering, object);
+        if !queues.entering.iter().any(|waiter| waiter.waits_on(object)) {
+            object.raw().mark_word().fetch_and(!CONTENDED, Ordering::Relaxed);
+        }
+        if let Some(successor) = successor {
+            successor.queued().waker().signal();
+        }
+    });
+}
+
+/// `Thread.holdsLock`.
+pub fn holds(thread: &Thread, object: &Object) -> bool {
+    thread.locks.position(object.raw()).is_some()
+}
+
+pub(crate) fn not_owner(thread: &Thread) -> crate::Thrown {
+    thread.raise(&errors::ILLEGAL_MONITOR_STATE, "current thread is not owner")
+}
+
+/// `Object.wait`. The lock stack keeps its entries meanwhile, so the count of entries needs no saving.
+pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> Result<()> {
+    if !holds(thread, object) {
+        return Err(not_owner(thread));
+    }
+    thread.check_interrupt(None)?;
+    let (monitors, signalled) = (&vm().monitors, &thread.waker().signalled);
+    let address = ThreadAddress(NonNull::from(thread));
+    let deadline = timeout.and_then(|timeout| vm().platform.uptime().checked_add(timeout));
+    thread.blocked_on.set(Object::word(Some(object)));
+    signalled.store(false, Ordering::Relaxed);
+    monitors.with_queues(thread, object, |queues| queues.waiting.push_back(address));
+    release(thread, object.raw());
+
+    thread.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
+    let woken = || signalled.load(Ordering::Acquire);
+    thread.block_until(deadline, || woken() || thread.is_interrupted());
+    let notified = woken()
+        || monitors.with_queues(thread, object, |queues| {
+            let position = queues.waiting.iter().position(|&waiter| waiter == address);
+            position.and_then(|position| queues.waiting.remove(position)).is_none()
+        });
+    if notified {
+        // A notification moves the thread to the queue of those that enter, where an unlock signals it.
+        thread.block_until(None, woken);
+    }
+    acquire_contended(thread, object);
+    thread.set_status(Status::Runnable);
+    if notified { Ok(()) } else { thread.check_interrupt(None) }
+}
+
+/// `Object.notify` for a `count` of 1, and `Object.notifyAll` for `usize::MAX`.
+pub fn notify(thread: &Thread, object: &Object, count: usize) -> Result<()> {
+    if !holds(thread, object) {
+        return Err(not_owner(thread));
+    }
+    wake_waiters(thread, object, count);
+    Ok(())
+}
+
+pub(super) fn wake_waiters(thread: &Thread, object: &Object, count: usize) {
+    // Waiting gives an object its hash.
+    if !object.has_identity_hash() {
+        return;
+    }
+    vm().monitors.with_queues(thread, object, |queues| {
+        for waiter in core::iter::from_fn(|| take_first(&mut queues.waiting, object)).take(count) {
+            thread.set_status_of(waiter.queued(), Status::Blocked);
+            queues.entering.push_back(waiter);
+            object.raw().mark_word().fetch_or(CONTENDED, Ordering::Relaxed);
+        }
+    });
+}

@@ -1,0 +1,110 @@
+//! All threads: starting them, finding them, and waiting for the last that keeps the program alive.
+
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::ptr::NonNull;
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use hashbrown::HashSet;
+use ibrik_platform::OutOfMemory;
+use spin::Mutex;
+
+use super::{Stack, Thread, WaitQueue, Waker};
+use crate::{Local, vm};
+
+/// The address of a thread that has not ended. Java keeps it in `Thread.eetop`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct ThreadAddress(pub NonNull<Thread>);
+
+// SAFETY: other threads go through it only to the waker, or while the world is stopped.
+unsafe impl Send for ThreadAddress {}
+
+#[derive(Default)]
+pub struct Threads {
+    live: Mutex<HashSet<ThreadAddress>>,
+    /// Started threads that are no daemons. The wait queue's lock orders it.
+    pub(super) essential: AtomicUsize,
+    pub(super) ended: WaitQueue,
+}
+
+impl Threads {
+    /// Starts a thread that Java does not know yet, and whose stacks may each grow to `stack_size`.
+    pub fn spawn(
+        &self,
+        stack_size: usize,
+        body: impl FnOnce(&Thread) + Send + 'static,
+    ) -> Result<Arc<Waker>, OutOfMemory> {
+        self.spawn_with(stack_size, |_| (), body)
+    }
+
+    /// `prepare` sees the thread before it runs.
+    pub(super) fn spawn_with(
+        &self,
+        stack_size: usize,
+        prepare: impl FnOnce(&Thread),
+        body: impl FnOnce(&Thread) + Send + 'static,
+    ) -> Result<Arc<Waker>, OutOfMemory> {
+        let thread: &Thread = Box::leak(Box::new(Thread::new(Stack::new(stack_size)?)));
+        let address = ThreadAddress(NonNull::from(thread));
+        prepare(thread);
+        let scheduler = vm().platform.scheduler();
+        let run = Box::new(move || address.run(body));
+        let exited = Box::new(move || address.free());
+        // The new thread takes this lock first, so it finds its waker.
+        let mut live = self.live.lock();
+        live.insert(address);
+        // SAFETY: the stack is committed with headroom, grows before it is used, and is freed by `exited`.
+        let id = unsafe { scheduler.spawn(thread.stack.middle(), run, exited) };
+        let waker = Arc::new(Waker { id, permit: AtomicBool::new(false), signalled: AtomicBool::new(false) });
+        thread.hash_state.set((id.0 as u32).wrapping_mul(0x9e37_79b9) | 1);
+        Ok(thread.waker.call_once(|| waker).clone())
+    }
+
+    /// Looks at the thread whose address a Java thread holds, if it has not ended.
+    pub(super) fn find<T>(&self, address: i64, look: impl FnOnce(&Thread) -> T) -> Option<T> {
+        let address = ThreadAddress(NonNull::new(address as *mut Thread)?);
+        // SAFETY: a thread leaves the set, under this lock, before it is freed.
+        self.live.lock().get(&address).map(|found| look(unsafe { found.0.as_ref() }))
+    }
+
+    /// Visits every thread. The world is stopped.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(&Thread)) {
+        // SAFETY: as in `find`.
+        self.live.lock().iter().for_each(|address| visit(unsafe { address.0.as_ref() }));
+    }
+
+    /// The `java.lang.Thread` of every thread that has one.
+    pub fn java_threads(&self, thread: &Thread) -> Vec<Local> {
+        let mut all = Vec::new();
+        self.for_each(|other| all.extend(thread.read(&other.java_thread)));
+        all
+    }
+
+    /// Blocks until only daemons are left.
+    pub fn wait_for_essential(&self, thread: &Thread) {
+        self.ended.wait_until(thread, None, || self.essential.load(Ordering::Relaxed) == 0);
+    }
+}
+
+impl ThreadAddress {
+    fn run(self, body: impl FnOnce(&Thread)) {
+        let vm = vm();
+        drop(vm.threads.live.lock());
+        // SAFETY: the thread is freed only after this has returned.
+        let thread = unsafe { self.0.as_ref() };
+        // SAFETY: as above.
+        unsafe { vm.platform.scheduler().set_poll_word(&thread.stack_limit) };
+        vm.buffers.swap(thread);
+        let mut bottom = crate::interpreter::Frame::bottom(thread.stack.middle() as *mut u64);
+        thread.top_frame.set(&raw mut bottom);
+        body(thread);
+        vm.buffers.swap(thread);
+        vm.threads.live.lock().remove(&self);
+    }
+
+    fn free(self) {
+        // SAFETY: it came from a box, and the thread has ended and left the set.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}

@@ -1,0 +1,88 @@
+//! Walking a thread's frames, interpreted and compiled: for stack traces, and for the collector.
+
+use alloc::vec::Vec;
+use core::ops::ControlFlow;
+
+use super::Thread;
+use crate::Method;
+use crate::compiled::{CompiledFrame, CompiledFrames};
+use crate::interpreter::{Frame, FrameKind};
+
+/// A Java method that is running. Inlining does not show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Activation {
+    pub method: &'static Method,
+    /// The index of the running instruction; 0 in a native method.
+    pub index: u32,
+}
+
+impl Activation {
+    /// The offset of the running instruction in the class file's code; `None` in a native method.
+    pub fn bci(self) -> Option<u16> {
+        self.method.routine()?.bci(self.index)
+    }
+
+    pub fn line_number(self) -> Option<u16> {
+        self.method.code().ok()??.line_number(self.method.class().pool(), self.bci().unwrap_or(0))
+    }
+}
+
+impl Thread {
+    fn frames(&self) -> impl Iterator<Item = *mut Frame> {
+        // SAFETY: the thread is the caller or is stopped, so its chain is whole.
+        core::iter::successors(Some(self.top_frame.get()), |&frame| Some(unsafe { frame.as_ref() }?.previous))
+            .take_while(|frame| !frame.is_null())
+    }
+
+    pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
+        // SAFETY: as in `frames`.
+        let markers = self.frames().map(|frame| unsafe { &*frame }).filter(|frame| frame.kind == FrameKind::Compiled);
+        // SAFETY: a marker names a stub's frame.
+        markers.flat_map(|marker| unsafe { CompiledFrames::above(self, marker.pc as usize) })
+    }
+
+    /// Offers the running methods, innermost first, until `visit` breaks. It must reach no safepoint.
+    pub fn walk<T>(&self, mut visit: impl FnMut(Activation) -> ControlFlow<T>) -> Option<T> {
+        let outcome = self.frames().try_for_each(|frame| {
+            // SAFETY: as in `frames`.
+            let frame = unsafe { &*frame };
+            match frame.kind {
+                FrameKind::Interpreted => visit(Activation { method: frame.routine().method, index: frame.index() }),
+                FrameKind::Native => visit(Activation { method: frame.routine().method, index: 0 }),
+                // SAFETY: a marker names a stub's frame.
+                FrameKind::Compiled => unsafe { CompiledFrames::above(self, frame.pc as usize) }
+                    .flat_map(CompiledFrame::activations)
+                    .try_for_each(&mut visit),
+                FrameKind::Arguments | FrameKind::Bottom => ControlFlow::Continue(()),
+            }
+        });
+        outcome.break_value()
+    }
+
+    /// All running methods, innermost first.
+    pub fn activations(&self) -> Vec<Activation> {
+        let mut all = Vec::new();
+        self.walk(|activation| {
+            all.push(activation);
+            ControlFlow::<()>::Continue(())
+        });
+        all
+    }
+
+    pub(super) fn visit_frame_roots(&self, visit: &mut impl FnMut(*mut u64)) {
+        for frame in self.frames() {
+            // SAFETY: the thread is stopped.
+            unsafe {
+                match (*frame).kind {
+                    FrameKind::Interpreted | FrameKind::Native | FrameKind::Arguments => {
+                        Frame::visit_roots(frame, visit)
+                    }
+                    FrameKind::Compiled => {
+                        CompiledFrames::above(self, (*frame).pc as usize).for_each(|frame| frame.visit_roots(visit))
+                    }
+                    FrameKind::Bottom => (),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Making exceptions, and recording where they were made.
+
+use alloc::string::ToString;
+use alloc::vec::Vec;
+use core::fmt::Display;
+use core::ops::ControlFlow;
+
+use smallvec::SmallVec;
+use spin::Once;
+
+use crate::known::{self, KnownClass, KnownField, Reference};
+use crate::memory::metadata;
+use crate::thread::Activation;
+use crate::{Class, Global, Local, Object, Result, Thread, Thrown, errors, vm};
+
+static BACKTRACE: KnownField<Reference> = KnownField::new(&known::THROWABLE, "backtrace");
+static DEPTH: KnownField<i32> = KnownField::new(&known::THROWABLE, "depth");
+static MESSAGE: KnownField<Reference> = KnownField::new(&known::THROWABLE, "detailMessage");
+static CAUSE: KnownField<Reference> = KnownField::new(&known::THROWABLE, "cause");
+
+/// What is thrown when there is no room even for an error.
+static LAST_RESORT: Once<Global> = Once::new();
+
+const MAX_DEPTH: usize = 1024;
+
+pub(crate) fn preallocate(thread: &Thread) -> Result<()> {
+    errors::STACK_OVERFLOW.load(thread)?;
+    let error = Local::new(thread, thread.allocate_instance(errors::OUT_OF_MEMORY.load(thread)?)?);
+    MESSAGE.set(&error, Some(&*thread.new_string("Java heap space")?));
+    LAST_RESORT.call_once(|| error.to_global());
+    Ok(())
+}
+
+impl Thread {
+    /// Throws a new exception with a message.
+    #[cold]
+    pub fn raise(&self, class: &KnownClass, message: impl Display) -> Thrown {
+        self.raise_optional(class, Some(&message.to_string()))
+    }
+
+    #[cold]
+    pub fn raise_optional(&self, class: &KnownClass, message: Option<&str>) -> Thrown {
+        self.raise_caused(class, message, None)
+    }
+
+    #[cold]
+    pub fn raise_caused(&self, class: &KnownClass, message: Option<&str>, cause: Option<&Object>) -> Thrown {
+        match self.new_exception(class, message, cause) {
+            Ok(exception) => self.throw(&exception),
+            Err(thrown) => thrown,
+        }
+    }
+
+    /// Makes an exception with its class's constructor that takes a message, or the one that takes nothing.
+    pub fn new_exception(&self, class: &KnownClass, message: Option<&str>, cause: Option<&Object>) -> Result<Local> {
+        // Before the JDK has started, constructors cannot run, and would fail here again.
+        if self.java_thread().is_none() && !known::THREAD.loaded().is_some_and(|class| class.is_initialized()) {
+            vm().abort(alloc::format!("the JDK cannot start: {}: {}", class.name(), message.unwrap_or_default()));
+        }
+        let class = class.load(self)?;
+        let message = message.map(|message| self.new_string(message)).transpose()?;
+        Ok(self.construct_exception(class, message.as_deref(), cause)?.expect("the exception has such a constructor"))
+    }
+
+    fn construct_exception(
+        &self,
+        class: &'static Class,
+        message: Option<&Object>,
+        cause: Option<&Object>,
+    ) -> Result<Option<Local>> {
+        let descriptor: &[u8] = if message.is_some() { b"(Ljava/lang/String;)V" } else { b"()V" };
+        let Some(constructor) = class.declared_method(b"<init>", descriptor) else { return Ok(None) };
+        let exception = self.construct(constructor, message.map(Into::into).as_slice())?;
+        if cause.is_some() {
+            CAUSE.set(&exception, cause);
+        }
+        Ok(Some(exception))
+    }
+
+    /// Throws a new exception with the class, message and cause of an earlier one.
+    pub(crate) fn throw_like(&self, earlier: &Object) -> Thrown {
+        match self.construct_exception(
+            earlier.class(),
+            self.message_of(earlier).as_deref(),
+            self.cause_of(earlier).as_deref(),
+        ) {
+            Ok(exception) => self.throw(exception.as_deref().unwrap_or(earlier)),
+            Err(thrown) => thrown,
+        }
+    }
+
+    /// Makes an error without running Java code, for when there is no stack or memory for that.
+    fn raise_directly(&self, class: &KnownClass, message: Option<&str>) -> Result<Thrown> {
+        let error = Local::new(self, self.allocate_instance(class.get())?);
+        MESSAGE.set(&error, message.map(|message| self.new_string(message)).transpose()?.as_deref());
+        self.record_backtrace(&error)?;
+        Ok(self.throw(&error))
+    }
+
+    #[cold]
+    pub(crate) fn stack_overflow(&self) -> Thrown {
+        let (Ok(thrown) | Err(thrown)) = self.raise_directly(&errors::STACK_OVERFLOW, None);
+        thrown
+    }
+
+    #[cold]
+    pub fn out_of_memory(&self, message: &str) -> Thrown {
+        let Some(last_resort) = LAST_RESORT.get() else {
+            vm().abort(crate::StartError::Memory(ibrik_platform::OutOfMemory).to_string())
+        };
+        if self.failing.replace(true) {
+            return self.throw(last_resort);
+        }
+        let (Ok(thrown) | Err(thrown)) = self.raise_directly(&errors::OUT_OF_MEMORY, Some(message));
+        self.failing.set(false);
+        thrown
+    }
+
+    /// `Throwable.fillInStackTrace`: records the visible frames, less those that are making the exception.
+    pub fn record_backtrace(&self, throwable: &Object) -> Result<()> {
+        let class = throwable.class();
+        let mut words = SmallVec::<[i32; 64]>::new();
+        self.walk(|Activation { method, index }| {
+            let is_making = || {
+                (method.is_constructor() || method.name() == b"fillInStackTrace") && class.is_subtype_of(method.class())
+            };
+            if !(words.is_empty() && is_making() || method.is_hidden()) {
+                words.extend([metadata::narrow(method) as i32, index as i32]);
+            }
+            if words.len() == 2 * MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        BACKTRACE.set(throwable, Some(&*self.new_array_of(&words)?));
+        DEPTH.set(throwable, (words.len() / 2) as i32);
+        Ok(())
+    }
+
+    pub(crate) fn copy_backtrace(&self, from: &Object, to: &Object) {
+        BACKTRACE.set(to, BACKTRACE.get(self, from).as_deref());
+        DEPTH.set(to, DEPTH.get(from));
+    }
+
+    /// What [`Thread::record_backtrace`] stored in a throwable, if anything.
+    pub fn backtrace_of(&self, throwable: &Object) -> Vec<Activation> {
+        BACKTRACE.get(self, throwable).map_or_else(Vec::new, |backtrace| Self::decode_backtrace(&backtrace))
+    }
+
+    /// The frames in the `backtrace` field of a throwable.
+    pub fn decode_backtrace(backtrace: &Object) -> Vec<Activation> {
+        backtrace.with_elements(|words: &[i32]| {
+            // SAFETY: only `record_backtrace` makes these arrays, and the JDK shows them to nobody.
+            let frame = |&[method, index]: &[i32; 2]| Activation {
+                method: unsafe { metadata::widen(method as u32) },
+                index: index as u32,
+            };
+            words.as_chunks().0.iter().map(frame).collect()
+        })
+    }
+
+    /// A throwable's message, without running Java code.
+    pub fn message_of(&self, throwable: &Object) -> Option<Local> {
+        MESSAGE.get(self, throwable)
+    }
+
+    /// A throwable's cause, without running Java code.
+    pub fn cause_of(&self, throwable: &Object) -> Option<Local> {
+        CAUSE.get(self, throwable).filter(|cause| !cause.is(throwable))
+    }
+
+    /// Whether what is being thrown is an instance of `class`.
+    pub fn is_throwing(&self, _: &Thrown, class: &KnownClass) -> bool {
+        let exception = self.exception.object();
+        class.loaded().zip(exception).is_some_and(|(class, exception)| exception.is_instance_of(class))
+    }
+}

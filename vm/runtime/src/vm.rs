@@ -1,0 +1,153 @@
+//! The virtual machine's shared state, and the start that comes before any Java code.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use core::fmt::Arguments;
+
+use ibrik_heap::{Config, Heap};
+use ibrik_jimage::Image;
+use ibrik_options::Options;
+use ibrik_platform::files::{Descriptor, Errno, Path};
+use ibrik_platform::{JAVA_HOME, OutOfMemory, Platform};
+use spin::{Mutex, Once};
+
+use crate::class::{self, Loader, Module};
+use crate::compiled::{Broker, CodeCache, Compiler};
+use crate::memory::{Buffers, Collections};
+use crate::native::Native;
+use crate::object::handle::RootPool;
+use crate::object::string::InternedStrings;
+use crate::thread::monitor::Monitors;
+use crate::thread::{Threads, WaitQueue};
+use crate::{Result, Thread, known, throwable};
+
+/// Finds a native method by the internal name of its class, its name and its descriptor.
+pub type FindNative = fn(&[u8], &[u8], &[u8]) -> Option<&'static Native>;
+
+/// What the runtime is built from.
+pub struct Parts {
+    pub platform: &'static dyn Platform,
+    pub options: Options,
+    pub find_native: FindNative,
+    /// Without one, everything is interpreted.
+    pub compiler: Option<Box<dyn Compiler>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot read the JDK's lib/modules: {0}")]
+    Modules(Errno),
+    #[error("the JDK's lib/modules is not usable: {0}")]
+    Image(ibrik_jimage::Error),
+    #[error("there is too little memory to start Java; raise --memory or -Xmx")]
+    Memory(#[from] OutOfMemory),
+}
+
+pub struct Vm {
+    pub platform: &'static dyn Platform,
+    pub options: Options,
+    pub heap: Heap,
+    pub threads: Threads,
+    pub collections: Collections,
+    /// Woken when a collection has notified references.
+    pub pending_references: WaitQueue,
+    /// The bytes of `lib/modules`.
+    pub modules_file: &'static [u8],
+    pub(crate) image: Image<'static>,
+    pub(crate) find_native: FindNative,
+    pub(crate) globals: Mutex<RootPool>,
+    pub(crate) buffers: Buffers,
+    pub(crate) strings: InternedStrings,
+    pub(crate) monitors: Monitors,
+    pub(crate) code: CodeCache,
+    pub(crate) broker: Option<Broker>,
+    boot: Once<(&'static Loader, &'static Module)>,
+}
+
+static VM: Once<Vm> = Once::new();
+
+/// The virtual machine. There is one in an address space.
+#[inline(always)]
+pub fn vm() -> &'static Vm {
+    debug_assert!(VM.is_completed());
+    // SAFETY: all else in this crate runs on threads or objects that only `Vm::create` can lead to.
+    unsafe { VM.get_unchecked() }
+}
+
+impl Vm {
+    /// Makes the virtual machine. Its first thread, from [`Threads::spawn`], calls [`Vm::bootstrap`].
+    pub fn create(parts: Parts) -> core::result::Result<&'static Self, StartError> {
+        let Parts { platform, options, find_native, compiler } = parts;
+        let path = format!("{JAVA_HOME}/lib/modules");
+        let (address, size) = platform.files().map_whole(Path::new(path.as_bytes())).map_err(StartError::Modules)?;
+        // SAFETY: the mapping is read-only and never ends.
+        let modules_file = unsafe { core::slice::from_raw_parts(address as *const u8, size) };
+        let config = Config {
+            compressed: options.use_compressed_oops,
+            max_size: options.max_heap,
+            initial_size: options.initial_heap.unwrap_or(0),
+            verify_after_gc: options.verify_after_gc,
+        };
+        let vm = Self {
+            platform,
+            heap: Heap::new(platform.memory(), config)?,
+            threads: Threads::default(),
+            collections: Collections::default(),
+            pending_references: WaitQueue::new(),
+            modules_file,
+            image: Image::parse(modules_file).map_err(StartError::Image)?,
+            find_native,
+            globals: Mutex::new(RootPool::new()),
+            buffers: Buffers::new(platform.scheduler().cpu_count()),
+            strings: InternedStrings::default(),
+            monitors: Monitors::default(),
+            code: CodeCache::new(),
+            broker: compiler.map(|compiler| Broker::new(compiler, &options)),
+            options,
+            boot: Once::new(),
+        };
+        let vm = VM.call_once(|| vm);
+        vm.boot.call_once(Loader::create_boot);
+        Ok(vm)
+    }
+
+    /// Loads the classes that the runtime itself is made of. It runs no Java code; the JDK's start-up comes next.
+    pub fn bootstrap(&self, thread: &Thread) -> Result<()> {
+        class::bootstrap(thread)?;
+        known::STRING.load(thread)?;
+        throwable::preallocate(thread)
+    }
+
+    pub fn boot_loader(&self) -> &'static Loader {
+        self.boot.wait().0
+    }
+
+    pub fn java_base(&self) -> &'static Module {
+        self.boot.wait().1
+    }
+
+    fn write(&self, stream: Descriptor, text: &str) {
+        // Nobody is left to tell if the console fails.
+        let _ = self.platform.files().write_all(stream, text.as_bytes());
+    }
+
+    pub fn print(&self, text: Arguments) {
+        self.write(Descriptor::OUTPUT, &alloc::fmt::format(text));
+    }
+
+    pub fn print_error(&self, text: Arguments) {
+        self.write(Descriptor::ERROR, &alloc::fmt::format(text));
+    }
+
+    /// Prints a line of the log that an option has asked for, on standard output as `java` does.
+    pub fn log(&self, tag: &str, text: Arguments) {
+        self.print(format_args!("[{:.3}s][info][{tag}] {text}\n", self.platform.uptime().as_secs_f64()));
+    }
+
+    /// Ends the program because the virtual machine cannot go on, through no fault of its own.
+    pub fn abort(&self, reason: impl Into<String>) -> ! {
+        self.print_error(format_args!("Error: {}\n", reason.into()));
+        self.platform.exit(1)
+    }
+}
