@@ -3,8 +3,8 @@
 use alloc::boxed::Box;
 use alloc::vec;
 
-use crate::Error;
 use crate::reader::Reader;
+use crate::{Error, FieldType, Kind};
 
 mod tag {
     pub const UTF8: u8 = 1;
@@ -193,6 +193,20 @@ impl<'a> ConstantPool<'a> {
             tag::PACKAGE => Constant::Package(self.utf8(reader.u16()?)?),
             _ => return Err(Error::PoolIndex(index)),
         })
+    }
+
+    /// The kind of value that `ldc` makes of an entry.
+    pub fn loadable_kind(&self, index: u16) -> Result<Kind, Error> {
+        let kind = match self.entry(index)?.0 {
+            tag::INTEGER => Some(Kind::Int),
+            tag::LONG => Some(Kind::Long),
+            tag::FLOAT => Some(Kind::Float),
+            tag::DOUBLE => Some(Kind::Double),
+            tag::STRING | tag::CLASS | tag::METHOD_HANDLE | tag::METHOD_TYPE => Some(Kind::Reference),
+            tag::DYNAMIC => FieldType::parse(self.dynamic(index)?.descriptor)?.basic_type.kind(),
+            _ => None,
+        };
+        kind.ok_or(Error::PoolIndex(index))
     }
 
     /// The modified UTF-8 bytes of a `Utf8` entry.

@@ -108,7 +108,7 @@ impl Instruction {
 
     /// For the pop, dup and swap family: how many slots it pops, and which of them it then pushes, the deepest being 0.
     #[inline]
-    pub fn shuffle(self) -> Option<(usize, &'static [usize])> {
+    pub const fn shuffle(self) -> Option<(usize, &'static [usize])> {
         Some(match self {
             Self::Pop => (1, &[]),
             Self::Pop2 => (2, &[]),

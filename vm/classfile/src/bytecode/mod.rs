@@ -11,7 +11,9 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 pub use decode::decode;
+pub(crate) use decode::decode_verbatim;
 pub use instruction::{BinaryOperation, Condition, Instruction};
+pub(crate) use subroutines::inline;
 pub use subroutines::{MAX_INLINED_SIZE, MAX_SUBROUTINE_DEPTH};
 
 use crate::Error;

@@ -44,7 +44,7 @@ struct Inliner<'a> {
     handler_tests: usize,
 }
 
-pub(super) fn inline(source: &Body, linkages: &[(u32, Linkage)]) -> Result<Body, Error> {
+pub(crate) fn inline(source: &Body, linkages: &[(u32, Linkage)]) -> Result<Body, Error> {
     let output = Body { max_stack: source.max_stack, max_locals: source.max_locals, ..Body::default() };
     let positions = vec![UNOWNED; source.instructions.len()];
     let mut inliner = Inliner { source, linkages, output, positions, calls: Vec::new(), size: 0, handler_tests: 0 };

@@ -5,7 +5,7 @@
 //! included, reads it before writing it; any instruction in a handler's range counts as able to throw. That holds for
 //! `this` too, so a synchronized method must keep its monitor's object elsewhere.
 
-mod blocks;
+pub(crate) mod blocks;
 mod locals;
 mod stack;
 

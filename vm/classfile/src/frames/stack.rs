@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::SlotKind;
 use super::blocks::Blocks;
 use crate::bytecode::{Body, Instruction};
-use crate::{BasicType, Constant, ConstantPool, Error, FieldType, Kind, MethodDescriptor};
+use crate::{BasicType, ConstantPool, Error, FieldType, Kind, MethodDescriptor};
 
 type NodeId = u32;
 const EMPTY: NodeId = 0;
@@ -180,7 +180,7 @@ impl<'a> Machine<'a> {
             I::Long(_) => self.push(Long),
             I::Float(_) => self.push(Float),
             I::Double(_) => self.push(Double),
-            I::Ldc(index) => self.push(self.constant_kind(index)?),
+            I::Ldc(index) => self.push(self.pool.loadable_kind(index)?),
             I::Load(kind, _) => self.push(kind),
             I::Store(kind, _) => self.pop(kind),
             I::ArrayLoad(element) => self.apply(&[Reference, Int], element.kind()),
@@ -241,19 +241,5 @@ impl<'a> Machine<'a> {
 
     fn field_kind(&self, index: u16) -> Result<Kind, Error> {
         self.value_kind(FieldType::parse(self.pool.member_ref(index)?.descriptor)?.basic_type)
-    }
-
-    fn constant_kind(&self, index: u16) -> Result<Kind, Error> {
-        Ok(match self.pool.get(index)? {
-            Constant::Integer(_) => Kind::Int,
-            Constant::Long(_) => Kind::Long,
-            Constant::Float(_) => Kind::Float,
-            Constant::Double(_) => Kind::Double,
-            Constant::String(_) | Constant::Class(_) | Constant::MethodHandle(_) | Constant::MethodType(_) => {
-                Kind::Reference
-            }
-            Constant::Dynamic(dynamic) => self.value_kind(FieldType::parse(dynamic.descriptor)?.basic_type)?,
-            _ => return Err(self.error("Invalid type in ldc")),
-        })
     }
 }

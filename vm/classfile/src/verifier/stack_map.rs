@@ -1,0 +1,87 @@
+//! Reads the frames that a `StackMapTable` declares.
+
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+
+use super::frame::Frame;
+use super::types::Type;
+use super::{Hierarchy, MAX_SAVED_SLOTS, Verdict, Verifier, require};
+use crate::Error;
+use crate::bytecode::Instruction;
+use crate::reader::Reader;
+
+impl<H: Hierarchy> Verifier<'_, '_, H> {
+    /// Each declared frame with its instruction's index, in increasing order. The current frame must be the first one.
+    pub(super) fn declared_frames(&mut self) -> Verdict<H, Vec<(u32, Frame)>> {
+        let mut frames = Vec::new();
+        let Some(bytes @ [_, ..]) = self.code.attributes.named(&self.class.pool, b"StackMapTable") else {
+            return Ok(frames);
+        };
+        let reader = &mut Reader(bytes);
+        let (mut previous, mut next_bci, mut saved_slots) = (self.frame.clone(), 0, 0);
+        for _ in 0..reader.u16()? {
+            let (delta, frame) = self.next_frame(reader, &previous)?;
+            if frame.locals.len() > self.body.max_locals.into() || frame.stack.len() > self.body.max_stack.into() {
+                return Err(Error::Format("StackMapTable format error: bad type array size").into());
+            }
+            saved_slots += if Rc::ptr_eq(&frame.locals, &previous.locals) { 0 } else { frame.locals.len() };
+            require(saved_slots <= MAX_SAVED_SLOTS, "StackMapTable too large to verify")?;
+            let bci = next_bci + usize::from(delta);
+            frames.push((self.index_at(bci).ok_or("StackMapTable error: bad offset")?, frame.clone()));
+            (previous, next_bci) = (frame, bci + 1);
+        }
+        if reader.0.is_empty() { Ok(frames) } else { Err(Error::Format("StackMapTable has the wrong size").into()) }
+    }
+
+    pub(super) fn index_at(&self, bci: usize) -> Option<u32> {
+        self.body.bcis.binary_search(&bci.try_into().ok()?).ok().map(|index| index as u32)
+    }
+
+    /// One frame, and its distance from the one before.
+    fn next_frame(&mut self, reader: &mut Reader, previous: &Frame) -> Verdict<H, (u16, Frame)> {
+        let form = reader.u8()?;
+        let delta = match form {
+            ..128 => u16::from(form % 64),
+            128..247 => return Err(Error::Format("StackMapTable format error: reserved frame type").into()),
+            247.. => reader.u16()?,
+        };
+        let mut frame = Frame { locals: previous.locals.clone(), ..Frame::default() };
+        match form {
+            64..128 | 247 => self.read_types(reader, 1, &mut frame.stack)?,
+            248..=250 => {
+                let locals = Rc::make_mut(&mut frame.locals);
+                for _ in form..251 {
+                    locals.pop().ok_or(Error::Format("StackMapTable format error: bad chop"))?;
+                    locals.pop_if(|first_half| first_half.is_wide());
+                }
+            }
+            252..=254 => self.read_types(reader, u16::from(form) - 251, Rc::make_mut(&mut frame.locals))?,
+            255 => {
+                frame.locals = Rc::default();
+                let count = reader.u16()?;
+                self.read_types(reader, count, Rc::make_mut(&mut frame.locals))?;
+                let count = reader.u16()?;
+                self.read_types(reader, count, &mut frame.stack)?;
+            }
+            _ => {}
+        }
+        frame.this_is_uninitialized = frame.locals.iter().chain(&frame.stack).any(|&it| it == Type::UninitializedThis);
+        Ok((delta, frame))
+    }
+
+    fn read_types(&mut self, reader: &mut Reader, count: u16, slots: &mut impl Extend<Type>) -> Result<(), Error> {
+        use Type::*;
+        for _ in 0..count {
+            let declared = match reader.u8()? {
+                tag @ ..7 => Some([Top, Int, Float, Double, Long, Null, UninitializedThis][usize::from(tag)]),
+                7 => self.types.of_class(reader.u16()?).ok(),
+                8 => (self.index_at(reader.u16()?.into()))
+                    .filter(|&index| matches!(self.body.instructions[index as usize], Instruction::New(_)))
+                    .map(Uninitialized),
+                _ => None,
+            };
+            slots.extend(declared.ok_or(Error::Format("StackMapTable format error: bad verification type"))?.slots());
+        }
+        Ok(())
+    }
+}
