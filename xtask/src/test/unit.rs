@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::{Case, Options, Setting};
 use crate::kernel::cargo;
-use crate::process;
+use crate::{folders, process};
 
 #[derive(Deserialize)]
 struct Workspace {
@@ -43,7 +43,10 @@ struct Artifact {
 pub(super) fn cases(options: &Options) -> Result<Vec<Case>> {
     let metadata = process::read_tool(cargo("metadata", None)?.args(["--no-deps", "--format-version=1"]))?;
     let Workspace { mut packages, workspace_default_members: members } = serde_json::from_str(&metadata)?;
-    let case_name = |package: &Package| format!("unit/{}", package.name);
+    let case_name = |package: &Package| {
+        let folder = package.manifest_path.parent().and_then(|folder| folder.strip_prefix(folders::checkout()).ok());
+        format!("unit/{}", folder.unwrap_or(package.name.as_ref()).display())
+    };
     packages.retain(|package| members.contains(&package.id) && package.targets.iter().any(|target| target.test));
     let total = packages.len();
     packages.retain(|package| options.matches(&case_name(package)));
