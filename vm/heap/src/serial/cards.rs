@@ -6,6 +6,8 @@ use super::tables::{BLOCK_SIZE, CARDS, STARTS};
 use crate::object::{COMPRESSION_SHIFT, ObjectRef};
 
 pub(super) const CLEAN: u8 = 0xff;
+/// Dirty cards are handed out a few at a time, so that what they point at fits in the cache.
+const LONGEST_RUN: usize = 2 * BLOCK_SIZE;
 
 /// Notes where an object of the old generation lies. Every one is recorded before its cards can be scanned.
 #[inline(always)]
@@ -32,7 +34,7 @@ pub(super) fn first_object(address: usize) -> ObjectRef {
 pub(super) fn take_dirty_run(range: Region) -> Option<Region> {
     let start = next_dirty(range)?;
     let mut end = start;
-    while end < range.end && CARDS.get(end) != CLEAN {
+    while end < range.end.min(start + LONGEST_RUN) && CARDS.get(end) != CLEAN {
         CARDS.set(end, CLEAN);
         end += BLOCK_SIZE;
     }

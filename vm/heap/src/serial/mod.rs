@@ -72,8 +72,9 @@ impl Serial {
 
     /// Allocates between `least` and `most` bytes of eden.
     pub fn allocate_buffer(&mut self, least: usize, most: usize) -> Option<Chunk> {
-        let size = self.eden_room().min(most).max(least);
-        self.make_room_in_eden(size).then(|| self.spaces[Name::Eden].take(size))
+        let size =
+            [self.eden_room().min(most).max(least), least].into_iter().find(|&size| self.make_room_in_eden(size))?;
+        Some(self.spaces[Name::Eden].take(size))
     }
 
     pub fn collect<S: Slot>(
@@ -112,10 +113,9 @@ impl Serial {
         roots: &mut impl Roots,
         pending: &mut Option<ObjectRef>,
     ) -> bool {
-        let allocated = self.spaces[Name::Eden].used();
-        let work = young::collect::<S>(&mut self.spaces, self.policy.tenuring(), roots, pending);
+        let statistics = young::collect::<S>(&mut self.spaces, self.policy.tenuring(), roots, pending);
         self.spaces.review_capacity();
-        self.policy.after_young(self.spaces.capacity(), allocated, work, self.spaces[Name::From].used());
+        self.policy.after_young(self.spaces.capacity(), statistics);
         self.fit(wanted)
     }
 
@@ -143,8 +143,10 @@ impl Serial {
             let refill = if request == Request::Young { self.policy.old_limit() - live } else { wanted };
             self.spaces.trim(Name::Old, refill + self.policy.eden_limit().min(4 * live));
         }
-        self.spaces.trim(Name::From, 0);
-        self.spaces.trim(Name::To, 0);
+        if request != Request::Young {
+            self.spaces.trim(Name::From, 0);
+            self.spaces.trim(Name::To, 0);
+        }
         self.fit(wanted)
     }
 

@@ -3,7 +3,7 @@
 //! Decisions follow from counted work, not from a clock, so that a run can be repeated exactly.
 
 use super::spaces::{SMALL_STEP, YOUNG_SPAN};
-use super::young::Tenuring;
+use super::young::{Statistics, Tenuring};
 
 const MIB: usize = 1 << 20;
 const INITIAL_EDEN: usize = 4 * MIB;
@@ -79,9 +79,19 @@ impl Policy {
         self.memory_is_short
     }
 
-    pub fn after_young(&mut self, capacity: usize, allocated: usize, work: usize, survivors: usize) {
-        // A few survivors are cheap to copy again, in the hope that they die. Many are not.
-        self.tenuring_age = if survivors > self.eden_limit / 64 { 1 } else { 6 };
+    pub fn after_young(&mut self, capacity: usize, statistics: Statistics) {
+        let Statistics { allocated, kept_young, promoted, overhead } = statistics;
+        let survived = kept_young + promoted;
+        let work = survived + overhead;
+        // A few survivors are cheap to copy again, in the hope that they die. Many are not, and when most of eden
+        // survives, the program is building something that will last.
+        self.tenuring_age = if survived > self.eden_limit / 2 {
+            0
+        } else if kept_young > self.eden_limit / 64 {
+            1
+        } else {
+            6
+        };
         // A collection that was asked for before eden filled says nothing about its size.
         if allocated < self.eden_limit / 2 {
             return;

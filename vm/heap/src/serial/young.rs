@@ -19,6 +19,7 @@ use crate::references::{self, Discovery, Reference, Tracer};
 use crate::shape::Strength;
 use crate::slot::Slot;
 
+const CACHE_LINE: usize = 64;
 const FORWARDED: u64 = 1;
 const HEADER_AGE_SHIFT: u32 = MARK_OFFSET as u32 * 8 + mark::AGE_SHIFT;
 const HEADER_AGE_MASK: u64 = (mark::AGE_MASK as u64) << (MARK_OFFSET * 8);
@@ -34,14 +35,24 @@ pub(super) struct Tenuring {
     pub survivor_limit: usize,
 }
 
-/// Collects the young generation, and gives the work that it took, as the number of bytes that could be copied in that
-/// time.
+/// What a young collection met, in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Statistics {
+    /// In eden, since the last collection.
+    pub allocated: usize,
+    pub kept_young: usize,
+    pub promoted: usize,
+    /// Roots and cards, as the number of bytes that could be copied in the time that they took.
+    pub overhead: usize,
+}
+
 pub(super) fn collect<S: Slot>(
     spaces: &mut Spaces,
     tenuring: Tenuring,
     roots: &mut impl Roots,
     pending: &mut Option<ObjectRef>,
-) -> usize {
+) -> Statistics {
+    let allocated = spaces[Name::Eden].used();
     let old = spaces[Name::Old].objects();
     let to = spaces[Name::To].free();
     let mut scavenger = Scavenger::<S> {
@@ -56,21 +67,20 @@ pub(super) fn collect<S: Slot>(
         slot: PhantomData,
     };
 
-    let mut work = 0;
+    let mut overhead = 0;
     let mut visit_root = |root: &mut Option<ObjectRef>| {
-        work += ROOT_COST;
+        overhead += ROOT_COST;
         if let Some(object) = scavenger.condemned(*root) {
             *root = Some(scavenger.evacuate_root(object));
         }
     };
     roots.visit_strong(&mut visit_root);
     visit_root(pending);
-    // Cards come first: scanning promoted objects dirties cards that must stay dirty.
-    work += scavenger.scan_cards(old);
+    overhead += scavenger.scan_cards(old);
     scavenger.drain();
     references::process(&mut scavenger, pending);
     roots.sweep_weak(&mut |root| {
-        work += ROOT_COST;
+        overhead += ROOT_COST;
         *root = root.and_then(|object| scavenger.survivor(object));
     });
 
@@ -80,7 +90,7 @@ pub(super) fn collect<S: Slot>(
     spaces[Name::Eden].clear();
     spaces[Name::From].clear();
     spaces.swap_survivors();
-    work + (survivors_top - to.start) + (old_top - old.end)
+    Statistics { allocated, kept_young: survivors_top - to.start, promoted: old_top - old.end, overhead }
 }
 
 /// Copies, of which those from `scanned` to `top` still point at condemned objects.
@@ -131,7 +141,7 @@ impl<'a, S: Slot> Scavenger<'a, S> {
         }
         // SAFETY: the survivor space was checked, and the old generation has room for every young object.
         unsafe {
-            prefetch(copy + 512);
+            prefetch(copy + 8 * CACHE_LINE);
             move_words(object.address(), copy, size);
             (copy as *mut u64).write(header);
             (object.address() as *mut u64).write(copy as u64 | FORWARDED);
@@ -161,18 +171,21 @@ impl<'a, S: Slot> Scavenger<'a, S> {
         grown
     }
 
+    /// Traces from the dirty cards of `old`, and gives the work of finding and reading them.
     #[inline(never)]
-    fn scan_cards(&mut self, mut old: Region) -> usize {
+    fn scan_cards(&mut self, old: Region) -> usize {
         let mut work = old.size() / (16 * BLOCK_SIZE);
-        while let Some(run) = cards::take_dirty_run(old) {
-            let mut address = cards::first_object(run.start).address();
-            while address < run.end {
-                // SAFETY: the old generation has no gaps.
-                let object = unsafe { ObjectRef::from_address_unchecked(address) };
-                address += iterate(object, Bounded(run), &mut Scan::<S, true, false>(self));
+        // The last card comes first: promoted objects share it, and what they dirty must stay dirty.
+        let last_card = old.end / BLOCK_SIZE * BLOCK_SIZE;
+        for mut range in [Region { start: last_card, end: old.end }, Region { start: old.start, end: last_card }] {
+            while let Some(run) = cards::take_dirty_run(range) {
+                visit_cards(run, &mut Prefetch(self));
+                visit_cards(run, &mut Scan::<S, true, false>(self));
+                // Objects that were allocated together are then copied together, while they are in the cache.
+                self.drain();
+                work += run.size() / 4;
+                range.start = run.end;
             }
-            work += run.size() / 4;
-            old.start = run.end;
         }
         work
     }
@@ -205,6 +218,15 @@ impl<'a, S: Slot> Scavenger<'a, S> {
 }
 
 #[inline(always)]
+fn visit_cards<S: Slot>(run: Region, visitor: &mut impl Visitor<S>) {
+    let mut address = cards::first_object(run.start).address();
+    while address < run.end {
+        // SAFETY: the old generation has no gaps.
+        address += iterate(unsafe { ObjectRef::from_address_unchecked(address) }, Bounded(run), visitor);
+    }
+}
+
+#[inline(always)]
 fn header(object: ObjectRef) -> u64 {
     // SAFETY: every object has a header, and the world is stopped.
     unsafe { (object.address() as *const u64).read() }
@@ -214,6 +236,21 @@ fn header(object: ObjectRef) -> u64 {
 fn forwardee(header: u64) -> Option<ObjectRef> {
     // SAFETY: `evacuate` put the copy's address there.
     (header & FORWARDED != 0).then(|| unsafe { ObjectRef::from_address_unchecked((header ^ FORWARDED) as usize) })
+}
+
+/// Fetches the young objects that some cards point at. They lie anywhere in eden, and this overlaps their misses.
+struct Prefetch<'a, 'b, S>(&'a Scavenger<'b, S>);
+
+impl<S: Slot> Visitor<S> for Prefetch<'_, '_, S> {
+    #[inline(always)]
+    fn visit(&mut self, slot: S) {
+        // Without a branch, which could not be predicted.
+        let target = self.0.condemned(slot.load()).map_or(slot.address(), ObjectRef::address);
+        // What an object points at was mostly allocated just before it or just after.
+        for line in [target, target - CACHE_LINE, target + CACHE_LINE] {
+            prefetch(line);
+        }
+    }
 }
 
 /// Scans objects that lie in the old generation or not, and that this collection has copied or not. A `Reference` that

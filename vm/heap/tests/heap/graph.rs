@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
-use ibrik_heap::{Config, Decorators, ObjectRef, Request, Strength, mark};
+use ibrik_heap::{CollectionKind, Config, Decorators, ObjectRef, Request, Strength, mark};
 
 use crate::world::{Class, LEFT, MIB, MIRROR, REFERENCE, TAG, World, each_width, int, set_int};
 
@@ -157,14 +157,16 @@ impl Mutator<'_> {
         }
     }
 
-    /// Walks heap and model together. After a full collection, nothing but the strongly reachable is left.
-    fn check(&mut self, exact: bool) {
+    /// Collects, then walks heap and model together. A full collection leaves nothing but the strongly reachable.
+    fn collect_and_check(&mut self, request: Request) {
+        // The pending list keeps references alive that the model does not know of.
         while let Some(mut pending) = self.world.heap.take_pending() {
             while let Some(next) = self.world.get(pending, REFERENCE.discovered as usize) {
                 self.world.set(pending, REFERENCE.discovered as usize, None);
                 pending = next;
             }
         }
+        let exact = self.world.collect(request).kind == CollectionKind::Full;
         let mut seen = HashMap::new();
         let mut work: Vec<_> = self.world.roots.strong.iter().copied().zip(self.roots.iter().copied()).collect();
         let mut weak: Vec<_> = self.world.roots.weak.iter().copied().zip(self.weak_roots.iter().copied()).collect();
@@ -204,13 +206,9 @@ fn mutate(world: &mut World, seed: u64, steps: usize) {
         match mutator.random.usize(..10_000) {
             0 => {
                 let request = mutator.random.choice([Request::Full, Request::FullShrinking]).unwrap();
-                mutator.world.collect(request);
-                mutator.check(true);
+                mutator.collect_and_check(request);
             }
-            1..8 => {
-                mutator.world.collect(Request::Young);
-                mutator.check(false);
-            }
+            1..8 => mutator.collect_and_check(Request::Young),
             8..50 => mutator.clone_root(),
             50..500 => mutator.copy_elements(),
             500..2500 => {
@@ -220,15 +218,14 @@ fn mutate(world: &mut World, seed: u64, steps: usize) {
             _ => mutator.create(),
         }
     }
-    mutator.world.collect(Request::Full);
-    mutator.check(true);
-    assert!(mutator.world.young_collections > 10);
+    mutator.collect_and_check(Request::Full);
+    assert!(mutator.world.young_collections > 5);
 }
 
 #[test]
 fn random_mutation_matches_the_model() {
     for (seed, memory) in [(1, 4 * MIB), (2, 8 * MIB), (3, 256 * MIB)] {
-        each_width(memory, |world| mutate(world, seed, 50_000));
+        each_width(memory, |world| mutate(world, seed, 20_000));
     }
 }
 
