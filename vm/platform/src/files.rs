@@ -59,6 +59,7 @@ error_numbers! {
     ELOOP = 40 "Too many levels of symbolic links",
     ENODATA = 61 "No data available",
     ENOTSUP = 95 "Operation not supported",
+    ECANCELED = 125 "Operation canceled",
 }
 
 impl fmt::Display for Errno {

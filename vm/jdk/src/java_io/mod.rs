@@ -1,5 +1,6 @@
 //! The natives of `java.io`, and what all natives that touch files share.
 
+pub mod address;
 pub mod descriptor;
 pub mod failure;
 mod file_system;

@@ -1,7 +1,29 @@
-//! The natives of `sun.nio` and the packages below it.
+//! The natives of `sun.nio.fs` and `sun.nio.ch`.
+
+mod attributes;
+mod channels;
+mod dispatcher;
+mod linux;
+mod sockets;
 
 use ibrik_runtime::native::Native;
 
-pub fn natives(_class: &[u8]) -> Option<&'static [Native]> {
-    None
+pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
+    Some(match class.strip_prefix(b"sun/nio/")? {
+        b"fs/UnixNativeDispatcher" => dispatcher::NATIVES,
+        b"fs/LinuxNativeDispatcher" => linux::NATIVES,
+        b"fs/UnixFileSystem" => linux::BUFFERED_COPY,
+        b"ch/IOUtil" => channels::IO_UTIL,
+        b"ch/NativeThread" => channels::NATIVE_THREAD,
+        b"ch/UnixDispatcher" => channels::DISPATCHER,
+        b"ch/UnixFileDispatcherImpl" => channels::FILE_DISPATCHER,
+        b"ch/FileDispatcherImpl" => channels::TRANSFERS,
+        b"ch/FileKey" => channels::FILE_KEY,
+        b"ch/Net" => sockets::NET,
+        b"ch/NativeSocketAddress" => sockets::SOCKET_ADDRESS,
+        b"ch/UnixDomainSockets" => sockets::UNIX_DOMAIN,
+        b"ch/InheritedChannel" => sockets::INHERITED_CHANNEL,
+        b"ch/EPoll" => sockets::EPOLL,
+        _ => return None,
+    })
 }
