@@ -29,6 +29,11 @@ impl<'a> Address<'a> {
         self.0
     }
 
+    /// The address at an offset that came in the same call.
+    pub fn plus(self, offset: i32) -> Self {
+        Self(self.0.wrapping_offset(offset as isize), PhantomData)
+    }
+
     /// The buffer here, whose length came in the same call.
     pub fn buffer(self, length: i32) -> &'a mut [u8] {
         // SAFETY: the class library's promise.

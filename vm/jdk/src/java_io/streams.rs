@@ -113,7 +113,12 @@ impl Stream {
     }
 
     /// Runs `action` on the descriptor of a stream that is open.
-    fn with<T>(&self, thread: &Thread, this: &Object, action: impl FnOnce(Descriptor) -> files::Result<T>) -> Result<T> {
+    fn with<T>(
+        &self,
+        thread: &Thread,
+        this: &Object,
+        action: impl FnOnce(Descriptor) -> files::Result<T>,
+    ) -> Result<T> {
         match self.0.get(thread, this).map(|holder| descriptor::of(&holder)) {
             None | Some(descriptor::CLOSED) => Err(thread.raise(&IO_EXCEPTION, "Stream Closed")),
             Some(file) => action(file).or_io_exception(thread),
@@ -156,7 +161,11 @@ impl Stream {
 /// Opens anything but a directory.
 pub(super) fn open_file(path: &str, flags: OpenFlags) -> files::Result<Descriptor> {
     let file = files().open(Path::new(path), flags, 0o666)?;
-    if descriptor::kind(file) == Ok(FileKind::Directory) { files().close(file).and(Err(Errno::EISDIR)) } else { Ok(file) }
+    if descriptor::kind(file) == Ok(FileKind::Directory) {
+        files().close(file).and(Err(Errno::EISDIR))
+    } else {
+        Ok(file)
+    }
 }
 
 #[cold]

@@ -166,7 +166,9 @@ fn map(thread: &Thread, holder: &Object, mode: i32, offset: i64, length: i64, is
 fn transfer_to(thread: &Thread, from: &Object, offset: i64, count: i64, to: &Object, _: bool) -> Result<i64> {
     let (from, to) = (of(from), of(to));
     let read = |buffer: &mut [u8], done| files().read_at(from, buffer, offset as u64 + done);
-    copy(thread, count as u64, read, |bytes, _| files().write(to, bytes)).map(|done| done as i64).or_io_exception(thread)
+    copy(thread, count as u64, read, |bytes, _| files().write(to, bytes))
+        .map(|done| done as i64)
+        .or_io_exception(thread)
 }
 
 fn transfer_from(thread: &Thread, from: &Object, to: &Object, offset: i64, count: i64, _: bool) -> Result<i64> {
