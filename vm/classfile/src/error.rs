@@ -13,6 +13,9 @@ pub enum Error {
     /// An `UnsupportedClassVersionError`.
     #[error("class file version {0} is not supported: this runtime recognizes versions 45.0 to 69.0")]
     UnsupportedVersion(Version),
+    /// A `NoClassDefFoundError`.
+    #[error("Not a class, because access flag ACC_MODULE is set")]
+    Module,
     /// A `VerifyError`: the instruction at byte offset `bci` is malformed or inconsistent.
     #[error("{reason} at bytecode offset {bci}")]
     Code { bci: u16, reason: &'static str },
@@ -24,6 +27,7 @@ impl Error {
         match self {
             Self::Format(_) | Self::PoolIndex(_) => "java/lang/ClassFormatError",
             Self::UnsupportedVersion(_) => "java/lang/UnsupportedClassVersionError",
+            Self::Module => "java/lang/NoClassDefFoundError",
             Self::Code { .. } => "java/lang/VerifyError",
         }
     }

@@ -14,7 +14,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn class_flags(&self, flags: F) -> Result<(), Error> {
-        require(!flags.intersects(self.since(53, F::MODULE)), "Not a class, because access flag ACC_MODULE is set")?;
+        if flags.intersects(self.since(53, F::MODULE)) {
+            return Err(Error::Module);
+        }
         let legal = if flags.contains(F::INTERFACE) {
             flags.contains(self.since(50, F::ABSTRACT))
                 && !flags.intersects(F::FINAL | self.since(49, F::SUPER | F::ENUM))

@@ -14,6 +14,8 @@ use crate::{AccessFlags, BasicType, ClassFile, ConstantPool, Error, Member};
 /// Checks everything that makes defining a class fail with a `ClassFormatError`, short of looking at other classes.
 pub fn check_format(class: &ClassFile) -> Result<(), Error> {
     let checker = Checker { class, pool: &class.pool, major: class.version.major };
+    // First, so that a module descriptor is refused as such and not for its constants.
+    checker.class_flags(class.access_flags)?;
     checker.constant_pool()?;
     checker.header()?;
     class.fields().try_for_each(|field| checker.field(field))?;
@@ -53,7 +55,6 @@ impl Checker<'_> {
 
     fn header(&self) -> Result<(), Error> {
         const OBJECT: &[u8] = b"java/lang/Object";
-        self.class_flags(self.class.access_flags)?;
         if self.plain_class(self.class.this_class)? != OBJECT || self.class.super_class != 0 {
             let superclass = self.plain_class(self.class.super_class)?;
             require(

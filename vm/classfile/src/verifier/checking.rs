@@ -5,8 +5,7 @@ use alloc::vec::Vec;
 
 use super::frame::Frame;
 use super::types::Types;
-use super::{Hierarchy, Verdict, Verifier, require};
-use crate::Error;
+use super::{Hierarchy, Verdict, Verifier, misfit, require};
 
 impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub(super) fn check(&mut self) -> Verdict<H> {
@@ -38,12 +37,12 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         require(!falls_in, "Control flow falls through code end")
     }
 
-    fn check_local_variable_table(&self) -> Result<(), Error> {
+    fn check_local_variable_table(&self) -> Verdict<H> {
         let is_border = |bci: usize| bci == self.code.bytes.len() || self.index_at(bci).is_some();
         let mut ranges =
             self.code.local_variables(&self.class.pool).map(|it| (usize::from(it.start), usize::from(it.length)));
         let is_legal = ranges.all(|(start, length)| is_border(start) && is_border(start + length));
-        if is_legal { Ok(()) } else { Err(Error::Format("Illegal local variable table range")) }
+        if is_legal { Ok(()) } else { Err(misfit(self.class, "Illegal local variable table range")) }
     }
 }
 

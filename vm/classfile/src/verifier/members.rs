@@ -6,7 +6,7 @@ use super::effects::BAD_OPERAND;
 use super::types::Type;
 use super::{Hierarchy, Verdict, Verifier, require};
 use crate::bytecode::Instruction;
-use crate::{BasicType, FieldType, MemberKind, MemberRef, MethodDescriptor};
+use crate::{BasicType, FieldType, MemberRef, MethodDescriptor};
 
 impl<'a, H: Hierarchy> Verifier<'_, 'a, H> {
     pub(super) fn access_field(&mut self, instruction: Instruction, index: u16) -> Verdict<H> {
@@ -74,13 +74,21 @@ impl<'a, H: Hierarchy> Verifier<'_, 'a, H> {
         class == self.types.current || self.types.of_class(self.class.super_class) == Ok(class)
     }
 
+    /// The class that `member` names, if that is a superclass of the current one.
+    fn superclass_holding(&self, member: &MemberRef) -> Option<H::Class> {
+        let (hierarchy, name) = (&*self.types.hierarchy, self.class.pool.class_name(member.class).ok()?);
+        self.types.ancestry(hierarchy.current()).skip(1).find(|&class| hierarchy.name(class) == name)
+    }
+
     fn check_special_holder(&mut self, method: &MemberRef, holder: Type) -> Verdict<H> {
         if self.is_current_or_superclass(holder)
             || self.class.interfaces().any(|it| self.types.of_class(it) == Ok(holder))
         {
             return Ok(());
         }
-        let is_inherited = self.types.is_assignable(self.types.current, holder)? && method.kind == MemberKind::Method;
+        // From version 50 on, HotSpot loads the holder even though its name decides.
+        let is_inherited = (self.class.version.major < 50 || self.types.is_assignable(self.types.current, holder)?)
+            && self.superclass_holding(method).is_some();
         require(is_inherited, "Bad invokespecial instruction: not a method of a superclass or direct superinterface")
     }
 
@@ -113,9 +121,10 @@ impl<'a, H: Hierarchy> Verifier<'_, 'a, H> {
         if object == self.types.current {
             return Ok(());
         }
-        let (hierarchy, name) = (&*self.types.hierarchy, self.class.pool.class_name(member.class)?);
-        let holder = self.types.ancestry(hierarchy.current()).skip(1).find(|&class| hierarchy.name(class) == name);
-        if !holder.is_some_and(|holder| hierarchy.is_protected_elsewhere(holder, member)) {
+        if !self
+            .superclass_holding(member)
+            .is_some_and(|holder| self.types.hierarchy.is_protected_elsewhere(holder, member))
+        {
             return Ok(());
         }
         // `Object` passes for any interface elsewhere, which here would open its protected methods to all.

@@ -55,7 +55,10 @@ pub fn verify<H: Hierarchy>(class: &ClassFile, hierarchy: &mut H) -> Result<(), 
     match class.version.major {
         ..50 => verify_methods(class, &mut types, Mode::Inference),
         50 => match verify_methods(class, &mut types, Mode::Checking) {
-            Err(VerifyError::Rejected { .. }) => verify_methods(class, &mut types, Mode::Inference),
+            // A malformed `StackMapTable` is final; one that merely does not fit gets a second opinion.
+            Err(VerifyError::Rejected { error: Error::Code { .. }, .. }) => {
+                verify_methods(class, &mut types, Mode::Inference)
+            }
             verdict => verdict,
         },
         _ => verify_methods(class, &mut types, Mode::Checking),
@@ -99,6 +102,12 @@ fn require<E>(condition: bool, otherwise: &'static str) -> Result<(), Failure<E>
     if condition { Ok(()) } else { Err(Failure::Here(otherwise)) }
 }
 
+/// A well-formed table that does not fit the code. That is a format error only from version 51 on: before, inference has
+/// the last word.
+fn misfit<E>(class: &ClassFile, reason: &'static str) -> Failure<E> {
+    if class.version.major > 50 { Error::Format(reason).into() } else { reason.into() }
+}
+
 /// The verification of one method.
 struct Verifier<'v, 'a, H: Hierarchy> {
     class: &'a ClassFile<'a>,
@@ -116,9 +125,10 @@ fn verify_methods<'a, H: Hierarchy>(
     types: &mut Types<'a, H>,
     mode: Mode,
 ) -> Result<(), VerifyError<H::Error>> {
+    types.mode = mode;
     class.methods().try_for_each(|method| {
         let mut bci = 0;
-        let error = match verify_method(class, types, method, mode, &mut bci) {
+        let error = match verify_method(class, types, method, &mut bci) {
             Ok(()) => return Ok(()),
             Err(Failure::Loading(error)) => return Err(VerifyError::Loading(*error)),
             Err(Failure::Here(reason)) => Error::Code { bci, reason },
@@ -135,9 +145,9 @@ fn verify_method<'a, H: Hierarchy>(
     class: &'a ClassFile<'a>,
     types: &mut Types<'a, H>,
     method: Member<'a>,
-    mode: Mode,
     bci: &mut u16,
 ) -> Verdict<H> {
+    let mode = types.mode;
     let Some(code) = method.code(&class.pool)? else { return Ok(()) };
     let (mut body, linkages) = bytecode::decode_verbatim(&code)?;
     for (&instruction, &at) in body.instructions.iter().zip(&body.bcis) {

@@ -2,12 +2,13 @@
 
 use alloc::rc::Rc;
 use alloc::vec::Vec;
+use core::ops::Deref;
 
 use super::frame::Frame;
 use super::types::Type;
-use super::{Hierarchy, MAX_SAVED_SLOTS, Verdict, Verifier, require};
+use super::{Hierarchy, MAX_SAVED_SLOTS, Verdict, Verifier, misfit, require};
 use crate::Error;
-use crate::bytecode::Instruction;
+use crate::bytecode::{Body, Instruction};
 use crate::reader::Reader;
 
 impl<H: Hierarchy> Verifier<'_, '_, H> {
@@ -21,9 +22,6 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         let (mut previous, mut next_bci, mut saved_slots) = (self.frame.clone(), 0, 0);
         for _ in 0..reader.u16()? {
             let (delta, frame) = self.next_frame(reader, &previous)?;
-            if frame.locals.len() > self.body.max_locals.into() || frame.stack.len() > self.body.max_stack.into() {
-                return Err(Error::Format("StackMapTable format error: bad type array size").into());
-            }
             saved_slots += if Rc::ptr_eq(&frame.locals, &previous.locals) { 0 } else { frame.locals.len() };
             require(saved_slots <= MAX_SAVED_SLOTS, "StackMapTable too large to verify")?;
             let bci = next_bci + usize::from(delta);
@@ -39,6 +37,7 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
 
     /// One frame, and its distance from the one before.
     fn next_frame(&mut self, reader: &mut Reader, previous: &Frame) -> Verdict<H, (u16, Frame)> {
+        let Body { max_locals, max_stack, .. } = *self.body;
         let form = reader.u8()?;
         let delta = match form {
             ..128 => u16::from(form % 64),
@@ -47,21 +46,21 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         };
         let mut frame = Frame { locals: previous.locals.clone(), ..Frame::default() };
         match form {
-            64..128 | 247 => self.read_types(reader, 1, &mut frame.stack)?,
+            64..128 | 247 => self.read_types(reader, 1, &mut frame.stack, max_stack)?,
             248..=250 => {
                 let locals = Rc::make_mut(&mut frame.locals);
                 for _ in form..251 {
-                    locals.pop().ok_or(Error::Format("StackMapTable format error: bad chop"))?;
+                    locals.pop().ok_or_else(|| misfit(self.class, "StackMapTable format error: bad chop"))?;
                     locals.pop_if(|first_half| first_half.is_wide());
                 }
             }
-            252..=254 => self.read_types(reader, u16::from(form) - 251, Rc::make_mut(&mut frame.locals))?,
+            252..=254 => self.read_types(reader, u16::from(form) - 251, Rc::make_mut(&mut frame.locals), max_locals)?,
             255 => {
                 frame.locals = Rc::default();
                 let count = reader.u16()?;
-                self.read_types(reader, count, Rc::make_mut(&mut frame.locals))?;
+                self.read_types(reader, count, Rc::make_mut(&mut frame.locals), max_locals)?;
                 let count = reader.u16()?;
-                self.read_types(reader, count, &mut frame.stack)?;
+                self.read_types(reader, count, &mut frame.stack, max_stack)?;
             }
             _ => {}
         }
@@ -69,19 +68,33 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         Ok((delta, frame))
     }
 
-    fn read_types(&mut self, reader: &mut Reader, count: u16, slots: &mut impl Extend<Type>) -> Result<(), Error> {
+    fn read_types(
+        &mut self,
+        reader: &mut Reader,
+        count: u16,
+        slots: &mut (impl Extend<Type> + Deref<Target = [Type]>),
+        limit: u16,
+    ) -> Verdict<H> {
         use Type::*;
+        const BAD_TYPE: Error = Error::Format("StackMapTable format error: bad verification type");
         for _ in 0..count {
             let declared = match reader.u8()? {
-                tag @ ..7 => Some([Top, Int, Float, Double, Long, Null, UninitializedThis][usize::from(tag)]),
-                7 => self.types.of_class(reader.u16()?).ok(),
-                8 => (self.index_at(reader.u16()?.into()))
-                    .filter(|&index| matches!(self.body.instructions[index as usize], Instruction::New(_)))
-                    .map(Uninitialized),
-                _ => None,
+                tag @ ..7 => [Top, Int, Float, Double, Long, Null, UninitializedThis][usize::from(tag)],
+                7 => self.types.of_class(reader.u16()?).map_err(|_| BAD_TYPE)?,
+                8 => match self.index_at(reader.u16()?.into()) {
+                    Some(index) if matches!(self.body.instructions[index as usize], Instruction::New(_)) => {
+                        Uninitialized(index)
+                    }
+                    _ => return Err(misfit(self.class, "StackMapTable format error: bad offset for Uninitialized")),
+                },
+                _ => return Err(BAD_TYPE.into()),
             };
-            slots.extend(declared.ok_or(Error::Format("StackMapTable format error: bad verification type"))?.slots());
+            slots.extend(declared.slots());
         }
-        Ok(())
+        if slots.len() <= limit.into() {
+            Ok(())
+        } else {
+            Err(misfit(self.class, "StackMapTable format error: bad type array size"))
+        }
     }
 }

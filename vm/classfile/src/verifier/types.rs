@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
-use super::{Failure, Hierarchy, Verdict};
+use super::{Failure, Hierarchy, Mode, Verdict};
 use crate::{BasicType, ClassFile, ConstantPool, Error, FieldType, Kind};
 
 /// A class name, numbered by [`Types`].
@@ -122,12 +122,13 @@ pub(super) struct Types<'a, H: Hierarchy> {
     /// Each name, with its class once that is loaded.
     names: Vec<(Spelling<'a>, Option<H::Class>)>,
     pub current: Type,
+    pub mode: Mode,
 }
 
 impl<'a, H: Hierarchy> Types<'a, H> {
     pub fn new(class: &'a ClassFile<'a>, hierarchy: &'a mut H) -> Self {
         let (numbers, names) = (HashMap::with_capacity(56), Vec::with_capacity(56));
-        let mut types = Self { hierarchy, pool: &class.pool, numbers, names, current: Type::Top };
+        let mut types = Self { hierarchy, pool: &class.pool, numbers, names, current: Type::Top, mode: Mode::Checking };
         KNOWN_NAMES.into_iter().for_each(|name| _ = types.number(name.into()));
         // A hidden class cannot be loaded by its name.
         let current = types.number(class.name().unwrap_or_default().into());
@@ -190,6 +191,8 @@ impl<'a, H: Hierarchy> Types<'a, H> {
                 match from {
                     Class(_, 0) if self.hierarchy.is_interface(target) => true,
                     Class(source, 0) => self.load(source).map(|it| self.ancestry(it).any(|each| each == target))?,
+                    // Inference lets an array pass for any interface, as in HotSpot.
+                    _ if self.mode == Mode::Inference => self.hierarchy.is_interface(target),
                     _ => to == Type::CLONEABLE || to == Type::SERIALIZABLE,
                 }
             }
