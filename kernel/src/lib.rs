@@ -1,6 +1,24 @@
-//! Memory, threads, time, files and devices.
+//! Memory, threads, time, files and devices: the [`ibrik_platform::Platform`] that the virtual machine runs on.
+//!
+//! A board brings up its [`machine`], names [`Allocator`] as the global allocator, and calls [`start`].
 #![no_std]
 
 extern crate alloc;
 
+mod arch;
+mod cpu;
+mod entropy;
 pub mod fs;
+mod heap;
+mod lock;
+pub mod machine;
+mod memory;
+mod platform;
+pub mod report;
+mod scheduler;
+#[cfg(feature = "self-test")]
+pub mod self_test;
+
+pub use cpu::COUNT as CPU_COUNT;
+pub use heap::Allocator;
+pub use platform::{Program, start};

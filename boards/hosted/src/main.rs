@@ -1,1 +1,40 @@
-fn main() {}
+//! The `hosted` board: the kernel in a Linux process.
+//!
+//! It starts at C's `main`, because Rust's own start-up allocates, and the allocator needs `--memory` first.
+#![no_main]
+
+use std::ffi::{CStr, c_char, c_int};
+
+use ibrik_kernel::machine::hosted;
+use ibrik_kernel::{Allocator, CPU_COUNT, Program, report};
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+const PROGRAM: Program = cfg_select! {
+    feature = "self-test" => ibrik_kernel::self_test::run,
+    _ => ibrik_launcher::run,
+};
+
+const USAGE: &str = "usage: ibrik-hosted [--memory BYTES] [--cpus N] VOLUME...";
+
+#[unsafe(no_mangle)]
+extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
+    // SAFETY: C passes `count` strings that last as long as the process.
+    let mut arguments = (1..count as usize).map(|index| unsafe { CStr::from_ptr(*arguments.add(index)) }).peekable();
+    let mut memory = 512 << 20;
+    while let Some(option) = arguments.next_if(|argument| argument.to_bytes().starts_with(b"-")) {
+        match (option.to_bytes(), arguments.next().and_then(|value| value.to_str().ok()?.parse().ok())) {
+            (b"--memory", Some(bytes)) => memory = bytes,
+            (b"--cpus", Some(CPU_COUNT)) => {}
+            (b"--cpus", Some(_)) => report::refuse(format_args!("this kernel runs with --cpus {CPU_COUNT} only")),
+            _ => report::refuse(USAGE),
+        }
+    }
+    if arguments.peek().is_none() {
+        report::refuse(USAGE);
+    }
+    hosted::init(memory);
+    std::panic::set_hook(Box::new(|panic| report::panic(panic)));
+    ibrik_kernel::start(arguments.map(hosted::map_volume).collect(), PROGRAM)
+}

@@ -1,0 +1,116 @@
+//! Rust's allocator: [`slabs`] for small blocks, [`arenas`] for medium ones and [`spans`] for large ones.
+//!
+//! All three give memory back to the pool, and no address that they return depends on a physical one. Callers state
+//! a block's size when they free it, so blocks have no headers.
+
+mod arenas;
+mod list;
+mod slabs;
+mod spans;
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
+
+use ibrik_platform::OutOfMemory;
+pub use spans::retained_size;
+
+use crate::memory::Claimant;
+
+/// It guards no data.
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+enum Tier {
+    Small(slabs::Class),
+    Medium,
+    Large(usize),
+}
+
+impl Tier {
+    #[inline(always)]
+    fn of(layout: Layout) -> Self {
+        match layout.pad_to_align().size() {
+            size @ ..=slabs::LARGEST => Self::Small(slabs::Class::of(size)),
+            ..=arenas::LARGEST => Self::Medium,
+            size => Self::Large(size),
+        }
+    }
+}
+
+#[inline(always)]
+pub fn allocate(layout: Layout, claimant: Claimant) -> Result<usize, OutOfMemory> {
+    match Tier::of(layout) {
+        Tier::Small(class) => slabs::allocate(class, claimant),
+        Tier::Medium => arenas::allocate(layout, claimant),
+        Tier::Large(size) => spans::allocate(size, claimant),
+    }
+}
+
+/// # Safety
+/// `block` comes from [`allocate`] with this layout, and nothing uses it afterwards.
+#[inline(always)]
+pub unsafe fn free(block: usize, layout: Layout) {
+    // SAFETY: the same layout leads to the tier that made the block.
+    unsafe {
+        match Tier::of(layout) {
+            Tier::Small(class) => slabs::free(block, class),
+            Tier::Medium => arenas::free(block, layout),
+            Tier::Large(size) => spans::free(block, size),
+        }
+    }
+}
+
+/// Returns to the pool all that is kept only for speed.
+pub fn trim() {
+    slabs::trim();
+    spans::trim();
+}
+
+/// Whether Rust's allocator has ever returned null, which tells a lack of memory from a bug when `alloc` gives up.
+pub fn has_failed() -> bool {
+    HAS_FAILED.load(Relaxed)
+}
+
+#[cold]
+fn fail(_: OutOfMemory) -> *mut u8 {
+    HAS_FAILED.store(true, Relaxed);
+    core::ptr::null_mut()
+}
+
+/// The type of a board's `#[global_allocator]`.
+pub struct Allocator;
+
+// SAFETY: each tier returns blocks of the layout's size and alignment that overlap no other live block.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        allocate(layout, Claimant::Kernel).map_or_else(fail, |block| block as *mut u8)
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { free(block as usize, layout) };
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: the caller promises that `block` has `layout`, and that the new size makes a valid layout.
+        unsafe {
+            let new_layout = Layout::from_size_align_unchecked(new_size, layout.align());
+            match (Tier::of(layout), Tier::of(new_layout)) {
+                (Tier::Small(old), Tier::Small(new)) if old == new => block,
+                (Tier::Large(old), Tier::Large(new)) if spans::can_hold(block as usize, new) => {
+                    spans::resize(block as usize, old, new, Claimant::Kernel).map_or_else(fail, |()| block)
+                }
+                _ => {
+                    let moved = self.alloc(new_layout);
+                    if !moved.is_null() { moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                    self.dealloc(block, layout); }
+                    moved
+                }
+            }
+        }
+    }
+}

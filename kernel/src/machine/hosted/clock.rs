@@ -1,0 +1,51 @@
+//! Linux's clocks, and a one-shot timer that sends a signal.
+
+use core::ptr::null_mut;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicPtr, AtomicU64};
+use core::time::Duration;
+
+use super::{require, signals};
+
+// Both are written once, before any thread starts.
+static BOOT_TIME: AtomicU64 = AtomicU64::new(0);
+static TIMER: AtomicPtr<libc::c_void> = AtomicPtr::new(null_mut());
+
+const SECOND: u64 = 1_000_000_000;
+
+fn read(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it fills the structure that it is given.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+}
+
+pub fn init() {
+    BOOT_TIME.store(read(libc::CLOCK_MONOTONIC), Relaxed);
+    // SAFETY: zero is a valid `sigevent`, and the call fills in the timer's id.
+    unsafe {
+        let mut event: libc::sigevent = core::mem::zeroed();
+        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, signals::TIMER);
+        require(libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, TIMER.as_ptr()), "create a timer");
+    }
+}
+
+/// Nanoseconds since boot.
+pub fn uptime() -> u64 {
+    read(libc::CLOCK_MONOTONIC) - BOOT_TIME.load(Relaxed)
+}
+
+pub fn wall_clock() -> Duration {
+    Duration::from_nanos(read(libc::CLOCK_REALTIME))
+}
+
+/// Interrupts once, when [`uptime`] reaches `deadline`.
+pub fn set_timer(deadline: u64) {
+    let timespec = |time: u64| libc::timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ };
+    let setting = libc::itimerspec {
+        it_interval: timespec(0),
+        it_value: timespec(deadline.saturating_add(BOOT_TIME.load(Relaxed))),
+    };
+    // SAFETY: the timer exists, and the call only reads the setting.
+    require(unsafe { libc::timer_settime(TIMER.load(Relaxed), libc::TIMER_ABSTIME, &setting, null_mut()) }, "set a timer");
+}

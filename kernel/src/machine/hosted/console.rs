@@ -1,0 +1,105 @@
+//! The process's own standard streams.
+//!
+//! Their flags are shared with other processes and stay as they are. So that a read blocks only its own thread, a
+//! helper thread plays the device: on request it waits for input and then sends an interrupt.
+
+use core::ffi::{c_int, c_void};
+use core::ptr::null_mut;
+use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::Relaxed;
+
+use spin::Once;
+
+use super::{Errno, require, signals};
+use crate::fs::ConsoleStream;
+
+/// Written once, before any thread starts.
+static STDERR: AtomicI32 = AtomicI32::new(libc::STDERR_FILENO);
+
+/// Takes standard error away from Rust's standard library, which would announce a failed allocation in its own words
+/// before the kernel could say what to do about it.
+pub fn init() {
+    // SAFETY: the calls only rearrange descriptors, which nothing else holds yet.
+    unsafe {
+        let (copy, null) = (libc::fcntl(2, libc::F_DUPFD, 3), libc::open(c"/dev/null".as_ptr(), libc::O_WRONLY));
+        if copy >= 0 && null >= 0 {
+            STDERR.store(copy, Relaxed);
+            libc::dup2(null, libc::STDERR_FILENO);
+            libc::close(null);
+        }
+    }
+}
+
+/// Waits until a descriptor is ready, for at most `timeout` milliseconds; -1 is for ever.
+fn is_ready(descriptor: c_int, events: i16, timeout: c_int) -> bool {
+    // SAFETY: it fills the one structure that it is given.
+    unsafe { libc::poll(&mut libc::pollfd { fd: descriptor, events, revents: 0 }, 1, timeout) > 0 }
+}
+
+/// Output that nobody can receive is dropped, as a console drops it.
+pub fn write(stream: ConsoleStream, mut bytes: &[u8]) {
+    let descriptor = match stream {
+        ConsoleStream::Output => libc::STDOUT_FILENO,
+        ConsoleStream::Error => STDERR.load(Relaxed),
+    };
+    while !bytes.is_empty() {
+        // SAFETY: it only reads `bytes`.
+        match usize::try_from(unsafe { libc::write(descriptor, bytes.as_ptr().cast(), bytes.len()) }) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(_) if matches!(Errno::last().0, libc::EAGAIN | libc::EINTR) => {
+                is_ready(descriptor, libc::POLLOUT, -1);
+            }
+            Err(_) => return,
+        }
+    }
+}
+
+pub fn write_failure(bytes: &[u8]) {
+    write(ConsoleStream::Error, bytes);
+}
+
+pub fn input_available() -> usize {
+    let mut count: c_int = 0;
+    // SAFETY: it fills the number that it is given, or fails and leaves it.
+    unsafe { libc::ioctl(libc::STDIN_FILENO, libc::FIONREAD, &mut count) };
+    count.max(0) as usize
+}
+
+/// Reads what input there is; zero means its end. After `None`, a device interrupt announces more.
+pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
+    if is_ready(libc::STDIN_FILENO, libc::POLLIN, 0) {
+        // SAFETY: it fills the buffer that it is given.
+        match usize::try_from(unsafe { libc::read(libc::STDIN_FILENO, buffer.as_mut_ptr().cast(), buffer.len()) }) {
+            Ok(count) => return Some(count),
+            Err(_) if matches!(Errno::last().0, libc::EAGAIN | libc::EINTR) => {}
+            Err(_) => return Some(0),
+        }
+    }
+    static REQUESTS: Once<c_int> = Once::new();
+    // SAFETY: it adds to the counter of an eventfd that is ours.
+    unsafe { libc::eventfd_write(*REQUESTS.call_once(start_watcher), 1) };
+    None
+}
+
+/// Gives the eventfd on which the helper thread takes requests.
+fn start_watcher() -> c_int {
+    extern "C" fn watch(requests: *mut c_void) -> *mut c_void {
+        loop {
+            // SAFETY: it reads an eventfd that is ours, and signals this process, in which only the CPU listens.
+            unsafe {
+                libc::eventfd_read(requests as c_int, &mut 0);
+                is_ready(libc::STDIN_FILENO, libc::POLLIN, -1);
+                libc::kill(libc::getpid(), signals::DEVICE);
+            }
+        }
+    }
+    // SAFETY: the thread runs `watch`, which touches no kernel state.
+    unsafe {
+        let requests = require(libc::eventfd(0, 0), "watch standard input");
+        let start = || libc::pthread_create(&mut 0, null_mut(), watch, requests as *mut c_void);
+        match signals::with_interrupts_masked(start) {
+            0 => requests,
+            error => crate::report::refuse(format_args!("cannot watch standard input: {}", Errno(error))),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A Linux process as a machine: mappings are its memory, signals its interrupts and descriptors its console.
+
+mod clock;
+mod console;
+mod memory;
+mod signals;
+
+use core::ffi::{CStr, c_int};
+use core::fmt::{self, Display};
+
+use crate::memory::pool;
+use crate::report;
+
+pub(crate) mod interface {
+    pub use super::clock::{set_timer, uptime, wall_clock};
+    pub use super::console::{input_available, try_read, write, write_failure};
+    pub use super::memory::{evict_file_pages, file_cache_size, is_mapped, map, most_table_bytes, unmap, write_code};
+    pub use super::signals::sleep_while_zero;
+
+    pub fn seed() -> [u8; 32] {
+        let mut seed = [0; 32];
+        // SAFETY: it fills the buffer that it is given.
+        super::require(unsafe { libc::getentropy(seed.as_mut_ptr().cast(), seed.len()) }, "read entropy");
+        seed
+    }
+
+    pub fn exit(status: i32) -> ! {
+        // SAFETY: nothing is buffered, so the process may end at any moment.
+        unsafe { libc::_exit(status) }
+    }
+}
+
+/// Turns this process into a machine with `memory` bytes. Nothing may allocate before it.
+pub fn init(memory: usize) {
+    memory::reserve_address_space();
+    pool::init(memory);
+    console::init();
+    signals::install();
+    clock::init();
+}
+
+/// Maps a file for the rest of the run, or ends the run with a message.
+pub fn map_volume(path: &CStr) -> &'static [u8] {
+    let require = |result| require(result, format_args!("read the volume {}", path.to_string_lossy()));
+    // SAFETY: the mapping is new and read-only, and is never unmapped.
+    unsafe {
+        let file = require(libc::open(path.as_ptr(), libc::O_RDONLY) as isize) as c_int;
+        let size = require(libc::lseek(file, 0, libc::SEEK_END) as isize) as usize;
+        let address = libc::mmap(core::ptr::null_mut(), size.max(1), libc::PROT_READ, libc::MAP_PRIVATE, file, 0);
+        require(address as isize);
+        libc::close(file);
+        core::slice::from_raw_parts(address.cast(), size)
+    }
+}
+
+/// Passes on the result of a system call, unless it is a failure, which ends the run.
+fn require<T: PartialEq + From<i8>>(result: T, action: impl Display) -> T {
+    if result == T::from(-1) {
+        report::refuse(format_args!("cannot {action}: {}", Errno::last()));
+    }
+    result
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Errno(c_int);
+
+impl Errno {
+    fn last() -> Self {
+        // SAFETY: the location is this thread's own.
+        Self(unsafe { *libc::__errno_location() })
+    }
+
+    fn restore(self) {
+        // SAFETY: the location is this thread's own.
+        unsafe { *libc::__errno_location() = self.0 };
+    }
+}
+
+impl Display for Errno {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        // SAFETY: `strerror` returns a C string for any number.
+        out.write_str(unsafe { CStr::from_ptr(libc::strerror(self.0)) }.to_str().unwrap_or("unknown error"))
+    }
+}

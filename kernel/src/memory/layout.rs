@@ -1,0 +1,24 @@
+//! The virtual addresses that the kernel owns, beside those of [`ibrik_platform::address_space`].
+//!
+//! A board's image lies below 2 GiB.
+
+use ibrik_platform::Region;
+
+const GIB: usize = 1 << 30;
+
+/// The first thread's stack. Nothing is mapped below it.
+pub const FIRST_STACK: Region = Region::new(127 * GIB, 256 * 1024);
+
+/// The volumes, each mapped whole.
+#[cfg(target_os = "none")]
+pub const VOLUMES: Region = Region::new(128 * GIB, 384 * GIB);
+
+/// Physical memory and device registers, each at its own address plus the start of this region. Never executable.
+#[cfg(target_os = "none")]
+pub const PHYSICAL: Region = Region::new(512 * GIB, 512 * GIB);
+
+/// Files that are both written and mapped.
+pub const WRITTEN_FILES: Region = Region::new(32768 * GIB, 16384 * GIB);
+
+/// Rust's allocator.
+pub const KERNEL_HEAP: Region = Region::new(1024 * GIB, 3072 * GIB);

@@ -1,0 +1,64 @@
+//! Virtual memory on top of the frame pool. The machine maps pages; the accounts are the same on every board.
+
+pub mod layout;
+pub mod pool;
+
+use ibrik_platform::address_space::CODE;
+use ibrik_platform::{OutOfMemory, PAGE_SIZE, Region};
+pub use pool::Claimant;
+
+use crate::machine;
+
+/// Backs a page-aligned range with zeroed memory, all of it or none. Pages that are committed stay as they are.
+pub fn commit(region: Region, claimant: Claimant) -> Result<(), OutOfMemory> {
+    assert_page_aligned(region);
+    if region.is_empty() {
+        return Ok(());
+    }
+    let claim = region.size() + machine::most_table_bytes(region);
+    pool::claim(claim, claimant)?;
+    pool::release(claim - machine::map(region));
+    Ok(())
+}
+
+/// Returns to the pool whatever is committed in a page-aligned range.
+///
+/// # Safety
+/// Nothing uses the range until it is committed again.
+pub unsafe fn uncommit(region: Region) {
+    assert_page_aligned(region);
+    if !region.is_empty() {
+        // SAFETY: the caller's promise.
+        pool::release(unsafe { machine::unmap(region) });
+    }
+}
+
+/// Writes machine code, committing the pages that need it.
+///
+/// # Safety
+/// No CPU runs the bytes that are overwritten.
+pub unsafe fn write_code(address: usize, code: &[u8]) -> Result<(), OutOfMemory> {
+    assert!(CODE.contains(address) && code.len() <= CODE.end - address, "{address:#x} is outside the code region");
+    let start = address - address % PAGE_SIZE;
+    let end = (address + code.len()).next_multiple_of(PAGE_SIZE);
+    if let Some(start) = (start..end).step_by(PAGE_SIZE).find(|&page| !machine::is_mapped(page)) {
+        commit(Region { start, end }, Claimant::Program)?;
+    }
+    // SAFETY: the pages are committed, and the caller promises that nothing runs these bytes.
+    unsafe { machine::write_code(address, code) };
+    Ok(())
+}
+
+fn assert_page_aligned(region: Region) {
+    assert!((region.start | region.end).is_multiple_of(PAGE_SIZE), "{region:x?} is not page-aligned");
+}
+
+/// Divides `region` at the multiples of `step`.
+pub fn pieces(region: Region, step: usize) -> impl Iterator<Item = Region> {
+    let mut start = region.start;
+    core::iter::from_fn(move || {
+        let piece = Region { start, end: (start + 1).next_multiple_of(step).min(region.end) };
+        start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}

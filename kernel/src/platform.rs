@@ -1,0 +1,179 @@
+//! The kernel as the virtual machine and the file system see it, and the start of the first thread.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::alloc::Layout;
+use core::sync::atomic::AtomicUsize;
+use core::time::Duration;
+
+use ibrik_platform::{Command, Files, Memory, MemoryUse, OutOfMemory, Platform, Region, Scheduler, ThreadId};
+
+use crate::fs::{ConsoleStream, FileSystem, Services};
+use crate::memory::layout::{FIRST_STACK, WRITTEN_FILES};
+use crate::memory::{self, Claimant, pool};
+use crate::scheduler::{self, Task};
+use crate::{cpu, entropy, heap, machine, report};
+
+/// What a board runs.
+pub type Program = fn(&'static dyn Platform) -> !;
+
+/// Mounts the volumes, and runs `program` on the first thread. The caller becomes the idle thread.
+pub fn start(volumes: Vec<&'static [u8]>, program: Program) -> ! {
+    memory::commit(FIRST_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
+    let first = Box::new(move || {
+        let files = FileSystem::new(&volumes, &Kernel).unwrap_or_else(|error| report::refuse(error));
+        program(Box::leak(Box::new(Mounted(files))))
+    });
+    // SAFETY: the stack is committed for good, and is this thread's alone.
+    unsafe { scheduler::run(FIRST_STACK.end, first) }
+}
+
+/// The services that exist before the file system does.
+struct Kernel;
+
+struct Mounted(FileSystem);
+
+impl Platform for Mounted {
+    fn memory(&self) -> &dyn Memory {
+        &Kernel
+    }
+
+    fn scheduler(&self) -> &dyn Scheduler {
+        &Kernel
+    }
+
+    fn files(&self) -> &dyn Files {
+        &self.0
+    }
+
+    fn command(&self) -> &Command {
+        self.0.command()
+    }
+
+    fn uptime(&self) -> Duration {
+        Duration::from_nanos(machine::uptime())
+    }
+
+    fn wall_clock(&self) -> Duration {
+        machine::wall_clock()
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) {
+        entropy::fill(bytes);
+    }
+
+    fn exit(&self, status: i32) -> ! {
+        machine::exit(status)
+    }
+}
+
+fn program_layout(size: usize) -> Result<Layout, OutOfMemory> {
+    Layout::from_size_align(size, 16).map_err(|_| OutOfMemory)
+}
+
+impl Memory for Kernel {
+    fn commit(&self, region: Region) -> Result<(), OutOfMemory> {
+        memory::commit(region, Claimant::Program)
+    }
+
+    unsafe fn uncommit(&self, region: Region) {
+        // SAFETY: the caller's promise.
+        unsafe { memory::uncommit(region) }
+    }
+
+    fn allocate(&self, size: usize) -> Result<usize, OutOfMemory> {
+        heap::allocate(program_layout(size)?, Claimant::Program)
+    }
+
+    unsafe fn free(&self, address: usize, size: usize) {
+        // SAFETY: the caller promises that `allocate` made the block with this size.
+        unsafe { heap::free(address, program_layout(size).expect("the size of an allocation")) }
+    }
+
+    unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory> {
+        // SAFETY: the caller's promise.
+        unsafe { memory::write_code(address, code) }
+    }
+
+    fn usage(&self) -> MemoryUse {
+        pool::usage()
+    }
+}
+
+impl Scheduler for Kernel {
+    unsafe fn spawn(&self, stack_top: usize, body: Task, exited: Task) -> ThreadId {
+        // SAFETY: the caller's promise.
+        unsafe { scheduler::spawn(stack_top, body, exited) }
+    }
+
+    fn current(&self) -> ThreadId {
+        scheduler::current()
+    }
+
+    fn park(&self, deadline: Option<Duration>) {
+        scheduler::park(deadline);
+    }
+
+    fn unpark(&self, thread: ThreadId) {
+        scheduler::unpark(thread);
+    }
+
+    fn yield_now(&self) {
+        scheduler::yield_now();
+    }
+
+    unsafe fn set_poll_word(&self, word: *const AtomicUsize) {
+        // SAFETY: the caller's promise.
+        unsafe { scheduler::set_poll_word(word) }
+    }
+
+    fn yield_if_asked(&self) {
+        scheduler::yield_if_asked();
+    }
+
+    fn set_preemptible(&self, preemptible: bool) {
+        scheduler::set_preemptible(preemptible);
+    }
+
+    fn stop_the_world(&self, pause: &mut dyn FnMut()) {
+        scheduler::stop_the_world(pause);
+    }
+
+    fn cpu_count(&self) -> usize {
+        cpu::COUNT
+    }
+
+    fn current_cpu(&self) -> usize {
+        cpu::index()
+    }
+}
+
+impl Services for Kernel {
+    fn read_console(&self, buffer: &mut [u8]) -> usize {
+        scheduler::wait_for_device(|| machine::try_read(buffer))
+    }
+
+    fn console_available(&self) -> usize {
+        machine::input_available()
+    }
+
+    fn write_console(&self, stream: ConsoleStream, bytes: &[u8]) {
+        machine::write(stream, bytes);
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) {
+        entropy::fill(bytes);
+    }
+
+    fn wall_clock(&self) -> Duration {
+        machine::wall_clock()
+    }
+
+    fn memory(&self) -> &dyn Memory {
+        self
+    }
+
+    fn mapping_region(&self) -> Region {
+        WRITTEN_FILES
+    }
+}

@@ -1,0 +1,70 @@
+//! A program that tests the kernel from inside, through the same interface that the virtual machine uses.
+//!
+//! With no argument it runs every check and prints `ok NAME` for each; a failed check is a panic. An argument asks
+//! for one of the ways to end badly instead.
+
+mod devices;
+mod memory;
+mod threads;
+
+use alloc::string::String;
+use alloc::{format, vec};
+use core::hint::black_box;
+
+use ibrik_platform::Platform;
+use ibrik_platform::files::Descriptor;
+
+use crate::report;
+
+type Machine = &'static dyn Platform;
+type Check = (&'static str, fn(Machine));
+
+const CHECKS: &[Check] = &[
+    ("commit", memory::commit),
+    ("sparse-commits", memory::sparse_commits),
+    ("one-pool", memory::one_pool),
+    ("allocator", memory::allocator),
+    ("code", memory::code),
+    ("many-threads", threads::many_threads),
+    ("park", threads::park),
+    ("poll-word", threads::poll_word),
+    ("pre-emption", threads::preemption),
+    ("punctuality", threads::punctuality),
+    ("stop-the-world", threads::stop_the_world),
+    ("clock", devices::clock),
+    ("entropy", devices::entropy),
+    ("written-files", devices::written_files),
+    ("file-faults", devices::file_faults),
+    ("echo", devices::echo),
+];
+
+pub fn run(machine: Machine) -> ! {
+    match machine.command().arguments.first().map(String::as_str) {
+        None => {
+            for (name, check) in CHECKS {
+                check(machine);
+                print(machine, format!("ok {name}\n").as_bytes());
+            }
+            machine.exit(0)
+        }
+        Some("fault") => {
+            // SAFETY: page zero is never mapped, so the read traps and the run ends.
+            let byte = unsafe { black_box(8 as *const u8).read_volatile() };
+            panic!("page zero holds {byte}")
+        }
+        Some("overflow") => panic!("the stack held {} frames", recurse(0)),
+        Some("panic") => panic!("the self-test was asked to panic"),
+        Some("exhaust") => loop {
+            black_box(vec![1_u8; 1000].leak());
+        },
+        Some(other) => report::refuse(format_args!("no self-test is named {other}: try fault, overflow, panic or exhaust")),
+    }
+}
+
+fn recurse(depth: usize) -> usize {
+    if black_box(depth) == usize::MAX { depth } else { black_box(recurse(depth + 1)) }
+}
+
+fn print(machine: Machine, bytes: &[u8]) {
+    machine.files().write_all(Descriptor::OUTPUT, bytes).unwrap();
+}

@@ -1,0 +1,178 @@
+//! Checks of the scheduler. One CPU runs them, so their flags and counters are `Relaxed`.
+
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::hint::black_box;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+use core::time::Duration;
+
+use ibrik_platform::address_space::STACKS;
+use ibrik_platform::{INTERRUPT_STACK_USE, Region, ThreadId};
+
+use super::{Machine, memory};
+use crate::arch::samples;
+
+const STACK_SIZE: usize = INTERRUPT_STACK_USE + 8192;
+const MILLISECOND: Duration = Duration::from_millis(1);
+
+pub struct Thread {
+    id: ThreadId,
+    exited: Arc<AtomicBool>,
+}
+
+pub fn spawn(machine: Machine, body: impl FnOnce() + Send + 'static) -> Thread {
+    static STACKS_USED: AtomicUsize = AtomicUsize::new(0);
+    let stack = Region::new(STACKS.start + STACKS_USED.fetch_add(1, Relaxed) * 4 * STACK_SIZE, STACK_SIZE);
+    machine.memory().commit(stack).unwrap();
+    let (exited, parent) = (Arc::new(AtomicBool::new(false)), machine.scheduler().current());
+    let flag = exited.clone();
+    let clean_up = move || {
+        memory::uncommit(machine, stack);
+        flag.store(true, Relaxed);
+        machine.scheduler().unpark(parent);
+    };
+    // SAFETY: the stack is the thread's own until `clean_up`.
+    Thread { id: unsafe { machine.scheduler().spawn(stack.end, Box::new(body), Box::new(clean_up)) }, exited }
+}
+
+impl Thread {
+    pub fn join(self, machine: Machine) {
+        while !self.exited.load(Relaxed) {
+            machine.scheduler().park(None);
+        }
+    }
+}
+
+pub fn sleep(machine: Machine, time: Duration) {
+    let deadline = machine.uptime() + time;
+    while machine.uptime() < deadline {
+        machine.scheduler().park(Some(deadline));
+    }
+}
+
+fn spin_for(machine: Machine, time: Duration) {
+    let deadline = machine.uptime() + time;
+    while machine.uptime() < deadline {}
+}
+
+pub fn many_threads(machine: Machine) {
+    static SUM: AtomicUsize = AtomicUsize::new(0);
+    let body = |index: usize| {
+        move || {
+            machine.scheduler().yield_now();
+            sleep(machine, MILLISECOND * (index % 20) as u32);
+            SUM.fetch_add(index, Relaxed);
+        }
+    };
+    let threads: Vec<_> = (1..=1000).map(|index| spawn(machine, body(index))).collect();
+    let ended = threads[0].id;
+    threads.into_iter().for_each(|thread| thread.join(machine));
+    machine.scheduler().unpark(ended);
+    assert_eq!(SUM.load(Relaxed), 500_500);
+}
+
+pub fn park(machine: Machine) {
+    static TURN: AtomicUsize = AtomicUsize::new(0);
+    let (scheduler, parent) = (machine.scheduler(), machine.scheduler().current());
+    // Permits do not add up: the first park takes the only one, and the second waits.
+    scheduler.unpark(parent);
+    scheduler.unpark(parent);
+    scheduler.park(None);
+    let deadline = machine.uptime() + 10 * MILLISECOND;
+    scheduler.park(Some(deadline));
+    assert!(machine.uptime() >= deadline);
+
+    let partner = spawn(machine, move || {
+        for turn in 0..10_000 {
+            scheduler.park(Some(Duration::from_secs(1 << 30)));
+            assert_eq!(TURN.fetch_add(1, Relaxed), 2 * turn);
+            scheduler.unpark(parent);
+        }
+    });
+    for turn in 0..10_000 {
+        scheduler.unpark(partner.id);
+        scheduler.park(Some(Duration::MAX));
+        assert_eq!(TURN.fetch_add(1, Relaxed), 2 * turn + 1);
+    }
+    partner.join(machine);
+}
+
+/// The timer asks through the poll word, and takes the CPU from no thread that is not pre-emptible.
+pub fn poll_word(machine: Machine) {
+    static WORD: AtomicUsize = AtomicUsize::new(0);
+    static RAN: AtomicBool = AtomicBool::new(false);
+    let scheduler = machine.scheduler();
+    // SAFETY: the word is static.
+    unsafe { scheduler.set_poll_word(&WORD) };
+    let other = spawn(machine, || RAN.store(true, Relaxed));
+    while WORD.load(Relaxed) != usize::MAX {}
+    spin_for(machine, 10 * MILLISECOND);
+    assert!(!RAN.load(Relaxed));
+    WORD.store(0, Relaxed);
+    scheduler.yield_if_asked();
+    assert!(RAN.load(Relaxed));
+    other.join(machine);
+
+    WORD.store(0, Relaxed);
+    spin_for(machine, 10 * MILLISECOND);
+    assert_eq!(WORD.load(Relaxed), 0, "a thread that is alone is asked to yield");
+    // SAFETY: null is allowed.
+    unsafe { scheduler.set_poll_word(core::ptr::null()) };
+}
+
+pub fn preemption(machine: Machine) {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    static STARTED: AtomicUsize = AtomicUsize::new(0);
+    let threads = [1_u64 << 40, 1 << 50].map(|seed| {
+        spawn(machine, move || {
+            machine.scheduler().set_preemptible(true);
+            STARTED.fetch_add(1, Relaxed);
+            assert!(samples::vector_registers_survive(seed, &STOP));
+        })
+    });
+    while STARTED.load(Relaxed) < 2 {
+        machine.scheduler().yield_now();
+    }
+    (0..4).for_each(|_| machine.scheduler().yield_now());
+    STOP.store(true, Relaxed);
+    threads.into_iter().for_each(|thread| thread.join(machine));
+}
+
+/// A sleeper wakes on time while another thread computes and allocates.
+pub fn punctuality(machine: Machine) {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    let worker = spawn(machine, move || {
+        machine.scheduler().set_preemptible(true);
+        while !STOP.load(Relaxed) {
+            let blocks: Vec<_> = (0..2000).map(|size| alloc::vec![size; size]).collect();
+            assert!(black_box(blocks).iter().all(|block| block.last().is_none_or(|&last| last == block.len())));
+        }
+    });
+    let mut times: [Duration; 100] = core::array::from_fn(|_| {
+        let start = machine.uptime();
+        sleep(machine, MILLISECOND);
+        machine.uptime() - start
+    });
+    STOP.store(true, Relaxed);
+    worker.join(machine);
+    // A busy host delays any number of wake-ups, but a sleeper that waits for the slice to end is always late.
+    times.sort_unstable();
+    assert!(times[10] < 2 * MILLISECOND, "sleeps of a millisecond took {times:?}");
+}
+
+pub fn stop_the_world(machine: Machine) {
+    static RAN: AtomicBool = AtomicBool::new(false);
+    let scheduler = machine.scheduler();
+    let mut other = None;
+    scheduler.set_preemptible(true);
+    scheduler.stop_the_world(&mut || {
+        other = Some(spawn(machine, || RAN.store(true, Relaxed)));
+        spin_for(machine, 15 * MILLISECOND);
+        assert!(!RAN.load(Relaxed));
+    });
+    while !RAN.load(Relaxed) {}
+    scheduler.set_preemptible(false);
+    other.unwrap().join(machine);
+}
