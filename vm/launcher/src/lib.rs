@@ -1,9 +1,53 @@
-//! Starts the virtual machine and runs a Java program.
+//! Starts the virtual machine and runs a Java program, as the `java` command does.
 #![no_std]
 
+extern crate alloc;
+
+mod failure;
+mod program;
+mod start;
+
+use alloc::format;
+use core::fmt::Display;
+
+use ibrik_options::Options;
 use ibrik_platform::Platform;
+use ibrik_platform::files::Descriptor;
+use ibrik_runtime::{Parts, StartError, Thread, Vm, vm};
+
+const FAILURE: i32 = 1;
 
 /// Runs the image's command and powers off with its exit status.
 pub fn run(platform: &'static dyn Platform) -> ! {
-    platform.exit(0)
+    let options = Options::parse(&platform.command().arguments).unwrap_or_else(|error| refuse(platform, error));
+    let parts = Parts { platform, options, find_native: ibrik_jdk::find_native, compiler: None };
+    let vm = Vm::create(parts).unwrap_or_else(|error| refuse(platform, error));
+    if let Err(error) = vm.threads.spawn(Thread::java_stack_size(None), main_thread) {
+        refuse(platform, StartError::Memory(error));
+    }
+    loop {
+        platform.scheduler().park(None);
+    }
+}
+
+fn refuse(platform: &dyn Platform, reason: impl Display) -> ! {
+    // Nobody is left to tell if the console fails.
+    let _ = platform.files().write_all(Descriptor::ERROR, format!("Error: {reason}\n").as_bytes());
+    platform.exit(FAILURE)
+}
+
+fn main_thread(thread: &Thread) {
+    let group = start::start_jdk(thread).unwrap_or_else(|thrown| failure::exit(thread, thrown));
+    let outcome = program::run(thread);
+    let status = if outcome.is_ok() { 0 } else { FAILURE };
+    thread.finish(outcome);
+    // Without memory for one more `Thread`, the program's other threads still get to finish.
+    let attached = start::attach(thread, &group, "DestroyJavaVM").map_err(|thrown| thread.catch(thrown));
+    vm().threads.wait_for_essential(thread);
+    if attached.is_ok()
+        && let Err(thrown) = program::shut_down(thread)
+    {
+        thread.catch(thrown);
+    }
+    vm().platform.exit(status)
 }

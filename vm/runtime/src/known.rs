@@ -6,6 +6,7 @@ use alloc::format;
 use core::marker::PhantomData;
 
 use ibrik_classfile::BasicType;
+use ibrik_heap::Decorators;
 use spin::Once;
 
 use crate::{Argument, Class, Field, Local, Method, Object, Primitive, Result, Thread, Value, vm};
@@ -133,6 +134,11 @@ impl KnownField<Reference> {
     #[inline]
     pub fn set(&self, holder: &Object, value: Option<&Object>) {
         self.field().store(holder, Object::word(value));
+    }
+
+    /// Stores as if the field were volatile.
+    pub fn set_volatile(&self, holder: &Object, value: Option<&Object>) {
+        self.field().store_with(Decorators::VOLATILE, holder, Object::word(value));
     }
 }
 

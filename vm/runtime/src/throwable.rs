@@ -24,8 +24,8 @@ static LAST_RESORT: Once<Global> = Once::new();
 const MAX_DEPTH: usize = 1024;
 
 pub(crate) fn preallocate(thread: &Thread) -> Result<()> {
-    errors::STACK_OVERFLOW.load(thread)?;
-    let error = Local::new(thread, thread.allocate_instance(errors::OUT_OF_MEMORY.load(thread)?)?);
+    errors::STACK_OVERFLOW.initialize(thread)?;
+    let error = errors::OUT_OF_MEMORY.allocate(thread)?;
     MESSAGE.set(&error, Some(&*thread.new_string("Java heap space")?));
     LAST_RESORT.call_once(|| error.to_global());
     Ok(())
@@ -120,17 +120,26 @@ impl Thread {
     pub fn record_backtrace(&self, throwable: &Object) -> Result<()> {
         let class = throwable.class();
         let mut words = SmallVec::<[i32; 64]>::new();
+        let mut starts_hidden = false;
         self.walk(|Activation { method, index }| {
             let is_making = || {
                 (method.is_constructor() || method.name() == b"fillInStackTrace") && class.is_subtype_of(method.class())
             };
-            if !(words.is_empty() && is_making() || method.is_hidden()) {
+            if words.is_empty() && is_making() {
+                return ControlFlow::Continue(());
+            }
+            if method.is_hidden() {
+                starts_hidden |= words.is_empty();
+            } else {
                 words.extend([metadata::narrow(method) as i32, index as i32]);
             }
             if words.len() == 2 * MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
+        let depth = words.len() / 2;
+        // An odd word at the end says that the exception arose in a frame that is left out.
+        words.extend(starts_hidden.then_some(0));
         BACKTRACE.set(throwable, Some(&*self.new_array_of(&words)?));
-        DEPTH.set(throwable, (words.len() / 2) as i32);
+        DEPTH.set(throwable, depth as i32);
         Ok(())
     }
 
@@ -142,6 +151,12 @@ impl Thread {
     /// What [`Thread::record_backtrace`] stored in a throwable, if anything.
     pub fn backtrace_of(&self, throwable: &Object) -> Vec<Activation> {
         BACKTRACE.get(self, throwable).map_or_else(Vec::new, |backtrace| Self::decode_backtrace(&backtrace))
+    }
+
+    /// The instruction at which a throwable was made, unless its stack trace does not show that.
+    pub fn origin_of(&self, throwable: &Object) -> Option<Activation> {
+        let backtrace = BACKTRACE.get(self, throwable).filter(|backtrace| backtrace.length() % 2 == 0)?;
+        Self::decode_backtrace(&backtrace).first().copied()
     }
 
     /// The frames in the `backtrace` field of a throwable.

@@ -127,6 +127,11 @@ impl Value {
         }
     }
 
+    pub fn from_argument(thread: &Thread, argument: Argument) -> Self {
+        // SAFETY: the slot has the argument's type, and is current.
+        unsafe { Self::from_slot(thread, argument.kind().into(), argument.slot()) }
+    }
+
     /// Void becomes null.
     pub fn as_argument(&self) -> Argument<'_> {
         match *self {

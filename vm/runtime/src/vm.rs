@@ -20,7 +20,7 @@ use crate::object::handle::RootPool;
 use crate::object::string::InternedStrings;
 use crate::thread::monitor::Monitors;
 use crate::thread::{Threads, WaitQueue};
-use crate::{Result, Thread, known, throwable};
+use crate::{Result, Thread, errors, known, throwable};
 
 /// Finds a native method by the internal name of its class, its name and its descriptor.
 pub type FindNative = fn(&[u8], &[u8], &[u8]) -> Option<&'static Native>;
@@ -116,6 +116,11 @@ impl Vm {
     pub fn bootstrap(&self, thread: &Thread) -> Result<()> {
         class::bootstrap(thread)?;
         known::STRING.load(thread)?;
+        errors::STACK_OVERFLOW.load(thread).map(drop)
+    }
+
+    /// Notes that the JDK has started. Until then, running out of memory ends the program with a message.
+    pub fn finish_start(&self, thread: &Thread) -> Result<()> {
         throwable::preallocate(thread)
     }
 

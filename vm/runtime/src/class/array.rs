@@ -74,10 +74,16 @@ impl Class {
 
     /// The class's field descriptor.
     pub fn descriptor(&self) -> Vec<u8> {
+        let mut descriptor = Vec::with_capacity(self.name.len() + 2);
+        self.append_descriptor(&mut descriptor);
+        descriptor
+    }
+
+    pub fn append_descriptor(&self, text: &mut Vec<u8>) {
         match self.basic_type {
-            BasicType::Reference if self.is_array() => self.name.into(),
-            BasicType::Reference => [b"L", self.name, b";"].concat(),
-            primitive => [primitive.letter()].into(),
+            BasicType::Reference if self.is_array() => text.extend(self.name),
+            BasicType::Reference => [b"L", self.name, b";"].into_iter().for_each(|part| text.extend(part)),
+            primitive => text.push(primitive.letter()),
         }
     }
 

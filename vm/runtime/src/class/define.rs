@@ -26,6 +26,7 @@ fn injected_fields(class: &[u8]) -> &'static [(&'static str, BasicType)] {
         b"java/lang/ClassLoader" => &[("<loader>", BasicType::Long)],
         b"java/lang/Module" => &[("<module>", BasicType::Long)],
         b"java/lang/invoke/MemberName" => &[("<method>", BasicType::Int), ("<offset>", BasicType::Int)],
+        b"java/lang/StackFrameInfo" => &[("<method>", BasicType::Int), ("<index>", BasicType::Int)],
         _ => &[],
     }
 }

@@ -95,8 +95,13 @@ impl Field {
     /// `slot` has the field's type.
     #[inline]
     pub(crate) fn store(&self, holder: &Object, slot: u64) {
+        self.store_with(self.decorators(), holder, slot);
+    }
+
+    #[inline]
+    pub(crate) fn store_with(&self, decorators: Decorators, holder: &Object, slot: u64) {
         // SAFETY: the holder has this field.
-        unsafe { access::store(vm().heap.barriers(), self.basic_type, self.decorators(), self.place(holder), slot) }
+        unsafe { access::store(vm().heap.barriers(), self.basic_type, decorators, self.place(holder), slot) }
     }
 
     /// The holder of a static field is the class's mirror.

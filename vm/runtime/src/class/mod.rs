@@ -250,6 +250,10 @@ impl Class {
         self.declared.as_ref().map(|declared| &declared.file)
     }
 
+    pub fn source_file(&self) -> Option<&'static [u8]> {
+        self.file().and_then(|file| file.attributes().source_file(&file.pool).ok()?)
+    }
+
     /// The constant pool of a class that has members.
     pub fn pool(&self) -> &ConstantPool<'static> {
         &self.declared().file.pool

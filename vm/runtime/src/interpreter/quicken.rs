@@ -149,10 +149,7 @@ fn call(thread: &Thread, class: &'static Class, kind: Symbolic, op: Op) -> Resul
         return Ok((adapted(Code::InvokeHandle, op, class.resolve_adapter(thread, entry, &member)?), None));
     }
     let method = class.resolve_method(thread, entry)?;
-    if method.is_static() != (kind == Symbolic::InvokeStatic) {
-        let expected = if method.is_static() { "Expecting non-static" } else { "Expected static" };
-        return Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expected} method '{method}'")));
-    }
+    members::check_static(thread, method, kind == Symbolic::InvokeStatic)?;
     let quick = |code, target: u32| Op::new(code, method.argument_slots() as u8, op.a(), target);
     Ok(match kind {
         Symbolic::InvokeStatic => (quick(Code::InvokeStatic, method.address()), Some(method.class())),

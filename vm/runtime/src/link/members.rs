@@ -67,7 +67,7 @@ pub fn resolve_method(
     thread: &Thread,
     accessor: Option<&'static Class>,
     class: &'static Class,
-    (name, descriptor): (&[u8], &'static [u8]),
+    (name, descriptor): (&[u8], &[u8]),
     expects_interface: bool,
 ) -> Result<&'static Method> {
     if class.is_interface() != expects_interface {
@@ -89,6 +89,15 @@ pub fn resolve_method(
         constraints::require_same(thread, accessor, method.class(), descriptor)?;
     }
     Ok(method)
+}
+
+/// Throws `IncompatibleClassChangeError` unless the method is static exactly if the call is.
+pub fn check_static(thread: &Thread, method: &Method, is_static_call: bool) -> Result<()> {
+    if method.is_static() == is_static_call {
+        return Ok(());
+    }
+    let expected = if is_static_call { "Expected static" } else { "Expecting non-static" };
+    Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expected} method '{method}'")))
 }
 
 /// The method that `invokespecial` reaches from `caller`, if it names `method` through `class`.

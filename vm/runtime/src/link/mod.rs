@@ -1,7 +1,7 @@
 //! Linking: turning the names in a constant pool into classes, members and objects, with the checks that go with it.
 
 pub mod access;
-mod constants;
+pub mod constants;
 pub(crate) mod constraints;
 pub mod handles;
 pub mod members;
@@ -98,11 +98,16 @@ impl Class {
     pub fn resolve_class(&'static self, thread: &Thread, index: u16) -> Result<&'static Self> {
         let name = self.pool().class_name(index).map_err(self.malformed(thread))?;
         let resolve = || {
-            let class = if self.is_named(name) { self } else { self.loader().load(thread, name)? };
+            let class = self.load_named(thread, name)?;
             access::check_class(thread, self, class).map(|()| class)
         };
         // SAFETY: the entry is a class.
         unsafe { self.declared().resolved.resolve(thread, index, resolve) }
+    }
+
+    /// Loads the class that this one means by `name`, without checking access.
+    pub fn load_named(&'static self, thread: &Thread, name: &[u8]) -> Result<&'static Self> {
+        if self.is_named(name) { Ok(self) } else { self.loader().load(thread, name) }
     }
 
     /// A hidden class knows itself by the name in its class file.

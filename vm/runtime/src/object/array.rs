@@ -8,7 +8,7 @@ use ibrik_classfile::BasicType;
 use ibrik_heap::{Decorators, ObjectRef};
 
 use super::access;
-use crate::{Argument, Class, Local, Object, Primitive, Result, Thread, Thrown, Value, errors, vm};
+use crate::{Argument, Class, Local, Object, Primitive, Result, Thread, Thrown, Value, errors, known, vm};
 
 /// The longest array, as on other virtual machines.
 pub const MAX_LENGTH: i32 = i32::MAX - 2;
@@ -69,6 +69,17 @@ impl Thread {
             array.set_element(index, make(item)?.as_deref());
         }
         Ok(array)
+    }
+
+    pub fn new_class_array(&self, classes: &[&'static Class]) -> Result<Local> {
+        self.new_array_with(known::CLASS.get(), classes, |class| Ok(Some(class.mirror().to_local(self))))
+    }
+
+    pub fn new_string_array(
+        &self,
+        texts: impl IntoIterator<Item: AsRef<str>, IntoIter: ExactSizeIterator>,
+    ) -> Result<Local> {
+        self.new_array_with(known::STRING.get(), texts, |text| self.new_string(text.as_ref()).map(Some))
     }
 
     /// `multianewarray`: `class` has at least as many dimensions as there are lengths.

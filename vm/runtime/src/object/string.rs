@@ -20,7 +20,10 @@ const UTF16: i8 = 1;
 
 impl Thread {
     pub fn new_string(&self, text: &str) -> Result<Local> {
-        self.new_string_from_units(text.encode_utf16())
+        match text.is_ascii() {
+            true => self.wrap(&*self.new_array_of(text.as_bytes())?, LATIN1),
+            false => self.new_string_from_units(text.encode_utf16()),
+        }
     }
 
     /// Makes a string of text from a class file.
@@ -91,12 +94,27 @@ impl Object {
 
     /// The text of a string, with a replacement character for each lone surrogate.
     pub fn to_text(&self, thread: &Thread) -> String {
-        String::from_utf16_lossy(&self.to_units(thread))
+        let ascii = self.to_plain_ascii(thread).and_then(|bytes| String::from_utf8(bytes).ok());
+        ascii.unwrap_or_else(|| String::from_utf16_lossy(&self.to_units(thread)))
     }
 
     /// A string as a class file would hold it.
     pub fn to_modified_utf8(&self, thread: &Thread) -> Vec<u8> {
-        modified_utf8::encode(self.to_units(thread)).collect()
+        self.to_plain_ascii(thread).unwrap_or_else(|| modified_utf8::encode(self.to_units(thread)).collect())
+    }
+
+    /// A string that names a class or a package with dots, as a class file would name it.
+    pub fn to_internal_name(&self, thread: &Thread) -> Vec<u8> {
+        let mut name = self.to_modified_utf8(thread);
+        name.iter_mut().for_each(|byte| *byte = if *byte == b'.' { b'/' } else { *byte });
+        name
+    }
+
+    /// The bytes of a string that all encodings spell alike.
+    fn to_plain_ascii(&self, thread: &Thread) -> Option<Vec<u8>> {
+        let is_latin1 = CODER.get(self) == LATIN1;
+        let copy = |bytes: &[u8]| (is_latin1 && bytes.is_ascii() && !bytes.contains(&0)).then(|| bytes.to_vec());
+        self.string_value(thread).with_elements(copy)
     }
 }
 

@@ -133,6 +133,13 @@ impl Thread {
         self.java_thread.object().is_some_and(|thread| INTERRUPTED.get(thread))
     }
 
+    /// Restores the status that an `InterruptedException` has cleared.
+    pub fn set_interrupted(&self) {
+        if let Some(thread) = self.java_thread.object() {
+            INTERRUPTED.set(thread, true);
+        }
+    }
+
     /// Throws `InterruptedException` if the thread is interrupted, and clears that status.
     pub(super) fn check_interrupt(&self, message: Option<&str>) -> Result<()> {
         match self.java_thread.object() {

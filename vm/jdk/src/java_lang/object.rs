@@ -1,0 +1,25 @@
+//! `Object` and `String`.
+
+use core::time::Duration;
+
+use ibrik_runtime::native::Native;
+use ibrik_runtime::thread::monitor;
+use ibrik_runtime::{Object, Result, Thread, errors, natives};
+
+pub static OBJECT: &[Native] = natives![
+    "getClass()Ljava/lang/Class;" => |_: &Thread, this: &Object| this.class(),
+    "hashCode()I" => |thread: &Thread, this: &Object| this.identity_hash(thread),
+    "clone()Ljava/lang/Object;" => |thread: &Thread, this: &Object| this.shallow_copy(thread),
+    "notify()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, 1),
+    "notifyAll()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, usize::MAX),
+    "wait0(J)V" => wait,
+];
+
+pub static STRING: &[Native] =
+    natives!["intern()Ljava/lang/String;" => |thread: &Thread, this: &Object| thread.intern(this)];
+
+fn wait(thread: &Thread, this: &Object, milliseconds: i64) -> Result<()> {
+    let milliseconds = u64::try_from(milliseconds)
+        .map_err(|_| thread.raise(&errors::ILLEGAL_ARGUMENT, "timeout value is negative"))?;
+    monitor::wait(thread, this, (milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
+}

@@ -1,0 +1,33 @@
+//! Reporting an exception that stops the JDK's start-up, when no Java code can be trusted to run.
+
+use alloc::format;
+use alloc::string::String;
+
+use ibrik_runtime::class::Dotted;
+use ibrik_runtime::thread::Activation;
+use ibrik_runtime::{Thread, Thrown, vm};
+
+/// Causes may form a cycle.
+const MAX_CAUSES: usize = 16;
+
+pub fn exit(thread: &Thread, thrown: Thrown) -> ! {
+    vm().print_error(format_args!("Error occurred during initialization of VM\n"));
+    let chain = core::iter::successors(Some(thread.catch(thrown)), |exception| thread.cause_of(exception));
+    for (depth, exception) in chain.take(MAX_CAUSES).enumerate() {
+        let prefix = if depth == 0 { "" } else { "Caused by: " };
+        let message = thread.message_of(&exception).map(|message| format!(": {}", message.to_text(thread)));
+        let frames: String = thread.backtrace_of(&exception).into_iter().map(describe).collect();
+        vm().print_error(format_args!("{prefix}{}{}\n{frames}", exception.class(), message.unwrap_or_default()));
+    }
+    vm().platform.exit(crate::FAILURE)
+}
+
+fn describe(frame: Activation) -> String {
+    let class = frame.method.class();
+    let place = match (class.source_file(), frame.line_number()) {
+        _ if frame.method.is_native() => "Native Method".into(),
+        (Some(file), Some(line)) => format!("{}:{line}", Dotted(file)),
+        _ => "Unknown Source".into(),
+    };
+    format!("\tat {class}.{}({place})\n", Dotted(frame.method.name()))
+}
