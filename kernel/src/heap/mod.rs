@@ -106,8 +106,10 @@ unsafe impl GlobalAlloc for Allocator {
                 }
                 _ => {
                     let moved = self.alloc(new_layout);
-                    if !moved.is_null() { moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
-                    self.dealloc(block, layout); }
+                    if !moved.is_null() {
+                        moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                        self.dealloc(block, layout);
+                    }
                     moved
                 }
             }

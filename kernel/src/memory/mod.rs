@@ -1,5 +1,7 @@
 //! Virtual memory on top of the frame pool. The machine maps pages; the accounts are the same on every board.
 
+#[cfg(any(test, target_os = "none"))]
+pub mod frames;
 pub mod layout;
 pub mod pool;
 
@@ -61,4 +63,9 @@ pub fn pieces(region: Region, step: usize) -> impl Iterator<Item = Region> {
         start = piece.end;
         (!piece.is_empty()).then_some(piece)
     })
+}
+
+/// The bits of a range's pages, in a bitmap word that covers the 64 aligned pages around them.
+pub fn page_mask(pages: Region) -> u64 {
+    u64::MAX >> (64 - pages.size() / PAGE_SIZE) << (pages.start / PAGE_SIZE % 64)
 }

@@ -9,6 +9,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_platform::{MemoryUse, OutOfMemory, PAGE_SIZE};
 
+use crate::cpu::CriticalSection;
 use crate::{heap, machine};
 
 const MIB: usize = 1 << 20;
@@ -63,8 +64,10 @@ pub fn claim(size: usize, claimant: Claimant) -> Result<(), OutOfMemory> {
 
 /// Sets `size` bytes aside, evicting file pages if it must. It stays clear of the allocator, so a file fault may call it.
 pub fn claim_without_reserve(size: usize) -> Result<(), OutOfMemory> {
-    while let Err(free) = FREE.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(size)) {
-        match machine::evict_file_pages(size - free) {
+    while FREE.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(size)).is_err() {
+        // No other thread sees the moment at which evicted pages are in neither account.
+        let _section = CriticalSection::enter();
+        match machine::evict_file_pages() {
             0 => return Err(OutOfMemory),
             evicted => release(evicted),
         }

@@ -50,9 +50,12 @@ pub fn file_faults(machine: Machine) {
         map_tree(machine, root.into(), &mut mapped);
     }
     let digest = || {
-        let samples = mapped.iter().flat_map(|bytes| bytes.iter().step_by(if bytes.len() > 1 << 20 { 30_011 } else { 1 }));
+        let samples =
+            mapped.iter().flat_map(|bytes| bytes.iter().step_by(if bytes.len() > 1 << 20 { 30_011 } else { 1 }));
         // SAFETY: a reference is valid to read; the read is volatile so that each pass really makes it.
-        samples.fold(0_u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(unsafe { (&raw const *byte).read_volatile() }.into()))
+        samples.fold(0_u64, |sum, byte| {
+            sum.wrapping_mul(31).wrapping_add(unsafe { (&raw const *byte).read_volatile() }.into())
+        })
     };
     let available = machine.memory().usage().available;
     let first = digest();

@@ -55,6 +55,24 @@ pub fn fill_heap(machine: Machine) -> Region {
     heap
 }
 
+/// Bare metal has its own `memmove` and `memset`: every short length, with every kind of overlap.
+pub fn byte_moves(_: Machine) {
+    const SOURCE: usize = 60;
+    let numbered: [u8; 256] = core::array::from_fn(|index| index as u8);
+    for length in 0..=135 {
+        for target in [0, 27, 28, 29, 44, 52, 59, 60, 61, 68, 76, 91, 92, 93, 120] {
+            let (mut moved, mut filled) = (numbered, numbered);
+            moved.copy_within(SOURCE..SOURCE + black_box(length), black_box(target));
+            filled[target..target + black_box(length)].fill(0xfe);
+            for (index, actual) in black_box(moved).into_iter().zip(black_box(filled)).enumerate() {
+                let inside = (target..target + length).contains(&index);
+                let expected = if inside { (index + SOURCE - target, 0xfe) } else { (index, index) };
+                assert_eq!(actual, (expected.0 as u8, expected.1 as u8), "{length} bytes at {target}");
+            }
+        }
+    }
+}
+
 pub fn commit(machine: Machine) {
     let before = available(machine);
     let region = Region::new(HEAP.start + LARGE_PAGE_SIZE - 3 * PAGE_SIZE, 2 * LARGE_PAGE_SIZE + 7 * PAGE_SIZE);

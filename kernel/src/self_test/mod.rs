@@ -20,6 +20,7 @@ type Machine = &'static dyn Platform;
 type Check = (&'static str, fn(Machine));
 
 const CHECKS: &[Check] = &[
+    ("byte-moves", memory::byte_moves),
     ("commit", memory::commit),
     ("sparse-commits", memory::sparse_commits),
     ("one-pool", memory::one_pool),
@@ -57,7 +58,9 @@ pub fn run(machine: Machine) -> ! {
         Some("exhaust") => loop {
             black_box(vec![1_u8; 1000].leak());
         },
-        Some(other) => report::refuse(format_args!("no self-test is named {other}: try fault, overflow, panic or exhaust")),
+        Some(other) => {
+            report::refuse(format_args!("no self-test is named {other}: try fault, overflow, panic or exhaust"))
+        }
     }
 }
 

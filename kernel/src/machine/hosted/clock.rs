@@ -47,5 +47,8 @@ pub fn set_timer(deadline: u64) {
         it_value: timespec(deadline.saturating_add(BOOT_TIME.load(Relaxed))),
     };
     // SAFETY: the timer exists, and the call only reads the setting.
-    require(unsafe { libc::timer_settime(TIMER.load(Relaxed), libc::TIMER_ABSTIME, &setting, null_mut()) }, "set a timer");
+    require(
+        unsafe { libc::timer_settime(TIMER.load(Relaxed), libc::TIMER_ABSTIME, &setting, null_mut()) },
+        "set a timer",
+    );
 }

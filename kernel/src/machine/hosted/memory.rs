@@ -11,7 +11,7 @@ use libc::{MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
 use super::require;
 use crate::arch;
 use crate::memory::layout::{FIRST_STACK, KERNEL_HEAP, WRITTEN_FILES};
-use crate::memory::pieces;
+use crate::memory::{page_mask, pieces};
 
 const DATA: [Region; 7] = [METADATA, HEAP, HEAP_TABLES, FIRST_STACK, KERNEL_HEAP, STACKS, WRITTEN_FILES];
 const END: usize = WRITTEN_FILES.end;
@@ -58,7 +58,7 @@ fn bits(region: Region) -> impl Iterator<Item = (&'static AtomicU64, u64)> {
     pieces(region, BYTES_PER_WORD).map(|piece| {
         // SAFETY: the bitmap is mapped for every address below `END`.
         let word = unsafe { &*(BITMAP.start as *const AtomicU64).add(piece.start / BYTES_PER_WORD) };
-        (word, u64::MAX >> (64 - piece.size() / PAGE_SIZE) << (piece.start / PAGE_SIZE % 64))
+        (word, page_mask(piece))
     })
 }
 
@@ -92,7 +92,8 @@ pub unsafe fn unmap(region: Region) -> usize {
 
 pub fn is_mapped(address: usize) -> bool {
     address < END
-        && bits(Region::new(address - address % PAGE_SIZE, PAGE_SIZE)).all(|(word, mask)| word.load(Relaxed) & mask != 0)
+        && bits(Region::new(address - address % PAGE_SIZE, PAGE_SIZE))
+            .all(|(word, mask)| word.load(Relaxed) & mask != 0)
 }
 
 /// # Safety
@@ -109,6 +110,6 @@ pub fn file_cache_size() -> usize {
     0
 }
 
-pub fn evict_file_pages(_wanted: usize) -> usize {
+pub fn evict_file_pages() -> usize {
     0
 }

@@ -1,0 +1,15 @@
+//! The build script of every bare-metal board.
+
+fn main() {
+    let image_start = match std::env::var("CARGO_CFG_TARGET_ARCH").as_deref() {
+        // Above the firmware's part of memory.
+        Ok("x86_64") => "0x100000",
+        // Above the device tree, which QEMU puts at the start of RAM.
+        _ => "0x40100000",
+    };
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../metal.ld");
+    println!("cargo::rerun-if-changed={script}");
+    for argument in [&format!("--defsym=IMAGE_START={image_start}"), &format!("-T{script}"), "-Tdefmt.x"] {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+}

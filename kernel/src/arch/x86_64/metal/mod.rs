@@ -1,0 +1,30 @@
+//! What only a kernel that owns the CPU does.
+
+mod exceptions;
+mod interrupts;
+pub mod paging;
+
+pub use exceptions::init_exceptions;
+pub use interrupts::{enable_device_interrupt, init_interrupts, set_timer, sleep_while_zero, timer_remaining};
+pub use x86_64::instructions::interrupts::enable as unmask_interrupts;
+use x86_64::instructions::port::Port;
+
+core::arch::global_asm!(include_str!("entry.s"), options(att_syntax));
+core::arch::global_asm!(include_str!("bytes.s"));
+
+/// The time-stamp counter.
+#[inline]
+pub fn counter() -> u64 {
+    // SAFETY: every x86_64 CPU has the instruction.
+    unsafe { core::arch::x86_64::_rdtsc() }
+}
+
+/// Ends QEMU through its `isa-debug-exit` device; any other machine halts.
+pub fn power_off() -> ! {
+    x86_64::instructions::interrupts::disable();
+    // SAFETY: the port is that device's or nobody's.
+    unsafe { Port::new(0xf4).write(0_u32) };
+    loop {
+        x86_64::instructions::hlt();
+    }
+}

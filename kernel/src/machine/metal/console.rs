@@ -1,0 +1,111 @@
+//! The standard streams, the log and the exit status, as `ibrik_protocol` frames on one serial port.
+
+use core::ops::Range;
+
+use ibrik_protocol::{Decoder, Message};
+use spin::Once;
+
+use super::virtio::SerialPort;
+use crate::fs::ConsoleStream;
+use crate::lock::Lock;
+use crate::{arch, report};
+
+/// A long write leaves the lock after this many bytes, so that it holds up no sleeper.
+const MOST_AT_ONCE: usize = 16 * 1024;
+
+struct Console {
+    port: SerialPort,
+    decoder: Decoder,
+    /// The part of the port's received bytes that the decoder has not seen.
+    undecoded: Range<usize>,
+    /// The part that is standard input which nobody has read.
+    input: Range<usize>,
+    input_ended: bool,
+}
+
+static CONSOLE: Lock<Option<Console>> = Lock::new(None);
+static EARLY_OUTPUT: Once<fn(&[u8])> = Once::new();
+
+pub fn set_early_output(write: fn(&[u8])) {
+    EARLY_OUTPUT.call_once(|| write);
+}
+
+pub fn attach(port: SerialPort) {
+    *CONSOLE.lock() = Some(Console { port, decoder: Decoder::new(), undecoded: 0..0, input: 0..0, input_ended: false });
+}
+
+impl Console {
+    fn send(&mut self, message: Message) {
+        message.encode(|bytes| self.port.write(bytes));
+        self.port.flush();
+    }
+
+    /// Decodes until there is input or its end, and tells whether there is.
+    fn poll_input(&mut self) -> bool {
+        while self.input.is_empty() && !self.input_ended {
+            if self.undecoded.is_empty() {
+                let Some(length) = self.port.receive() else { return false };
+                self.undecoded = 0..length;
+            }
+            let mut rest = &self.port.received()[self.undecoded.clone()];
+            let message = self.decoder.next(&mut rest).unwrap_or_else(|error| report::refuse(error));
+            self.undecoded.start = self.undecoded.end - rest.len();
+            match message {
+                Some(Message::Stdin(bytes)) => self.input = self.undecoded.start - bytes.len()..self.undecoded.start,
+                Some(Message::StdinEnd) => self.input_ended = true,
+                _ => {}
+            }
+        }
+        true
+    }
+}
+
+/// Sends a message, unless there is no console yet.
+pub fn send(message: Message) {
+    if let Some(console) = &mut *CONSOLE.lock() {
+        console.send(message);
+    }
+}
+
+pub fn write(stream: ConsoleStream, bytes: &[u8]) {
+    let message = match stream {
+        ConsoleStream::Output => Message::Stdout,
+        ConsoleStream::Error => Message::Stderr,
+    };
+    bytes.chunks(MOST_AT_ONCE).map(message).for_each(send);
+}
+
+/// Sends a message unless the console is absent or the failing code holds it, and tells whether it did.
+fn try_send(message: Message) -> bool {
+    CONSOLE.try_lock().and_then(|mut console| console.as_mut().map(|console| console.send(message))).is_some()
+}
+
+pub fn write_failure(bytes: &[u8]) {
+    if !try_send(Message::Stderr(bytes))
+        && let Some(write_early) = EARLY_OUTPUT.get()
+    {
+        write_early(bytes);
+    }
+}
+
+pub fn exit(status: i32) -> ! {
+    let _section = crate::cpu::CriticalSection::enter();
+    try_send(Message::Exit(status));
+    arch::power_off()
+}
+
+/// Reads what input there is; zero means its end. After `None`, a device interrupt announces more.
+pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
+    let mut console = CONSOLE.lock();
+    let console = console.as_mut()?;
+    console.poll_input().then(|| {
+        let count = console.input.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&console.port.received()[console.input.start..][..count]);
+        console.input.start += count;
+        count
+    })
+}
+
+pub fn input_available() -> usize {
+    CONSOLE.lock().as_mut().map_or(0, |console| if console.poll_input() { console.input.len() } else { 0 })
+}

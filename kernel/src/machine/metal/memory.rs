@@ -1,0 +1,230 @@
+//! Physical memory behind virtual addresses.
+//!
+//! The image is mapped at its physical address, and all RAM once more in [`PHYSICAL`], which is also the alias that
+//! code is written through. The lock is held for little work at a time, and never by code that reads a volume.
+
+use ibrik_platform::address_space::CODE;
+use ibrik_platform::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
+use spin::Once;
+
+pub use super::page_tables::most_table_bytes;
+use super::page_tables::{Access, PageTables, Table};
+use crate::lock::Lock;
+use crate::memory::frames::{FrameMap, Frames};
+use crate::memory::layout::PHYSICAL;
+use crate::memory::{pieces, pool};
+use crate::{arch, report};
+
+static TABLES: Once<Lock<PageTables>> = Once::new();
+static ROOT: Once<Table> = Once::new();
+
+unsafe extern "C" {
+    // From the linker script; each is page-aligned.
+    static __text_start: u8;
+    static __constants_start: u8;
+    static __data_start: u8;
+    static __image_end: u8;
+}
+
+/// Where a physical address appears, if it is RAM or has been through [`map_device`].
+pub const fn physical_to_virtual(address: usize) -> usize {
+    PHYSICAL.start + address
+}
+
+/// The physical address of something in [`PHYSICAL`] or in the image.
+pub fn virtual_to_physical(address: usize) -> usize {
+    if PHYSICAL.contains(address) {
+        return address - PHYSICAL.start;
+    }
+    assert!(address < &raw const __image_end as usize, "{address:#x} may not be contiguous in physical memory");
+    address
+}
+
+/// The caller owns the frames.
+pub fn zero(Frames(frames): Frames) {
+    // SAFETY: all frames are mapped, and the caller has taken these from the frame map.
+    unsafe { (physical_to_virtual(frames.start) as *mut u8).write_bytes(0, frames.size()) };
+}
+
+/// # Safety
+/// As for [`super::init`].
+pub unsafe fn init(ram: impl Iterator<Item = Region> + Clone) {
+    let [text, constants, data, image_end] =
+        [&raw const __text_start, &raw const __constants_start, &raw const __data_start, &raw const __image_end]
+            .map(|symbol| symbol as usize);
+    let ram = ram.map(|ram| Region { start: ram.start, end: ram.end.min(PHYSICAL.size()) / PAGE_SIZE * PAGE_SIZE });
+
+    let words = FrameMap::storage_words(ram.clone().map(|ram| ram.end).max().unwrap_or(0));
+    let first_free = (image_end + words * 8).next_multiple_of(PAGE_SIZE);
+    if !ram.clone().any(|ram| ram.contains(image_end) && ram.contains(first_free)) {
+        report::out_of_memory();
+    }
+    // SAFETY: this is unused RAM, which the entry code has mapped along with the image.
+    let mut frames =
+        FrameMap::new(unsafe { core::slice::from_raw_parts_mut(physical_to_virtual(image_end) as _, words) });
+    let free = ram.clone().map(|ram| Region { start: ram.start.max(first_free).next_multiple_of(PAGE_SIZE), ..ram });
+    let mut free = free.filter(|free| free.start < free.end).map(Frames);
+    // The first tables must come from the RAM that the entry code has mapped, which is where the image is.
+    frames.give(free.clone().find(|free| free.0.start == first_free).unwrap_or_else(|| report::out_of_memory()));
+
+    let mut tables = PageTables::new(frames);
+    let image =
+        [(text, constants, Access::Execute), (constants, data, Access::ReadOnly), (data, image_end, Access::ReadWrite)];
+    for (start, end, access) in image {
+        tables.map(start, Frames(Region { start, end }), access);
+    }
+    for ram in ram {
+        for page in (ram.start - ram.start % LARGE_PAGE_SIZE..ram.end).step_by(LARGE_PAGE_SIZE) {
+            tables.map(physical_to_virtual(page), Frames(Region::new(page, LARGE_PAGE_SIZE)), Access::ReadWrite);
+        }
+    }
+    // SAFETY: only the image and RAM are in use, and both stay where they were.
+    unsafe { tables.activate() };
+    free.by_ref().filter(|free| free.0.start != first_free).for_each(|free| tables.frames.give(free));
+    pool::init(tables.frames.free_size());
+    ROOT.call_once(|| tables.root);
+    TABLES.call_once(|| Lock::new(tables));
+}
+
+/// Runs `work` under the lock, and also gives the number of bytes by which it has changed the free frames.
+fn with_tables<T>(work: impl FnOnce(&mut PageTables) -> T) -> (T, usize) {
+    let mut tables = TABLES.get().expect("memory is initialised").lock();
+    let free_before = tables.frames.free_size();
+    (work(&mut tables), free_before.abs_diff(tables.frames.free_size()))
+}
+
+/// Runs `work`, which takes at most `most` bytes of frames, and settles the accounts. It may use the reserve.
+fn with_claim<T>(most: usize, work: impl FnOnce(&mut PageTables) -> T) -> T {
+    pool::claim_without_reserve(most).unwrap_or_else(|_| report::out_of_memory());
+    let (result, taken) = with_tables(work);
+    pool::release(most - taken);
+    result
+}
+
+fn take_claimed(tables: &mut PageTables, most: usize) -> Frames {
+    tables.frames.take_up_to(most).expect("a claim covers the frames")
+}
+
+pub fn is_mapped(address: usize) -> bool {
+    address >> 48 == 0 && ROOT.get().is_some_and(|root| root.translate(address).is_some())
+}
+
+/// Backs the pages of `region` that have no memory, out of a claim, and gives the number of bytes that this took.
+pub fn map(region: Region) -> usize {
+    const MOST_AT_ONCE: usize = 64 * 1024;
+    let access = if CODE.contains(region.start) { Access::Execute } else { Access::ReadWrite };
+    let map_small = |piece| with_tables(|tables| map_small_pages(tables, piece, access)).1;
+    pieces(region, LARGE_PAGE_SIZE)
+        .map(|piece| map_large_page(piece, access).unwrap_or_else(|| pieces(piece, MOST_AT_ONCE).map(map_small).sum()))
+        .sum()
+}
+
+fn map_large_page(region: Region, access: Access) -> Option<usize> {
+    if region.size() != LARGE_PAGE_SIZE {
+        return None;
+    }
+    let frames = with_tables(|tables| tables.frames.take_large()).0?;
+    zero(frames);
+    let (mapped, table_bytes) = with_tables(|tables| {
+        let vacant = tables.root.is_large_page_vacant(region.start);
+        if vacant {
+            tables.map(region.start, frames, access)
+        } else {
+            tables.frames.give(frames)
+        }
+        vacant
+    });
+    mapped.then_some(LARGE_PAGE_SIZE + table_bytes)
+}
+
+fn map_small_pages(tables: &mut PageTables, mut region: Region, access: Access) {
+    while !region.is_empty() {
+        let mapped = (region.start..region.end).step_by(PAGE_SIZE).find(|&page| is_mapped(page));
+        region.start += match mapped.unwrap_or(region.end) - region.start {
+            0 => PAGE_SIZE,
+            vacant => {
+                let frames = take_claimed(tables, vacant);
+                zero(frames);
+                tables.map(region.start, frames, access);
+                frames.0.size()
+            }
+        };
+    }
+}
+
+/// Maps a vacant range read-only, after `fill` has had each run of its frames with the run's offset in the range.
+pub fn map_filled(mut region: Region, mut fill: impl FnMut(usize, &mut [u8])) {
+    let start = region.start;
+    with_claim(region.size() + most_table_bytes(region), |tables| {
+        while !region.is_empty() {
+            let frames = take_claimed(tables, region.size());
+            // SAFETY: the frames are ours alone until they are mapped.
+            fill(region.start - start, unsafe { bytes_of(frames) });
+            tables.map(region.start, frames, Access::ReadOnly);
+            region.start += frames.0.size();
+        }
+    });
+}
+
+/// # Safety
+/// Nothing else uses the frames while the slice lives.
+unsafe fn bytes_of(Frames(frames): Frames) -> &'static mut [u8] {
+    // SAFETY: all frames are mapped; the rest is the caller's promise.
+    unsafe { core::slice::from_raw_parts_mut(physical_to_virtual(frames.start) as *mut u8, frames.size()) }
+}
+
+/// Gives the number of bytes that it frees.
+///
+/// # Safety
+/// Nothing uses the range.
+pub unsafe fn unmap(region: Region) -> usize {
+    pieces(region, 8 * LARGE_PAGE_SIZE).map(|piece| with_tables(|tables| tables.unmap(piece)).1).sum()
+}
+
+/// # Safety
+/// The range is committed code that no CPU runs.
+pub unsafe fn write_code(address: usize, code: &[u8]) {
+    let region = Region::new(address, code.len());
+    for piece in pieces(region, PAGE_SIZE) {
+        let physical = ROOT.get().and_then(|root| root.translate(piece.start)).expect("the code is committed");
+        // SAFETY: the caller owns these bytes.
+        let alias = unsafe { bytes_of(Frames(Region::new(physical, piece.size()))) };
+        alias.copy_from_slice(&code[piece.start - address..][..piece.size()]);
+    }
+    arch::synchronize_code(region);
+}
+
+/// Maps a device's registers, given their physical addresses, and gives the virtual address of the first.
+pub fn map_device(registers: Region) -> usize {
+    for piece in pieces(registers, PAGE_SIZE) {
+        let frame = Region::new(piece.start - piece.start % PAGE_SIZE, PAGE_SIZE);
+        let page = Region::new(physical_to_virtual(frame.start), PAGE_SIZE);
+        if !is_mapped(page.start) {
+            with_claim(most_table_bytes(page), |tables| tables.map(page.start, Frames(frame), Access::Device));
+        }
+    }
+    physical_to_virtual(registers.start)
+}
+
+/// Takes a few zeroed frames that are contiguous, for a driver to share with its device.
+pub fn allocate_contiguous(size: usize) -> &'static mut [u8] {
+    fn take(frames: &mut FrameMap, size: usize) -> Option<Frames> {
+        let run = frames.take_up_to(size)?;
+        if run.0.size() == size {
+            return Some(run);
+        }
+        let longer = take(frames, size);
+        frames.give(run);
+        longer
+    }
+    let frames = with_claim(size, |tables| take(&mut tables.frames, size)).unwrap_or_else(|| report::out_of_memory());
+    zero(frames);
+    // SAFETY: the frames have just left the frame map.
+    unsafe { bytes_of(frames) }
+}
+
+/// # Safety
+/// The frames come from [`allocate_contiguous`], and nothing uses them afterwards.
+pub unsafe fn free_contiguous(frames: Frames) {
+    pool::release(with_tables(|tables| tables.frames.give(frames)).1);
+}

@@ -1,0 +1,76 @@
+//! Disks as memory: each is mapped whole, and read a cluster at a time when it is touched.
+//!
+//! A fault can come from anywhere, so it is served on the spot by polling the disk. It takes this module's lock and
+//! that of the page tables, whose holders never read a volume, and it stays clear of the allocator and the scheduler.
+
+use alloc::vec::Vec;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Relaxed;
+
+use ibrik_platform::{LARGE_PAGE_SIZE, Region};
+use spin::Once;
+
+use super::memory;
+use super::virtio::Disk;
+use crate::lock::Lock;
+use crate::memory::layout::VOLUMES;
+use crate::report;
+
+/// The unit of reading and of eviction.
+const CLUSTER_SIZE: usize = 64 * 1024;
+
+static MAPPED: Once<Vec<(Region, Lock<Disk>)>> = Once::new();
+
+// Neither guards data: the page tables say which clusters are present.
+static CACHE_SIZE: AtomicUsize = AtomicUsize::new(0);
+/// Counts the clusters that eviction has passed, on its way round all volumes.
+static EVICTION_HAND: AtomicUsize = AtomicUsize::new(0);
+
+pub fn attach(mut disks: Vec<Disk>) -> Vec<&'static [u8]> {
+    disks.sort_by_key(Disk::serial_number);
+    let mut next = VOLUMES.start;
+    let place = |disk: Disk| {
+        let region = Region::new(next, disk.size().min(VOLUMES.size()));
+        next = region.end.next_multiple_of(LARGE_PAGE_SIZE);
+        if next > VOLUMES.end {
+            report::refuse(format_args!("the disks hold more than {} GiB together", VOLUMES.size() >> 30));
+        }
+        (region, Lock::new(disk))
+    };
+    let mapped = MAPPED.call_once(|| disks.into_iter().map(place).collect());
+    // SAFETY: from here on, every read of a region gives the bytes of its disk, which is read-only.
+    mapped.iter().map(|(region, _)| unsafe { core::slice::from_raw_parts(region.start as _, region.size()) }).collect()
+}
+
+/// Brings in the cluster at `address`, which is not mapped. It tells whether the address is in a volume.
+pub fn serve_file_fault(address: usize) -> bool {
+    let Some((volume, disk)) = MAPPED.get().into_iter().flatten().find(|(volume, _)| volume.contains(address)) else {
+        return false;
+    };
+    let mut disk = disk.lock();
+    let cluster = Region::new(address - address % CLUSTER_SIZE, CLUSTER_SIZE);
+    if !memory::is_mapped(address) {
+        memory::map_filled(cluster, |offset, bytes| disk.read(cluster.start - volume.start + offset, bytes));
+        CACHE_SIZE.fetch_add(CLUSTER_SIZE, Relaxed);
+    }
+    true
+}
+
+pub fn file_cache_size() -> usize {
+    CACHE_SIZE.load(Relaxed)
+}
+
+/// Evicts one cluster, and gives the number of bytes that this frees: zero if none is present.
+pub fn evict_file_pages() -> usize {
+    let Some((last, _)) = MAPPED.get().and_then(|mapped| mapped.last()) else { return 0 };
+    let cluster_count = (last.end - VOLUMES.start).div_ceil(CLUSTER_SIZE);
+    while file_cache_size() > 0 {
+        let cluster = VOLUMES.start + EVICTION_HAND.fetch_add(1, Relaxed) % cluster_count * CLUSTER_SIZE;
+        if memory::is_mapped(cluster) {
+            CACHE_SIZE.fetch_sub(CLUSTER_SIZE, Relaxed);
+            // SAFETY: whoever reads the cluster next has it brought back.
+            return unsafe { memory::unmap(Region::new(cluster, CLUSTER_SIZE)) };
+        }
+    }
+    0
+}
