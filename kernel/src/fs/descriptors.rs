@@ -5,13 +5,11 @@ use alloc::vec::Vec;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use ibrik_platform::files::{Descriptor, Errno, OpenFlags, Path, Result, SeekFrom};
+use ibrik_platform::files::{Descriptor, Errno, MAX_DESCRIPTORS, OpenFlags, Path, Result, SeekFrom};
 
 use super::State;
 use super::content::MAX_SIZE;
 use super::tree::{Body, Device, NodeId};
-
-const MAX_DESCRIPTORS: usize = 1 << 16;
 
 /// What `open` makes and duplicates share. It holds its node.
 pub struct OpenFile {

@@ -5,8 +5,10 @@ extern crate alloc;
 
 mod java_io;
 mod java_lang;
+mod java_net;
 mod java_util;
 mod jdk_internal;
+mod sun_management;
 mod sun_nio;
 
 use ibrik_runtime::native::Native;
@@ -14,8 +16,15 @@ use ibrik_runtime::native::Native;
 /// Gives the natives of the class with that internal name, if it is one of a package's.
 type Package = fn(&[u8]) -> Option<&'static [Native]>;
 
-const PACKAGES: &[Package] =
-    &[java_lang::natives, jdk_internal::natives, java_io::natives, java_util::natives, sun_nio::natives];
+const PACKAGES: &[Package] = &[
+    java_lang::natives,
+    jdk_internal::natives,
+    java_io::natives,
+    java_util::natives,
+    sun_nio::natives,
+    java_net::natives,
+    sun_management::natives,
+];
 
 /// Finds a native method by the internal name of its class, its name and its descriptor.
 pub fn find_native(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<&'static Native> {

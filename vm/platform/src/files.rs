@@ -215,6 +215,8 @@ pub enum MapMode {
     Private,
 }
 
+/// Descriptors are below this number.
+pub const MAX_DESCRIPTORS: usize = 1 << 16;
 /// The longest name of one file, in bytes.
 pub const NAME_MAX: usize = 255;
 /// A path is shorter than this many bytes.

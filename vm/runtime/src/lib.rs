@@ -18,6 +18,7 @@ pub mod link;
 mod memory;
 pub mod native;
 pub mod object;
+pub mod statistics;
 pub mod thread;
 mod throwable;
 mod value;

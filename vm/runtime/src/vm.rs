@@ -18,6 +18,7 @@ use crate::memory::{Buffers, Collections};
 use crate::native::Native;
 use crate::object::handle::RootPool;
 use crate::object::string::InternedStrings;
+use crate::statistics::Statistics;
 use crate::thread::monitor::Monitors;
 use crate::thread::{Threads, WaitQueue};
 use crate::{Result, Thread, errors, known, throwable};
@@ -50,6 +51,7 @@ pub struct Vm {
     pub heap: Heap,
     pub threads: Threads,
     pub collections: Collections,
+    pub statistics: Statistics,
     /// Woken when a collection has notified references.
     pub pending_references: WaitQueue,
     /// The bytes of `lib/modules`.
@@ -94,6 +96,7 @@ impl Vm {
             heap: Heap::new(platform.memory(), config)?,
             threads: Threads::default(),
             collections: Collections::default(),
+            statistics: Statistics::new(&options),
             pending_references: WaitQueue::new(),
             modules_file,
             image: Image::parse(modules_file).map_err(StartError::Image)?,

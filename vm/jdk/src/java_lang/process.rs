@@ -8,12 +8,13 @@ use ibrik_runtime::native::Native;
 use ibrik_runtime::{Class, Local, Object, Result, Thread, natives, vm};
 use spin::Once;
 
-static IO_EXCEPTION: KnownClass = KnownClass::new("java/io/IOException");
+use crate::java_io::failure::IO_EXCEPTION;
+
 static INFO_CLASS: KnownClass = KnownClass::new("java/lang/ProcessHandleImpl$Info");
 static START_TIME: KnownField<i64> = KnownField::new(&INFO_CLASS, "startTime");
 static USER: KnownField<Reference> = KnownField::new(&INFO_CLASS, "user");
 
-const OWN_ID: i64 = 1;
+pub const OWN_ID: i64 = 1;
 const NO_PROCESS: i64 = -1;
 const NOT_A_CHILD: i32 = -2;
 
@@ -41,7 +42,7 @@ fn environment(thread: &Thread) -> Result<Local> {
 }
 
 /// In milliseconds since 1970. It identifies the process, so it must not change.
-fn start_time() -> i64 {
+pub fn start_time() -> i64 {
     static START: Once<i64> = Once::new();
     *START.call_once(|| vm().platform.wall_clock().saturating_sub(vm().platform.uptime()).as_millis() as i64)
 }

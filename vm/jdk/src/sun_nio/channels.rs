@@ -22,7 +22,7 @@ pub const IO_UTIL: &[Native] = natives![
     "initIDs()V" => |_: &Thread| (),
     "iovMax()I" => |_: &Thread| VECTORS_MAX,
     "writevMax()J" => |_: &Thread| i64::from(i32::MAX),
-    "fdLimit()I" => |_: &Thread| i32::MAX,
+    "fdLimit()I" => |_: &Thread| files::MAX_DESCRIPTORS as i32,
     "fdVal(Ljava/io/FileDescriptor;)I" => |_: &Thread, holder: &Object| of(holder).0,
     "setfdVal(Ljava/io/FileDescriptor;I)V" => |_: &Thread, holder: &Object, file: i32| {
         descriptor::set(holder, Descriptor(file))

@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::vec::Vec;
-use core::sync::atomic::{AtomicU8, AtomicU32};
+use core::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, modified_utf8};
 use ibrik_heap::{HEADER_SIZE, Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};
@@ -81,7 +81,8 @@ impl Loader {
         }
         link::access::check_supertypes(thread, class)?;
         class.note_overrides();
-        if vm().options.log_class_load {
+        vm().statistics.classes_defined.fetch_add(1, Ordering::Relaxed);
+        if vm().statistics.logs_classes.load(Ordering::Relaxed) {
             vm().log("class,load", format_args!("{class}"));
         }
         if definition.hidden.is_some() { Ok(class) } else { self.publish(thread, class) }

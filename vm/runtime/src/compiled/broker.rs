@@ -101,7 +101,9 @@ impl Broker {
         loop {
             self.changed.wait_until(thread, None, || !self.queue.lock().is_empty());
             let request = self.queue.lock()[0];
+            let start = vm().platform.uptime();
             self.compile(thread, request);
+            vm().statistics.compilations.add(vm().platform.uptime() - start);
             let mut queue = self.queue.lock();
             queue.pop_front();
             self.finished.fetch_add(1, Ordering::Relaxed);

@@ -12,6 +12,7 @@ use spin::Mutex;
 
 use super::Request;
 use super::code::{Code, Compilation};
+use crate::statistics::Usage;
 use crate::{Method, vm};
 
 const ALIGNMENT: usize = 64;
@@ -59,6 +60,13 @@ impl CodeCache {
             dependents: HashMap::new(),
             free: [(CODE.start, CODE.end)].into(),
         }))
+    }
+
+    pub fn usage(&self) -> Usage {
+        let state = self.0.lock();
+        let free: usize = state.free.iter().map(|(start, end)| end - start).sum();
+        let top = state.free.last_key_value().filter(|last| *last.1 == CODE.end).map_or(CODE.end, |last| *last.0);
+        Usage { used: CODE.size() - free, committed: top - CODE.start }
     }
 
     /// Writes the code, and has `publish` make it callable before any class can outdate it.

@@ -6,6 +6,7 @@ use ibrik_platform::address_space::METADATA;
 use ibrik_platform::{OutOfMemory, Region};
 use spin::Mutex;
 
+use crate::statistics::Usage;
 use crate::{Result, Thread, vm};
 
 const COMMIT_STEP: usize = 64 * 1024;
@@ -44,6 +45,11 @@ pub(crate) fn allocate_all<T>(thread: &Thread, values: impl ExactSizeIterator<It
     let written = slots.iter_mut().zip(values).map(|(slot, value)| slot.write(value)).count();
     // SAFETY: so many are written.
     Ok(unsafe { core::slice::from_raw_parts_mut(start.cast(), written) })
+}
+
+pub(crate) fn usage() -> Usage {
+    let free = FREE.lock();
+    Usage { used: free.start - METADATA.start, committed: free.end - METADATA.start }
 }
 
 /// The 32 bits that name something in this memory.

@@ -102,10 +102,12 @@ impl Thread {
         if vm.heap.has_pending() {
             vm.pending_references.wake_all();
         }
-        if vm.options.log_gc {
+        let pause = vm.platform.uptime() - start;
+        vm.statistics.note_collection(&report, pause);
+        if vm.statistics.logs_collections.load(Ordering::Relaxed) {
             let kind = if report.kind == CollectionKind::Young { "Young" } else { "Full" };
             let [before, after, committed] = [report.before, report.after, report.committed].map(|bytes| bytes >> 10);
-            let pause = (vm.platform.uptime() - start).as_secs_f64() * 1e3;
+            let pause = pause.as_secs_f64() * 1e3;
             vm.log(
                 "gc",
                 format_args!("GC({number}) Pause {kind} ({cause}) {before}K->{after}K({committed}K) {pause:.3}ms"),

@@ -53,10 +53,20 @@ impl Thread {
     pub fn attach(&self, java_thread: &Object) {
         self.java_thread.set(Object::word(Some(java_thread)));
         ADDRESS.set(java_thread, core::ptr::from_ref(self) as i64);
+        vm().statistics.note_thread_start();
     }
 
     pub fn set_status(&self, status: Status) {
+        match status {
+            Status::Terminated | Status::Runnable => (),
+            Status::Blocked => self.times_blocked.update(|times| times + 1),
+            _ => self.times_waited.update(|times| times + 1),
+        }
         self.set_status_of(self, status);
+    }
+
+    pub(super) fn status_of(&self, java_thread: &Object) -> i32 {
+        HOLDER.get(self, java_thread).map_or(Status::Runnable as i32, |holder| STATUS.get(&holder))
     }
 
     pub(super) fn set_status_of(&self, other: &Thread, status: Status) {
@@ -111,6 +121,7 @@ impl Thread {
         monitor::enter(self, &java_thread);
         self.set_status(Status::Terminated);
         ADDRESS.set(&java_thread, 0);
+        vm().statistics.note_thread_end();
         monitor::wake_waiters(self, &java_thread, usize::MAX);
         monitor::exit_all(self);
         self.java_thread.set(0);

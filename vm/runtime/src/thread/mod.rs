@@ -6,6 +6,7 @@
 mod java;
 pub mod monitor;
 mod registry;
+mod snapshot;
 mod stack;
 mod walk;
 
@@ -21,6 +22,7 @@ use ibrik_platform::ThreadId;
 
 pub use java::Status;
 pub use registry::Threads;
+pub use snapshot::Snapshot;
 use stack::{GrowthError, Stack};
 pub use walk::Activation;
 
@@ -99,6 +101,9 @@ pub struct Thread {
     pub(crate) defining: RefCell<Vec<(&'static Loader, &'static [u8])>>,
     pub(crate) initializing: RefCell<Vec<&'static Class>>,
     blocked_on: Root,
+    /// How often the thread has waited to enter a monitor, and how often for anything else.
+    times_blocked: Cell<u64>,
+    times_waited: Cell<u64>,
     scoped_value_cache: Root,
     waker: spin::Once<Arc<Waker>>,
     hash_state: Cell<u32>,
@@ -124,6 +129,8 @@ impl Thread {
             defining: RefCell::default(),
             initializing: RefCell::default(),
             blocked_on: Root::default(),
+            times_blocked: Cell::new(0),
+            times_waited: Cell::new(0),
             scoped_value_cache: Root::default(),
             waker: spin::Once::new(),
             hash_state: Cell::new(1),

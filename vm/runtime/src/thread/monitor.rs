@@ -86,6 +86,13 @@ impl LockStack {
         entry
     }
 
+    /// Each object once, the latest first.
+    pub fn objects(&self, thread: &Thread) -> Vec<crate::Local> {
+        // SAFETY: an entry without the tag is the address of an object.
+        let local = |&entry: &u64| unsafe { crate::Local::from_word(thread, entry) };
+        self.with_held(|held| held.iter().rev().filter(|&entry| entry & RECURSIVE == 0).filter_map(local).collect())
+    }
+
     pub fn visit(&self, visit: &mut impl FnMut(*mut u64)) {
         self.with_held(|held| {
             for entry in held {

@@ -1,0 +1,155 @@
+//! `ThreadMXBean`: what threads are doing, which monitors they hold, and which of them are deadlocked.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec;
+use alloc::vec::Vec;
+use core::sync::atomic::Ordering::Relaxed;
+
+use ibrik_runtime::known::{self, KnownClass, KnownField, KnownMethod, Reference};
+use ibrik_runtime::native::Native;
+use ibrik_runtime::thread::{Snapshot, Status};
+use ibrik_runtime::{Argument, Local, Object, Result, Thread, natives, vm};
+
+use crate::java_lang::stack_trace::new_elements;
+
+static INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
+static NEW_INFO: KnownMethod = KnownMethod::new(
+    &INFO,
+    "<init>",
+    concat!(
+        "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;",
+        "[Ljava/lang/Object;[I[Ljava/lang/Object;)V"
+    ),
+);
+static ID: KnownField<i64> = KnownField::new(&known::THREAD, "tid");
+static PARK_BLOCKER: KnownField<Reference> = KnownField::new(&known::THREAD, "parkBlocker");
+static IS_DAEMON: KnownMethod = KnownMethod::new(&known::THREAD, "isDaemon", "()Z");
+static OWNABLE: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
+static EXCLUSIVE_OWNER: KnownField<Reference> = KnownField::new(&OWNABLE, "exclusiveOwnerThread");
+
+/// Java's value for a time that is not measured, and for the unknown frame that has locked a monitor.
+const UNKNOWN: i32 = -1;
+
+pub const NATIVES: &[Native] = natives![
+    "getThreads()[Ljava/lang/Thread;" => |thread: &Thread| {
+        thread.new_array_with(known::THREAD.get(), vm().threads.java_threads(thread), |other| Ok(Some(other)))
+    },
+    "resetPeakThreadCount0()V" => |_: &Thread| {
+        vm().statistics.threads_peak.store(vm().statistics.threads_alive.load(Relaxed), Relaxed)
+    },
+    "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" =>
+        |thread: &Thread, ids: &Object, depth: i32, infos: &Object| -> Result<()> {
+            let all = Dump::take(thread, depth);
+            for (index, id) in ids.to_vec().into_iter().enumerate() {
+                infos.set_element(index, all.describe(id, false)?.as_deref());
+            }
+            Ok(())
+        },
+    "dumpThreads0([JZZI)[Ljava/lang/management/ThreadInfo;" =>
+        |thread: &Thread, ids: Option<&Object>, with_monitors: bool, _: bool, depth: i32| {
+            let all = Dump::take(thread, depth);
+            let ids = ids.map_or_else(|| all.threads.keys().copied().collect(), Object::to_vec);
+            thread.new_array_with(INFO.load(thread)?, ids, |id| all.describe(id, with_monitors))
+        },
+    "findMonitorDeadlockedThreads0()[Ljava/lang/Thread;" => |thread: &Thread| {
+        let all = Dump::take(thread, 0);
+        let stuck = all.deadlocked();
+        let local = |snapshot: &Snapshot| Ok(Some(snapshot.java_thread.to_local(thread)));
+        (!stuck.is_empty()).then(|| thread.new_array_with(known::THREAD.get(), stuck, local)).transpose()
+    },
+];
+
+pub fn count_daemons(thread: &Thread, _: &Object) -> Result<i32> {
+    let count = |other: &Local| IS_DAEMON.call(thread, &[other.into()]).map(|is_daemon| is_daemon.primitive::<i32>());
+    vm().threads.java_threads(thread).iter().map(count).sum()
+}
+
+struct Dump<'a> {
+    thread: &'a Thread,
+    /// The most frames to show of each thread.
+    depth: usize,
+    /// By their ids.
+    threads: BTreeMap<i64, Snapshot>,
+    /// The identity hash of each monitor that is owned, with the id of its owner.
+    owners: Vec<(i32, i64)>,
+}
+
+impl<'a> Dump<'a> {
+    /// A negative depth means all frames.
+    fn take(thread: &'a Thread, depth: i32) -> Self {
+        let snapshots = thread.snapshots(depth != 0).into_iter();
+        let threads: BTreeMap<_, _> = snapshots.map(|snapshot| (ID.get(&snapshot.java_thread), snapshot)).collect();
+        let mut owners = Vec::new();
+        for (&id, snapshot) in &threads {
+            owners.extend(snapshot.monitors.iter().map(|monitor| (monitor.identity_hash(thread), id)));
+        }
+        owners.sort_unstable();
+        Self { thread, depth: depth.try_into().unwrap_or(usize::MAX), threads, owners }
+    }
+
+    fn owner_of(&self, monitor: &Object) -> Option<i64> {
+        let hash = monitor.identity_hash(self.thread);
+        let from_hash = &self.owners[self.owners.partition_point(|owner| owner.0 < hash)..];
+        let mut candidates = from_hash.iter().take_while(|owner| owner.0 == hash).map(|owner| owner.1);
+        candidates.find(|id| self.threads[id].monitors.iter().any(|held| held.is(monitor)))
+    }
+
+    /// The threads on a cycle in which each waits to enter a monitor that the next one owns.
+    fn deadlocked(&self) -> Vec<&Snapshot> {
+        let awaited = |id: i64| {
+            let blocked = Some(&self.threads[&id]).filter(|snapshot| snapshot.status == Status::Blocked as i32);
+            self.owner_of(blocked?.blocked_on.as_ref()?)
+        };
+        let (mut seen, mut stuck) = (BTreeSet::new(), Vec::new());
+        for &start in self.threads.keys() {
+            let mut path = Vec::new();
+            let mut next = Some(start);
+            while let Some(id) = next.filter(|&id| seen.insert(id)) {
+                path.push(id);
+                next = awaited(id);
+            }
+            stuck.extend(path.iter().skip_while(|&&id| Some(id) != next).map(|id| &self.threads[id]));
+        }
+        stuck
+    }
+
+    /// What a thread waits for, and the thread that has it.
+    fn lock_and_owner(&self, snapshot: &Snapshot) -> (Option<Local>, Option<Local>) {
+        let thread = self.thread;
+        if let Some(monitor) = &snapshot.blocked_on {
+            let owner = self.owner_of(monitor).map(|id| self.threads[&id].java_thread.to_local(thread));
+            return (Some(monitor.to_local(thread)), owner);
+        }
+        let is_parked = [Status::Parked, Status::TimedParked].iter().any(|&status| snapshot.status == status as i32);
+        let blocker = PARK_BLOCKER.get(thread, &snapshot.java_thread).filter(|_| is_parked);
+        let ownable = blocker.as_ref().filter(|lock| OWNABLE.loaded().is_some_and(|class| lock.is_instance_of(class)));
+        let owner = ownable.and_then(|lock| EXCLUSIVE_OWNER.get(thread, lock));
+        (blocker, owner)
+    }
+
+    /// The `ThreadInfo` of a thread that was alive.
+    fn describe(&self, id: i64, with_monitors: bool) -> Result<Option<Local>> {
+        let (thread, Some(snapshot)) = (self.thread, self.threads.get(&id)) else { return Ok(None) };
+        let (lock, owner) = self.lock_and_owner(snapshot);
+        let visible = snapshot.activations.iter().filter(|activation| !activation.method.is_hidden());
+        let trace = new_elements(thread, visible.take(self.depth).copied().collect())?;
+        let held = if with_monitors { &snapshot.monitors[..] } else { &[] };
+        let monitors = thread.new_array_with(known::OBJECT.get(), held, |held| Ok(Some(held.to_local(thread))))?;
+        let frames = thread.new_array_of(&vec![UNKNOWN; held.len()])?;
+        let arguments = [
+            (&snapshot.java_thread).into(),
+            snapshot.status.into(),
+            lock.as_deref().into(),
+            owner.as_deref().into(),
+            Argument::Long(snapshot.times_blocked as i64),
+            Argument::Long(UNKNOWN.into()),
+            Argument::Long(snapshot.times_waited as i64),
+            Argument::Long(UNKNOWN.into()),
+            (&trace).into(),
+            (&monitors).into(),
+            (&frames).into(),
+            Argument::NULL,
+        ];
+        NEW_INFO.construct(thread, &arguments).map(Some)
+    }
+}

@@ -1,0 +1,93 @@
+//! The figures that `java.lang.management` reports. They guard no data, so all their accesses are relaxed.
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use core::time::Duration;
+
+use ibrik_heap::{CollectionKind, Report};
+use ibrik_options::Options;
+
+use crate::memory::metadata;
+use crate::vm;
+
+/// How often something has happened, and how long it has taken in all.
+#[derive(Default)]
+pub struct Tally {
+    count: AtomicU64,
+    nanoseconds: AtomicU64,
+}
+
+impl Tally {
+    pub(crate) fn add(&self, time: Duration) {
+        self.count.fetch_add(1, Relaxed);
+        self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count.load(Relaxed)
+    }
+
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.nanoseconds.load(Relaxed))
+    }
+}
+
+/// The bytes of one kind of memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub used: usize,
+    pub committed: usize,
+}
+
+#[derive(Default)]
+pub struct Statistics {
+    /// Whether each collection and each new class is logged. The program may change what the options have set.
+    pub logs_collections: AtomicBool,
+    pub logs_classes: AtomicBool,
+    pub classes_defined: AtomicU64,
+    pub young_collections: Tally,
+    pub full_collections: Tally,
+    pub compilations: Tally,
+    /// Of the threads that Java knows.
+    pub threads_started: AtomicU64,
+    pub threads_alive: AtomicUsize,
+    pub threads_peak: AtomicUsize,
+    /// The most that any collection has found in the heap.
+    pub heap_peak: AtomicUsize,
+    /// What the latest collection has left.
+    pub heap_after_collection: spin::Mutex<Usage>,
+}
+
+impl Statistics {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self { logs_collections: options.log_gc.into(), logs_classes: options.log_class_load.into(), ..Self::default() }
+    }
+
+    pub(crate) fn note_collection(&self, report: &Report, pause: Duration) {
+        match report.kind {
+            CollectionKind::Young => self.young_collections.add(pause),
+            CollectionKind::Full => self.full_collections.add(pause),
+        }
+        self.heap_peak.fetch_max(report.before, Relaxed);
+        *self.heap_after_collection.lock() = Usage { used: report.after, committed: report.committed };
+    }
+
+    pub(crate) fn note_thread_start(&self) {
+        self.threads_started.fetch_add(1, Relaxed);
+        self.threads_peak.fetch_max(self.threads_alive.fetch_add(1, Relaxed) + 1, Relaxed);
+    }
+
+    pub(crate) fn note_thread_end(&self) {
+        self.threads_alive.fetch_sub(1, Relaxed);
+    }
+
+    /// The memory of classes and methods.
+    pub fn metadata(&self) -> Usage {
+        metadata::usage()
+    }
+
+    /// The memory of compiled code.
+    pub fn code(&self) -> Usage {
+        vm().code.usage()
+    }
+}

@@ -1,0 +1,46 @@
+//! What all Java threads are doing at one moment, for thread dumps and for finding deadlocks.
+
+use alloc::vec::Vec;
+
+use super::{Activation, Thread};
+use crate::{Local, vm};
+
+pub struct Snapshot {
+    pub java_thread: Local,
+    /// The bits of a [`super::Status`].
+    pub status: i32,
+    /// The object whose monitor the thread waits in, or waits to enter.
+    pub blocked_on: Option<Local>,
+    /// The objects whose monitors it owns, innermost first.
+    pub monitors: Vec<Local>,
+    pub times_blocked: u64,
+    pub times_waited: u64,
+    pub activations: Vec<Activation>,
+}
+
+impl Thread {
+    /// Describes every thread that Java knows, with its frames if they are wanted.
+    pub fn snapshots(&self, with_frames: bool) -> Vec<Snapshot> {
+        let mut all = Vec::new();
+        let mut take = || vm().threads.for_each(|other| all.extend(self.snapshot_of(other, with_frames)));
+        vm().platform.scheduler().stop_the_world(&mut take);
+        all
+    }
+
+    fn snapshot_of(&self, other: &Thread, with_frames: bool) -> Option<Snapshot> {
+        let java_thread = self.read(&other.java_thread)?;
+        let blocked_on = self.read(&other.blocked_on);
+        let mut monitors = other.locks.objects(self);
+        // A thread in `Object.wait` has given that monitor up, though its lock stack keeps the entry.
+        monitors.retain(|monitor| !blocked_on.as_ref().is_some_and(|awaited| awaited.is(monitor)));
+        Some(Snapshot {
+            status: self.status_of(&java_thread),
+            java_thread,
+            blocked_on,
+            monitors,
+            times_blocked: other.times_blocked.get(),
+            times_waited: other.times_waited.get(),
+            activations: if with_frames { other.activations() } else { Vec::new() },
+        })
+    }
+}
