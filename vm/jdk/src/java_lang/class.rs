@@ -111,11 +111,6 @@ fn inner_classes(class: This) -> impl Iterator<Item = InnerClass> {
     attribute(class, |all, pool| all.inner_classes(pool)).into_iter().flatten()
 }
 
-/// What a nested class's file says of the class itself.
-fn own_row(class: This) -> Option<InnerClass> {
-    inner_classes(class).find(|row| class.pool().class_name(row.inner_class) == Ok(class.name()))
-}
-
 fn enclosing_method(thread: &Thread, this: This) -> Result<Option<Local>> {
     let Some(enclosing) = attribute(this, |all, pool| all.enclosing_method(pool)) else { return Ok(None) };
     let parts = thread.new_array(known::OBJECT.get(), 3)?;
@@ -128,7 +123,7 @@ fn enclosing_method(thread: &Thread, this: This) -> Result<Option<Local>> {
 }
 
 fn declaring_class(thread: &Thread, this: This) -> Result<Option<This>> {
-    let Some(row) = own_row(this).filter(|row| row.outer_class != 0) else { return Ok(None) };
+    let Some(row) = this.nesting().filter(|row| row.outer_class != 0) else { return Ok(None) };
     let outer = attributes::load_class(thread, this, row.outer_class)?;
     if !inner_classes(outer).any(|row| outer.pool().class_name(row.inner_class) == Ok(this.name())) {
         let message = format_args!("{outer} and {this} disagree on InnerClasses attribute");
@@ -138,7 +133,7 @@ fn declaring_class(thread: &Thread, this: This) -> Result<Option<This>> {
 }
 
 fn simple_name(thread: &Thread, this: This) -> Result<Option<Local>> {
-    let name = own_row(this).and_then(|row| this.pool().utf8(row.name).ok());
+    let name = this.nesting().and_then(|row| this.pool().utf8(row.name).ok());
     name.map(|name| thread.intern_modified_utf8(name)).transpose()
 }
 

@@ -1,7 +1,6 @@
 //! The boot loader's packages, and native libraries: the JDK's own are built in, and no other can be loaded.
 
 use alloc::collections::BTreeSet;
-use alloc::format;
 
 use ibrik_runtime::known::{self, KnownClass, KnownField};
 use ibrik_runtime::native::Native;
@@ -37,17 +36,17 @@ pub static RAW_NATIVE_LIBRARIES: &[Native] = natives![
         |_: &Thread, _: &Object, _: &Object| false,
 ];
 
-/// The packages of which the boot loader has defined a class, with slashes.
+/// The packages of which the boot loader has read a class from the image, with slashes.
 fn package_names(thread: &Thread) -> Result<Local> {
-    let packages: BTreeSet<_> = vm().boot_loader().classes().into_iter().map(|class| class.package()).collect();
+    let classes = vm().boot_loader().classes().into_iter().filter(|class| class.module().location().is_some());
+    let packages: BTreeSet<_> = classes.map(|class| class.package()).collect();
     thread.new_array_with(known::STRING.get(), packages, |name| thread.new_string_from_modified_utf8(name).map(Some))
 }
 
 fn package_location(thread: &Thread, name: &Object) -> Result<Option<Local>> {
     let name = name.to_modified_utf8(thread);
     let member = vm().boot_loader().classes().into_iter().find(|class| class.package() == name);
-    let module = member.and_then(|class| class.module().name());
-    module.map(|module| thread.new_string(&format!("jrt:/{module}"))).transpose()
+    member.and_then(|class| class.module().location()).map(|location| thread.new_string(location)).transpose()
 }
 
 fn find_built_in(thread: &Thread, file: &Object) -> Result<Option<Local>> {

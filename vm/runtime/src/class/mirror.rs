@@ -1,6 +1,7 @@
 //! Mirrors: the `java.lang.Class` of each class, which also holds its static fields.
 
 use ibrik_classfile::AccessFlags;
+use ibrik_classfile::attributes::InnerClass;
 use ibrik_heap::ObjectRef;
 
 use super::Class;
@@ -44,11 +45,14 @@ impl Class {
             let access = AccessFlags::PUBLIC | AccessFlags::PRIVATE | AccessFlags::PROTECTED;
             return self.element().modifiers() & access | AccessFlags::ABSTRACT | AccessFlags::FINAL;
         }
-        let nested = self.file().and_then(|file| {
-            let mut rows = file.attributes().inner_classes(&file.pool).ok()??;
-            rows.find(|row| file.pool.class_name(row.inner_class) == Ok(self.name))
-        });
-        nested.map_or(self.flags, |row| row.access_flags) - AccessFlags::SUPER - AccessFlags::MODULE
+        self.nesting().map_or(self.flags, |row| row.access_flags) - AccessFlags::SUPER - AccessFlags::MODULE
+    }
+
+    /// What a nested class's file says of the class itself.
+    pub fn nesting(&self) -> Option<InnerClass> {
+        let file = self.file()?;
+        let (name, mut rows) = (file.name(), file.attributes().inner_classes(&file.pool).ok()??);
+        rows.find(|row| file.pool.class_name(row.inner_class) == name)
     }
 
     pub(super) fn create_mirror(

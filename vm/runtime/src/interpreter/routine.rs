@@ -13,12 +13,13 @@ use spin::Mutex;
 use super::op::{Code, OpCell};
 use super::profile::{self, BranchProfile, Pair, TypeProfile, TypeSite};
 use super::translate::translate;
+use crate::class::Dotted;
 use crate::compiled::Tiering;
 use crate::intrinsics::Intrinsic;
-use crate::link::handles::{Adapter, Linker};
+use crate::link::handles::{self, Adapter, Linker};
 use crate::memory::metadata;
 use crate::native::{Native, NativeFunction};
-use crate::{Method, Result, Thread, Thrown, errors, natives, vm};
+use crate::{Method, Result, Thread, Thrown, errors, known, natives, vm};
 
 #[derive(Clone, Copy)]
 pub(super) enum Implementation {
@@ -98,6 +99,11 @@ impl Method {
 
     #[cold]
     fn preparation_error(&self, thread: &Thread) -> Thrown {
+        if handles::polymorphic_declaration(self.class(), self.name()).is_some() {
+            let owner = if self.class() == known::METHOD_HANDLE.get() { "MethodHandle" } else { "VarHandle" };
+            let message = format_args!("{owner}.{} cannot be invoked reflectively", Dotted(self.name()));
+            return thread.raise(&errors::UNSUPPORTED_OPERATION, message);
+        }
         match self.decode() {
             _ if self.is_abstract() => thread.raise(
                 &errors::ABSTRACT_METHOD,

@@ -47,6 +47,9 @@ impl Thread {
 
     /// Makes an array of zeros or nulls whose elements have the type `component`.
     pub fn new_array(&self, component: &'static Class, length: i32) -> Result<Local> {
+        if length < 0 {
+            return Err(self.bad_length(length));
+        }
         Ok(Local::new(self, self.allocate_array(component.array_class(self)?, length)?))
     }
 

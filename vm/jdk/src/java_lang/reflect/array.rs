@@ -32,7 +32,7 @@ pub static ARRAY: &[Native] = natives![
 
 fn new_multi_array(thread: &Thread, element: &'static Class, lengths: &Object) -> Result<Local> {
     if !(1..=255).contains(&lengths.length()) {
-        return Err(thread.raise(&errors::ILLEGAL_ARGUMENT, "Wrong number of dimensions"));
+        return Err(thread.raise_optional(&errors::ILLEGAL_ARGUMENT, None));
     }
     let lengths = lengths.to_vec::<i32>();
     thread.new_multi_array(lengths.iter().try_fold(element, |class, _| class.array_class(thread))?, &lengths)
