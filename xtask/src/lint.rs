@@ -9,8 +9,8 @@ use crate::kernel::{SELF_TEST_FLAGS, cargo};
 use crate::setup::{self, Jdk};
 use crate::{folders, process, progress};
 
-/// The tests divide by zero, fall through and cast in vain on purpose, and several declare serializable classes.
-const JAVA_LINTS: &str = "-Xlint:all,-divzero,-fallthrough,-finally,-overrides,-serial";
+/// What the tests do on purpose, such as dividing by zero and falling through.
+const JAVA_LINTS: &str = "-Xlint:all,-divzero,-fallthrough,-finally,-overrides,-serial,-try";
 
 pub fn lint() -> Result<ExitCode> {
     let classes = folders::scratch()?;
