@@ -70,9 +70,9 @@ pub fn may_block(file: Descriptor) -> bool {
     !matches!(kind(file), Ok(FileKind::Regular) | Err(_))
 }
 
-/// Reads into memory outside the heap. It is a safepoint.
+/// Reads into memory outside the heap. It is a safepoint if the read may block.
 pub fn read(thread: &Thread, file: Descriptor, buffer: &mut [u8]) -> files::Result<usize> {
-    thread.blocking(|| files().read(file, buffer))
+    if may_block(file) { thread.blocking(|| files().read(file, buffer)) } else { files().read(file, buffer) }
 }
 
 pub fn size(file: Descriptor) -> files::Result<i64> {

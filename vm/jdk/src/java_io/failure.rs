@@ -14,6 +14,11 @@ pub fn unix_exception(thread: &Thread, errno: Errno) -> Thrown {
     NEW_UNIX_EXCEPTION.construct(thread, &[errno.0.into()]).map_or_else(|thrown| thrown, |made| thread.throw(&made))
 }
 
+/// For natives that return `errno`, and zero for success.
+pub fn error_number(outcome: files::Result<()>) -> i32 {
+    outcome.err().map_or(0, |errno| errno.0)
+}
+
 /// Turns the failure of a call on files into an exception.
 pub trait OrThrow<T> {
     /// An `IOException` whose message is the error's text.

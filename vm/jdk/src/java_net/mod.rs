@@ -52,7 +52,9 @@ const RESOLVER: &[Native] = natives![
     "getLocalHostName()Ljava/lang/String;" => |thread: &Thread, _: &Object| thread.new_string(HOST_NAME),
     "lookupAllHostAddr(Ljava/lang/String;)[Ljava/net/InetAddress;" => |thread: &Thread, _: &Object, name: &Object| {
         match name.to_text(thread) {
-            text if text.eq_ignore_ascii_case(HOST_NAME) => one(thread, &ADDRESS, loopback_address(thread, Some(name))?),
+            text if text.eq_ignore_ascii_case(HOST_NAME) => {
+                one(thread, &ADDRESS, loopback_address(thread, Some(name))?)
+            }
             text => Err(thread.raise(&UNKNOWN_HOST, format_args!("{text}: Name or service not known"))),
         }
     },

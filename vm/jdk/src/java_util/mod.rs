@@ -1,5 +1,6 @@
 //! The natives of `java.util` and the packages below it.
 
+mod preferences;
 mod zip;
 
 use ibrik_runtime::native::Native;
@@ -12,6 +13,7 @@ pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
             // Java asks this about a zone that it does not know. The clock runs in UTC.
             "getSystemGMTOffsetID()Ljava/lang/String;" => |thread: &Thread| thread.new_string("GMT"),
         ]),
+        b"prefs/FileSystemPreferences" => Some(preferences::NATIVES),
         other => zip::natives(other.strip_prefix(b"zip/")?),
     }
 }

@@ -11,7 +11,9 @@ use crate::java_io::files;
 use crate::java_lang::process;
 
 static MANAGEMENT: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
-static SUPPORTED: [KnownField<bool>; 2] = [
+static SUPPORTED: [KnownField<bool>; 4] = [
+    KnownField::new(&MANAGEMENT, "currentThreadCpuTimeSupport"),
+    KnownField::new(&MANAGEMENT, "otherThreadCpuTimeSupport"),
     KnownField::new(&MANAGEMENT, "compTimeMonitoringSupport"),
     KnownField::new(&MANAGEMENT, "objectMonitorUsageSupport"),
 ];
@@ -28,7 +30,6 @@ macro_rules! figures {
 
 pub const VIRTUAL_MACHINE: &[Native] = figures![
     "isThreadContentionMonitoringEnabled()Z" = false,
-    "isThreadCpuTimeEnabled()Z" = false,
     "isThreadAllocatedMemoryEnabled()Z" = false,
     "getVerboseClass()Z" = vm().statistics.logs_classes.load(Relaxed),
     "getVerboseGC()Z" = vm().statistics.logs_collections.load(Relaxed),
@@ -43,6 +44,11 @@ pub const VIRTUAL_MACHINE: &[Native] = figures![
     "getLiveThreadCount()I" = vm().statistics.threads_alive.load(Relaxed) as i32,
     "getPeakThreadCount()I" = vm().statistics.threads_peak.load(Relaxed) as i32,
     ;
+    // The thread bean asks this once, when it is made.
+    "isThreadCpuTimeEnabled()Z" => |_: &Thread, _: &Object| {
+        Thread::start_cpu_clocks();
+        true
+    },
     "getDaemonThreadCount()I" => super::threads::count_daemons,
     "getVersion0()Ljava/lang/String;" => |thread: &Thread| thread.new_string("4.0"),
     "initOptionalSupportFields()V" => |_: &Thread| {

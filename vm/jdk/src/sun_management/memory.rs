@@ -67,7 +67,7 @@ pub const MEMORY: &[Native] = natives![
         manager_beans(thread, |_| true)
     },
     "getMemoryUsage0(Z)Ljava/lang/management/MemoryUsage;" => |thread: &Thread, _: &Object, is_heap: bool| {
-        let add = |sum: Usage, next: Usage| Usage { used: sum.used + next.used, committed: sum.committed + next.committed };
+        let add = |sum: Usage, one: Usage| Usage { used: sum.used + one.used, committed: sum.committed + one.committed };
         let pools = POOLS.iter().filter(|pool| pool.is_heap == is_heap);
         new_usage(thread, is_heap, pools.map(Pool::observe).fold(Usage::default(), add))
     },

@@ -1,6 +1,6 @@
 //! The natives behind the beans of `java.lang.management` and `com.sun.management`.
 //!
-//! What the virtual machine does not measure, such as CPU time, is declared unsupported or reported as -1, in the
+//! What the virtual machine does not measure, such as the load, is declared unsupported or reported as -1, in the
 //! ways that those interfaces provide for.
 
 mod flags;

@@ -37,6 +37,13 @@ pub const NATIVES: &[Native] = natives![
     "resetPeakThreadCount0()V" => |_: &Thread| {
         vm().statistics.threads_peak.store(vm().statistics.threads_alive.load(Relaxed), Relaxed)
     },
+    // With no kernel mode to tell apart, all CPU time is user time.
+    "getThreadTotalCpuTime0(J)J" => cpu_time,
+    "getThreadUserCpuTime0(J)J" => cpu_time,
+    "getThreadTotalCpuTime1([J[J)V" => cpu_times,
+    "getThreadUserCpuTime1([J[J)V" => cpu_times,
+    // The clocks run on; Java hides them while they are disabled.
+    "setThreadCpuTimeEnabled0(Z)V" => |_: &Thread, _: bool| (),
     "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" =>
         |thread: &Thread, ids: &Object, depth: i32, infos: &Object| -> Result<()> {
             let all = Dump::take(thread, depth);
@@ -64,6 +71,16 @@ pub fn count_daemons(thread: &Thread, _: &Object) -> Result<i32> {
     vm().threads.java_threads(thread).iter().map(count).sum()
 }
 
+/// In nanoseconds. The id zero stands for the caller.
+fn cpu_time(thread: &Thread, id: i64) -> i64 {
+    if id == 0 { thread.cpu_time().as_nanos() as i64 } else { Dump::take(thread, 0).cpu_time(id) }
+}
+
+fn cpu_times(thread: &Thread, ids: &Object, times: &Object) {
+    let all = Dump::take(thread, 0);
+    times.write_elements(0, &ids.to_vec().into_iter().map(|id| all.cpu_time(id)).collect::<Vec<_>>());
+}
+
 struct Dump<'a> {
     thread: &'a Thread,
     /// The most frames to show of each thread.
@@ -85,6 +102,10 @@ impl<'a> Dump<'a> {
         }
         owners.sort_unstable();
         Self { thread, depth: depth.try_into().unwrap_or(usize::MAX), threads, owners }
+    }
+
+    fn cpu_time(&self, id: i64) -> i64 {
+        self.threads.get(&id).map_or(UNKNOWN.into(), |snapshot| snapshot.cpu_time.as_nanos() as i64)
     }
 
     fn owner_of(&self, monitor: &Object) -> Option<i64> {

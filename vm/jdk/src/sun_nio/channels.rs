@@ -27,7 +27,7 @@ pub const IO_UTIL: &[Native] = natives![
     "setfdVal(Ljava/io/FileDescriptor;I)V" => |_: &Thread, holder: &Object, file: i32| {
         descriptor::set(holder, Descriptor(file))
     },
-    "makePipe(Z)J" => |thread: &Thread, _: bool| files::Result::<i64>::Err(Errno::ENOSYS).or_io_exception(thread),
+    "makePipe(Z)J" => |thread: &Thread, _: bool| Err::<i64, _>(Errno::ENOSYS).or_io_exception(thread),
 ];
 
 pub const NATIVE_THREAD: &[Native] = natives![

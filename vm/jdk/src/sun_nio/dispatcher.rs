@@ -11,7 +11,7 @@ use ibrik_runtime::{Local, Object, Result, Thread, natives};
 use super::attributes::{read_space, read_status};
 use super::linux::MountTable;
 use crate::java_io::address::{Address, Owned};
-use crate::java_io::failure::OrThrow;
+use crate::java_io::failure::{OrThrow, error_number};
 use crate::java_io::{descriptor, files};
 
 static CONSTANTS: KnownClass = KnownClass::new("sun/nio/fs/UnixConstants");
@@ -68,7 +68,7 @@ pub const NATIVES: &[Native] = calls![
     },
     "mkdir0(JI)V" => |name: Address, mode: i32| files().create_directory(path(name), mode as u32),
     "rmdir0(J)V" => |name: Address| files().remove_directory(path(name)),
-    "mknod0(JIJ)V" => |_name: Address, _mode: i32, _device: i64| files::Result::<()>::Err(Errno::EPERM),
+    "mknod0(JIJ)V" => |_name: Address, _mode: i32, _device: i64| Err::<(), _>(Errno::EPERM),
 
     "lstat0(JLsun/nio/fs/UnixFileAttributes;)V" => |name: Address, attributes: &Object| {
         read_status(Target::NoFollow(path(name)), attributes)
@@ -99,10 +99,11 @@ pub const NATIVES: &[Native] = calls![
     "fdopendir(I)J" => |file: i32| Directory::open(Descriptor(file)),
     "closedir(J)V" => |directory: Owned<Directory>| files().close(directory.take_back().file),
 
-    "fgetxattr0(IJJI)I" => |_file: i32, _name: Address, _value: Address, _length: i32| no_extended_attributes::<i32>(),
-    "fsetxattr0(IJJI)V" => |_file: i32, _name: Address, _value: Address, _length: i32| no_extended_attributes::<()>(),
-    "fremovexattr0(IJ)V" => |_file: i32, _name: Address| no_extended_attributes::<()>(),
-    "flistxattr(IJI)I" => |_file: i32, _list: Address, _length: i32| no_extended_attributes::<i32>(),
+    // No file has extended attributes, or can be given one.
+    "fgetxattr0(IJJI)I" => |_file: i32, _name: Address, _value: Address, _length: i32| Err::<i32, _>(Errno::ENODATA),
+    "fsetxattr0(IJJI)V" => |_file: i32, _name: Address, _value: Address, _length: i32| Err::<(), _>(Errno::ENOTSUP),
+    "fremovexattr0(IJ)V" => |_file: i32, _name: Address| Err::<(), _>(Errno::ENODATA),
+    "flistxattr(IJI)I" => |file: i32, _list: Address, _length: i32| files().flags(Descriptor(file)).map(|_| 0i32),
     ;
     "init()I" => |_: &Thread| SUPPORTS_OPENAT | SUPPORTS_BIRTHTIME,
     "fchmodatNoFollowSupported0()Z" => |_: &Thread| false,
@@ -163,10 +164,6 @@ fn open_flags(thread: &Thread, bits: i32) -> Result<OpenFlags> {
     Ok(options.into_iter().filter(|option| bits & option.0 != 0).fold(access, |flags, option| flags | option.1))
 }
 
-fn error_number(outcome: files::Result<()>) -> i32 {
-    outcome.err().map_or(0, |errno| errno.0)
-}
-
 fn array(thread: &Thread, bytes: files::Result<Vec<u8>>) -> Result<Local> {
     thread.new_array_of(&bytes.or_unix_exception(thread)?)
 }
@@ -180,10 +177,6 @@ fn set_times(target: Target, accessed: i64, modified: i64) -> files::Result<()> 
     const SECOND: i64 = 1_000_000_000;
     let time = |time: i64| Timestamp { seconds: time.div_euclid(SECOND), nanoseconds: time.rem_euclid(SECOND) as u32 };
     files().set_times(target, Some(time(accessed)), Some(time(modified)))
-}
-
-fn no_extended_attributes<T>() -> files::Result<T> {
-    Err(Errno::ENOTSUP)
 }
 
 fn name_of_id(thread: &Thread, id: i32) -> Result<Local> {

@@ -42,6 +42,10 @@ pub const BUFFERED_COPY: &[Native] = natives![
     },
 ];
 
+/// Files cannot be watched, which `newWatchService` reports with an `IOException`.
+pub const WATCH_SERVICE: &[Native] =
+    natives!["inotifyInit()I" => |thread: &Thread| Err::<i32, _>(Errno::ENOSYS).or_unix_exception(thread)];
+
 /// A cursor in the mount table.
 #[derive(Default)]
 pub struct MountTable {

@@ -13,6 +13,7 @@ pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
         b"fs/UnixNativeDispatcher" => dispatcher::NATIVES,
         b"fs/LinuxNativeDispatcher" => linux::NATIVES,
         b"fs/UnixFileSystem" => linux::BUFFERED_COPY,
+        b"fs/LinuxWatchService" => linux::WATCH_SERVICE,
         b"ch/IOUtil" => channels::IO_UTIL,
         b"ch/NativeThread" => channels::NATIVE_THREAD,
         b"ch/UnixDispatcher" => channels::DISPATCHER,

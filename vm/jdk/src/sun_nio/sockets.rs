@@ -1,12 +1,13 @@
 //! The socket side of `sun.nio.ch` on a machine without a network stack: its classes initialise, and making a socket
 //! or a selector fails with an exception that callers expect.
 
-use ibrik_platform::files::{self, Errno};
+use ibrik_platform::files::{Descriptor, Errno, OpenFlags, Path};
 use ibrik_runtime::known::KnownClass;
 use ibrik_runtime::native::Native;
-use ibrik_runtime::{Result, Thread, natives};
+use ibrik_runtime::{Object, Result, Thread, natives};
 
 use crate::java_io::failure::OrThrow;
+use crate::java_io::{descriptor, files};
 
 static SOCKET_EXCEPTION: KnownClass = KnownClass::new("java/net/SocketException");
 
@@ -60,9 +61,14 @@ pub const INHERITED_CHANNEL: &[Native] = constants![
     "initIDs()V" = (),
     ;
     "dup(I)I" => |thread: &Thread, file: i32| {
-        crate::java_io::files().duplicate(files::Descriptor(file)).map(|file| file.0).or_io_exception(thread)
+        files().duplicate(Descriptor(file)).map(|file| file.0).or_io_exception(thread)
     },
-    "close0(I)V" => |thread: &Thread, file: i32| crate::java_io::descriptor::close(thread, files::Descriptor(file)),
+    "close0(I)V" => |thread: &Thread, file: i32| descriptor::close(thread, Descriptor(file)),
+    // Java opens only /dev/null with it, for both reading and writing.
+    "open0(Ljava/lang/String;I)I" => |thread: &Thread, path: &Object, _: i32| {
+        let file = files().open(Path::new(&path.to_text(thread)), OpenFlags::READ | OpenFlags::WRITE, 0);
+        file.map(|file| file.0).or_io_exception(thread)
+    },
     "soType0(I)I" => |_: &Thread, _: i32| -1i32,
 ];
 
@@ -71,7 +77,7 @@ pub const EPOLL: &[Native] = constants![
     "eventsOffset()I" = 0i32,
     "dataOffset()I" = 8i32,
     ;
-    "create()I" => |thread: &Thread| files::Result::<i32>::Err(Errno::ENOSYS).or_io_exception(thread),
+    "create()I" => |thread: &Thread| Err::<i32, _>(Errno::ENOSYS).or_io_exception(thread),
 ];
 
 fn no_socket(thread: &Thread) -> Result<i32> {

@@ -3,6 +3,7 @@
 //! Whatever can reach a safepoint takes a `&Thread`. The type is not `Sync`, so a closure that must be `Send` cannot
 //! reach one; that is how raw views of the heap and the native state are kept apart from collections.
 
+mod cpu_clock;
 mod java;
 pub mod monitor;
 mod registry;
@@ -104,6 +105,7 @@ pub struct Thread {
     /// How often the thread has waited to enter a monitor, and how often for anything else.
     times_blocked: Cell<u64>,
     times_waited: Cell<u64>,
+    cpu_clock: cpu_clock::CpuClock,
     scoped_value_cache: Root,
     waker: spin::Once<Arc<Waker>>,
     hash_state: Cell<u32>,
@@ -131,6 +133,7 @@ impl Thread {
             blocked_on: Root::default(),
             times_blocked: Cell::new(0),
             times_waited: Cell::new(0),
+            cpu_clock: cpu_clock::CpuClock::default(),
             scoped_value_cache: Root::default(),
             waker: spin::Once::new(),
             hash_state: Cell::new(1),
@@ -250,7 +253,9 @@ impl Thread {
     /// Runs something that may give up the CPU, such as a read from the console. Collections may happen meanwhile.
     pub fn blocking<T>(&self, action: impl FnOnce() -> T) -> T {
         vm().buffers.swap(self);
+        self.cpu_clock.pause();
         let result = action();
+        self.cpu_clock.resume();
         vm().buffers.swap(self);
         result
     }

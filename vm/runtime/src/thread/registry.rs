@@ -98,6 +98,7 @@ impl ThreadAddress {
         vm.buffers.swap(thread);
         let mut bottom = crate::interpreter::Frame::bottom(thread.stack.middle() as *mut u64);
         thread.top_frame.set(&raw mut bottom);
+        thread.cpu_clock.resume();
         body(thread);
         vm.buffers.swap(thread);
         vm.threads.live.lock().remove(&self);

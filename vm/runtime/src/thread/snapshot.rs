@@ -1,6 +1,7 @@
 //! What all Java threads are doing at one moment, for thread dumps and for finding deadlocks.
 
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use super::{Activation, Thread};
 use crate::{Local, vm};
@@ -15,6 +16,7 @@ pub struct Snapshot {
     pub monitors: Vec<Local>,
     pub times_blocked: u64,
     pub times_waited: u64,
+    pub cpu_time: Duration,
     pub activations: Vec<Activation>,
 }
 
@@ -40,6 +42,7 @@ impl Thread {
             monitors,
             times_blocked: other.times_blocked.get(),
             times_waited: other.times_waited.get(),
+            cpu_time: if core::ptr::eq(self, other) { self.cpu_time() } else { other.cpu_clock.while_paused() },
             activations: if with_frames { other.activations() } else { Vec::new() },
         })
     }

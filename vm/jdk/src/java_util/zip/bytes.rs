@@ -28,7 +28,7 @@ impl<'a> Bytes<'a> {
         }
     }
 
-    /// Where the byte at `offset` is until the next safepoint. Input and output may share an array, so this is no slice.
+    /// Where the byte at `offset` is until the next safepoint. It is no slice, as input and output may overlap.
     pub fn pointer(&self, offset: usize) -> *mut u8 {
         match self {
             Self::Array(array, range) => {

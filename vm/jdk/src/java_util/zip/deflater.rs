@@ -19,13 +19,19 @@ pub const NATIVES: &[Native] = stream_natives![
     "init(IIZ)J" => |thread: &Thread, level: i32, strategy: i32, is_raw: bool| {
         // SAFETY: the stream is new, and stays where it is.
         let initialize = |stream, bits| unsafe {
+            let level = own_level(level);
             deflateInit2_(stream, level, Z_DEFLATED, bits, MEMORY_LEVEL, strategy, zlibVersion(), STREAM_SIZE)
         };
         Stream::create(thread, STATE_SIZE, is_raw, initialize)
     },
 ];
 
-/// If the lowest bit of `parameters` is set, the rest holds a new strategy and level, and the call is for changing them.
+/// Level 1 of zlib-rs has only fixed codes, and compresses far worse than programs expect. Its level 2 is zlib's 1.
+fn own_level(level: i32) -> i32 {
+    if level == 1 { 2 } else { level }
+}
+
+/// If the lowest bit of `parameters` is set, the call is to change to the strategy and level that the rest holds.
 fn compress(
     thread: &Thread,
     _: &Object,
@@ -40,7 +46,7 @@ fn compress(
     // SAFETY: the stream is a deflater's, and `run` gives it valid input and output.
     let progress = stream.run(thread, sides, usize::MAX, |stream, is_last| unsafe {
         if is_change && (is_last || !has_begun) {
-            let code = deflateParams(stream, parameters >> 3, parameters >> 1 & 3);
+            let code = deflateParams(stream, own_level(parameters >> 3), parameters >> 1 & 3);
             has_changed = code == Z_OK;
             code
         } else {

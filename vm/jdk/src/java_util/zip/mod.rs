@@ -20,7 +20,8 @@ macro_rules! checksum {
             "update(II)I" => |_: &Thread, sum: i32, byte: i32| $update(sum as u32, &[byte as u8]) as i32,
             concat!("updateBytes", $suffix, "(I[BII)I") =>
                 |thread: &Thread, sum: i32, array: &Object, offset: i32, length: i32| {
-                    Bytes::array(thread, array, offset, length).map(|bytes| bytes.fold(thread, sum as u32, $update) as i32)
+                    let bytes = Bytes::array(thread, array, offset, length);
+                    bytes.map(|bytes| bytes.fold(thread, sum as u32, $update) as i32)
                 },
             concat!("updateByteBuffer", $suffix, "(IJII)I") =>
                 |thread: &Thread, sum: i32, address: Address, offset: i32, length: i32| {

@@ -4,9 +4,11 @@
 
 use alloc::boxed::Box;
 use core::ffi::{CStr, c_int};
+use core::time::Duration;
 
+use ibrik_heap::Request;
 use ibrik_runtime::known::KnownClass;
-use ibrik_runtime::{Result, Thread, Thrown, errors};
+use ibrik_runtime::{Result, Thread, Thrown, errors, vm};
 use libz_rs_sys::{Z_BUF_ERROR, Z_DATA_ERROR, Z_MEM_ERROR, Z_OK, Z_STREAM_END, Z_STREAM_ERROR, z_stream};
 
 use super::bytes::Bytes;
@@ -47,7 +49,7 @@ impl Stream {
         is_raw: bool,
         initialize: impl FnOnce(*mut z_stream, c_int) -> c_int,
     ) -> Result<i64> {
-        thread.reserve_memory(size, "no memory for a zlib stream")?;
+        make_room(thread, size)?;
         let mut stream = Box::<Self>::default();
         let code = initialize(&mut stream.0, if is_raw { -15 } else { 15 });
         stream.check(thread, code).map(|()| Owned::give(stream))
@@ -118,6 +120,18 @@ impl Stream {
     }
 }
 
+/// Many programs drop streams without ending them. Only the cleaner's thread frees those, after a collection.
+fn make_room(thread: &Thread, size: usize) -> Result<()> {
+    let is_short = || vm().platform.memory().usage().available < size;
+    if is_short() {
+        thread.collect(Request::Full, "Zlib Stream");
+        for milliseconds in [1, 4, 16, 64].into_iter().take_while(|_| is_short()) {
+            thread.block_until(Some(vm().platform.uptime() + Duration::from_millis(milliseconds)), || false);
+        }
+    }
+    thread.reserve_memory(size, "no memory for a zlib stream")
+}
+
 /// The natives that the two classes have in common, and then those of the class. Each of the four methods that do the
 /// work calls `$work` with the thread, the receiver, the stream, its input and output, and the `$extra` parameters.
 macro_rules! stream_natives {
@@ -154,8 +168,8 @@ macro_rules! stream_natives {
                 let sides = (&Bytes::memory(input, length), &Bytes::memory(output, room));
                 $work(thread, this, stream.get(), sides, $($extra),*)
             },
-            "setDictionary(J[BII)V" => |thread: &Thread, stream: Owned<Stream>, array: &Object, from: i32, length: i32| {
-                stream.get().set_dictionary(thread, $set_dictionary, &Bytes::array(thread, array, from, length)?)
+            "setDictionary(J[BII)V" => |thread: &Thread, stream: Owned<Stream>, array: &Object, at: i32, length: i32| {
+                stream.get().set_dictionary(thread, $set_dictionary, &Bytes::array(thread, array, at, length)?)
             },
             "setDictionaryBuffer(JJI)V" => |thread: &Thread, stream: Owned<Stream>, address: Address, length: i32| {
                 stream.get().set_dictionary(thread, $set_dictionary, &Bytes::memory(address, length))
