@@ -52,8 +52,8 @@ pub fn file_faults(machine: Machine) {
     let digest = || {
         let samples =
             mapped.iter().flat_map(|bytes| bytes.iter().step_by(if bytes.len() > 1 << 20 { 30_011 } else { 1 }));
-        // SAFETY: a reference is valid to read; the read is volatile so that each pass really makes it.
         samples.fold(0_u64, |sum, byte| {
+            // SAFETY: a reference is valid to read; the read is volatile so that each pass really makes it.
             sum.wrapping_mul(31).wrapping_add(unsafe { (&raw const *byte).read_volatile() }.into())
         })
     };

@@ -172,7 +172,9 @@ pub fn stop_the_world(machine: Machine) {
         spin_for(machine, 15 * MILLISECOND);
         assert!(!RAN.load(Relaxed));
     });
-    while !RAN.load(Relaxed) {}
+    while !RAN.load(Relaxed) {
+        core::hint::spin_loop();
+    }
     scheduler.set_preemptible(false);
     other.unwrap().join(machine);
 }
