@@ -1,2 +1,55 @@
 //! The optimising compiler.
+//!
+//! [`build`] parses bytecode into an SSA graph, and inlines, speculates and simplifies as it goes. [`passes`] improve
+//! the graph. [`lower`] expands barriers and allocation, places what the runtime must find in the frame, and has
+//! Cranelift select instructions and allocate registers. Only the first step looks at the heap; the others run in the
+//! native state, where the timer pre-empts them.
 #![no_std]
+
+extern crate alloc;
+
+mod build;
+mod ir;
+mod lower;
+mod passes;
+
+use ibrik_runtime::compiled::{Bailout, Compilation, Compiler, Request};
+use ibrik_runtime::{Thread, vm};
+use spin::Once;
+
+use crate::ir::Graph;
+use crate::lower::Target;
+
+/// Cranelift's share of the stack.
+const STACK: usize = 256 * 1024;
+/// What lowering one node of the graph takes from the pool at its peak, roughly.
+const BYTES_PER_NODE: usize = 2048;
+
+#[derive(Default)]
+pub struct Jit {
+    /// Made on first use, since short programs compile nothing.
+    target: Once<Target>,
+}
+
+impl Compiler for Jit {
+    fn compile(&self, thread: &Thread, request: &Request) -> Result<Compilation, Bailout> {
+        let short = |thrown| {
+            thread.catch(thrown);
+            Bailout::OutOfMemory
+        };
+        thread.reserve_stack(STACK).map_err(short)?;
+        let target = self.target.call_once(Target::detect);
+        let built = build::build(thread, request, target)?;
+        thread.reserve_memory(built.graph.nodes.len() * BYTES_PER_NODE, "no memory to compile").map_err(short)?;
+
+        let mut graph = built.graph;
+        let schedule = thread.native(|| passes::optimize(&mut graph, request));
+        if vm().options.print_ir {
+            vm().print(format_args!("{:?}:\n{}", request.method, graph.listing(&schedule)));
+        }
+        let roots: alloc::vec::Vec<_> = built.constants.iter().map(|constant| constant.root_address()).collect();
+        let finish = move |graph: Graph| lower::lower(&graph, &schedule, &roots, request, target);
+        let compilation = thread.native(move || finish(graph))?;
+        Ok(Compilation { constants: built.constants, not_overridden: built.not_overridden, ..compilation })
+    }
+}

@@ -30,7 +30,7 @@ pub enum Math {
     Reinterpret,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnsafeOperation {
     Get,
     Put,

@@ -199,6 +199,9 @@ pub(super) unsafe extern "C" fn interpret(thread: &Thread, registers: &Registers
     unsafe {
         let method: &Method = metadata::widen(registers.integer(0) as u32);
         let outcome = call_out(thread, frame, || {
+            if crate::vm().options.deoptimize_a_lot {
+                super::deoptimize::stress_callers(thread);
+            }
             let arguments = thread.free_slots();
             for (slot, place) in places(method.prepare(thread)?.parameters()) {
                 *arguments.add(slot) = match place {

@@ -6,22 +6,37 @@ use smallvec::SmallVec;
 
 use super::calls::{Leave, Registers, call_out, leave};
 use super::code::{Location, Resume, Scope, Slot};
-use super::{CompiledFrame, CompiledFrames};
+use super::{Cause, CompiledFrame, CompiledFrames};
 use crate::interpreter::{self, Frame, Routine};
 use crate::{Object, Result, Thread, Thrown, Value};
+
+/// Under `-XX:+DeoptimizeALot`, at most so many guards pass before one fails, and about one call into the interpreter
+/// in `STRESS_CALLS` takes the frames that wait for it out of compiled code.
+const STRESS_INTERVAL: u32 = 4096;
+const STRESS_CALLS: u32 = 16;
+
+#[cold]
+pub(super) fn stress_callers(thread: &Thread) {
+    if thread.next_hash().is_multiple_of(STRESS_CALLS) {
+        thread.compiled_frames().take(STRESS_CALLS as usize).for_each(|frame| frame.redirect(thread));
+    }
+}
 
 /// A guard has failed in the caller of the stub whose frame is `stub`.
 ///
 /// # Safety
 /// Compiled code has called that stub.
-pub(super) unsafe fn deoptimize_caller(thread: &Thread, stub: usize, was_hoisted: bool) -> Leave {
+pub(super) unsafe fn deoptimize_caller(thread: &Thread, stub: usize, cause: Cause) -> Leave {
     // SAFETY: the caller's promise.
     let frame = unsafe { CompiledFrames::above(thread, stub) }.next().expect("compiled code has called");
-    if was_hoisted {
+    if cause == Cause::HoistedGuard {
         frame.code.forbid_hoisting();
     }
     let scope = frame.scopes().next().expect("a site has a scope");
-    frame.code.fail(format_args!("a guard in {:?} at {}", scope.method, scope.index));
+    match cause {
+        Cause::Stress => thread.stress_countdown.set((thread.next_hash() % STRESS_INTERVAL) as i32),
+        _ => frame.code.fail(format_args!("a guard in {:?} at {}", scope.method, scope.index)),
+    }
     // SAFETY: as above.
     unsafe { deoptimize(thread, stub, frame, Ok(Value::Void)) }
 }

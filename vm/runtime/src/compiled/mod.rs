@@ -31,5 +31,5 @@ pub(crate) use calls::{call, interpreter_entry};
 pub use calls::{frame_offsets, preserving_service_entry, service_entry};
 pub use code::{Compilation, Location, OnThrow, Resume, Scope, Site, Slot};
 pub(crate) use frames::{CompiledFrame, CompiledFrames};
-pub use services::{Fault, Service};
+pub use services::{Cause, Fault, Service};
 pub(crate) use tiering::{LoopOutcome, Tiering, note_hot_call, note_hot_loop};

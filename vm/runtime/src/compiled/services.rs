@@ -14,7 +14,7 @@ use crate::{Class, Local, Object, Result, Thread, errors};
 pub enum Service {
     /// A safepoint poll or stack check has failed.
     Poll,
-    /// Goes on in the interpreter. It takes whether a speculation that was moved out of a loop has failed.
+    /// Takes a [`Cause`], and goes on in the interpreter.
     Deoptimize,
     /// Takes a class, and gives an instance.
     New,
@@ -32,12 +32,23 @@ pub enum Service {
     IdentityHash,
     /// Takes a class and a method, and gives the method that a call reaches.
     Select,
-    /// Takes a class.
+    /// Takes a class, and gives 0 if this thread is still initialising it.
     Initialize,
     /// Takes a [`Fault`] and its two details, and throws.
     Fault,
     /// Takes an exception, and throws it.
     Throw,
+}
+
+/// Why compiled code leaves the rest to the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum Cause {
+    Guard,
+    /// The guard was moved out of a loop, which might never have come to it.
+    HoistedGuard,
+    /// Only `-XX:+DeoptimizeALot`; the code stays.
+    Stress,
 }
 
 /// An exception that an instruction throws by itself.
@@ -62,7 +73,11 @@ pub(super) unsafe extern "C" fn serve(thread: &Thread, registers: &Registers, fr
     // SAFETY: compiled code has passed a service and the arguments that it takes.
     let end = unsafe {
         match core::mem::transmute::<u32, Service>(registers.integer(0) as u32) {
-            Service::Deoptimize => deoptimize::deoptimize_caller(thread, frame, registers.integer(1) as u32 != 0),
+            Service::Deoptimize => deoptimize::deoptimize_caller(
+                thread,
+                frame,
+                core::mem::transmute::<u32, Cause>(registers.integer(1) as u32),
+            ),
             service => leave(thread, frame, call_out(thread, frame, || perform(thread, service, registers, frame))),
         }
     };
@@ -96,7 +111,7 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
             Service::IsSubtype => class(1).is_subtype_of(class(2)).into(),
             Service::IdentityHash => object(1)?.identity_hash(thread) as u64,
             Service::Select => class(1).select(thread, widen(int(2) as u32))?.address().into(),
-            Service::Initialize => class(1).initialize(thread).map(|()| 0)?,
+            Service::Initialize => class(1).initialize(thread).map(|()| class(1).is_initialized().into())?,
             Service::Throw => return Err(thread.throw(&*object(1)?)),
             Service::Fault => {
                 return Err(match core::mem::transmute::<u32, Fault>(int(1) as u32) {

@@ -48,6 +48,7 @@ pub mod offsets {
     pub const LOCKS_END: usize = offset_of!(Thread, locks) + super::monitor::LockStack::END;
     pub const JAVA_THREAD: usize = offset_of!(Thread, java_thread);
     pub const SERVICE_RESULT: usize = offset_of!(Thread, service_result);
+    pub const STRESS_COUNTDOWN: usize = offset_of!(Thread, stress_countdown);
     pub const LEAVING_FRAME: usize = offset_of!(Thread, leaving_frame);
 }
 
@@ -92,6 +93,8 @@ pub struct Thread {
     /// What a service that preserves all registers gives back, and the frame that its stub returns from.
     pub(crate) service_result: Cell<u64>,
     pub(crate) leaving_frame: Cell<usize>,
+    /// The guards that may still pass under `-XX:+DeoptimizeALot`.
+    pub(crate) stress_countdown: Cell<i32>,
     /// The innermost frame. The interpreter's stack is free from its stack pointer up.
     pub(crate) top_frame: Cell<*mut Frame>,
     pub(crate) stack: Stack,
@@ -124,6 +127,7 @@ impl Thread {
             java_thread: Root::default(),
             service_result: Cell::new(0),
             leaving_frame: Cell::new(0),
+            stress_countdown: Cell::new(0),
             top_frame: Cell::new(core::ptr::null_mut()),
             stack,
             locals: RootPool::new(),

@@ -1,0 +1,303 @@
+//! Calls: finding their target by type, class hierarchy or profile, and inlining it.
+
+use ibrik_classfile::bytecode::Instruction;
+use ibrik_classfile::{BasicType, Kind, MemberKind};
+use ibrik_heap::Scalar;
+use ibrik_runtime::class::{Traits, offsets};
+use ibrik_runtime::compiled::Resume;
+use ibrik_runtime::interpreter::TypeProfile;
+use ibrik_runtime::intrinsics::Intrinsic;
+use ibrik_runtime::link::handles::{self, Linker};
+use ibrik_runtime::link::members;
+use ibrik_runtime::{Class, Method};
+use smallvec::SmallVec;
+
+use super::control::Arms;
+use super::facts::Type;
+use super::scope::Scope;
+use super::{Builder, Flow};
+use crate::ir::{NodeId, Op, Test};
+
+/// Sizes in bytes of bytecode up to which a method is inlined: anywhere, where it is called at all, and where often.
+const TRIVIAL_SIZE: usize = 12;
+const SMALL_SIZE: usize = 35;
+const HOT_SIZE: usize = 325;
+/// Calls for each run of the compiled method's entry.
+const WARM: f32 = 0.02;
+const HOT: f32 = 0.25;
+/// A method whose own code is larger gains too little from being compiled again inside another.
+const LARGE_CODE: usize = 4000;
+const MAX_DEPTH: usize = 14;
+const MAX_RECURSION: usize = 1;
+/// Numbers of nodes past which only small methods are inlined, and then only those that the JDK insists on.
+const NODE_BUDGET: usize = 2000;
+const SMALL_NODE_BUDGET: usize = 4000;
+const FORCED_NODE_BUDGET: usize = 12_000;
+const MAX_FORCED_DEPTH: usize = 100;
+/// At a site with many classes, one that has this share of the calls gets a test of its own.
+const DOMINANT_SHARE: f32 = 0.6;
+
+/// The running call instruction.
+#[derive(Clone)]
+pub struct Call {
+    pub arguments: SmallVec<[NodeId; 8]>,
+    /// The slots that it takes off the stack, which are not always those of the arguments.
+    popped: usize,
+    result: BasicType,
+    frequency: f32,
+}
+
+impl Builder<'_> {
+    /// Gives the number of slots that the call takes, and its result.
+    pub(super) fn invoke(&mut self, instruction: Instruction, entry: u16) -> Flow<(usize, Option<NodeId>)> {
+        let class = self.scope.class();
+        if let Some(adapter) = self.scope.routine.adapter(self.scope.index) {
+            let mut call = self
+                .call_site(adapter.method.argument_slots() - usize::from(adapter.appendix().is_some()), adapter.method);
+            if !matches!(instruction, Instruction::InvokeDynamic(_)) {
+                self.non_null(call.arguments[0])?;
+            }
+            call.arguments.extend(adapter.appendix().map(|appendix| self.object(appendix)));
+            return Ok((call.popped, self.call_exactly(&call, adapter.method)?));
+        }
+
+        let is_static = matches!(instruction, Instruction::InvokeStatic(_));
+        let linked = class.resolved_method(entry).filter(|method| method.is_static() == is_static).and_then(|method| {
+            let member = class.pool().member_ref(entry).ok()?;
+            Some((method, class.resolved_class(member.class)?, member.kind))
+        });
+        let (method, named, kind) = self.resolved(linked)?;
+        let call = self.call_site(method.argument_slots(), method);
+        let result = if is_static {
+            self.initialize(method.class())?;
+            self.call_exactly(&call, method)?
+        } else {
+            self.non_null(call.arguments[0])?;
+            match instruction {
+                Instruction::InvokeSpecial(_) => {
+                    self.call_exactly(&call, members::special_target(class, named, method))?
+                }
+                _ => self.call_virtual(
+                    &call,
+                    method,
+                    (kind == MemberKind::Method).then_some(named),
+                    self.scope.type_profile(),
+                )?,
+            }
+        };
+        Ok((call.popped, result))
+    }
+
+    fn call_site(&self, popped: usize, method: &Method) -> Call {
+        let (scope, stack) = (&self.scope, &self.scope.frame.stack);
+        let count = scope.routine.site_count(scope.index);
+        let frequency =
+            if scope.routine.call_count() == 0 { self.path.frequency } else { scope.unit_frequency * count as f32 };
+        Call {
+            arguments: stack[stack.len() - popped..].iter().flatten().copied().collect(),
+            popped,
+            result: method.result(),
+            frequency,
+        }
+    }
+
+    /// `named` is a class that the verifier has shown the receiver to have.
+    fn call_virtual(
+        &mut self,
+        call: &Call,
+        method: &'static Method,
+        named: Option<&'static Class>,
+        profile: TypeProfile,
+    ) -> Flow<Option<NodeId>> {
+        let receiver = call.arguments[0];
+        let known = self.type_of(receiver);
+        let narrower =
+            known.class.filter(|known| !known.is_interface() && known.is_subtype_of(named.unwrap_or(method.class())));
+        let class = narrower.or(named);
+        if let Some(target) = class.and_then(|class| class.try_select(method)).filter(|target| !target.is_abstract()) {
+            // A class may implement an interface's method anew without overriding anything in a vtable.
+            let is_own = !target.class().is_interface();
+            if narrower.is_some() && known.is_exact || class.is_some_and(Class::is_leaf) || is_own && target.is_bound()
+            {
+                return self.call_exactly(call, target);
+            }
+            if is_own && !target.is_overridden() {
+                if !self.not_overridden.contains(&target) {
+                    self.not_overridden.push(target);
+                }
+                return self.call_exactly(call, target);
+            }
+        }
+
+        let seen: u32 = profile.classes.iter().flatten().map(|&(_, count)| count).fold(0, u32::saturating_add);
+        let is_complete = self.scope.trusts(profile.objects) && seen >= profile.objects;
+        let is_worth_a_test = |count: u32| is_complete || count as f32 >= DOMINANT_SHARE * profile.objects as f32;
+        let is_possible = |seen: &Class| class.is_none_or(|class| seen.is_subtype_of(class));
+        let cases =
+            profile.classes.into_iter().flatten().filter(|&(seen, count)| is_worth_a_test(count) && is_possible(seen));
+        let cases: SmallVec<[_; 2]> =
+            cases.filter_map(|(seen, count)| Some((seen, seen.try_select(method)?, count))).collect();
+        let is_complete = is_complete && cases.len() == profile.classes.iter().flatten().count();
+
+        let (own, mut arms, mut left) = (self.class_of(receiver), Arms::new(), profile.objects as f32);
+        for (position, &(seen, target, count)) in cases.iter().enumerate() {
+            let seen = self.address(seen.address());
+            let call =
+                &Call { frequency: call.frequency * count as f32 / profile.objects.max(1) as f32, ..call.clone() };
+            if is_complete && position + 1 == cases.len() {
+                self.arm(&mut arms, Some(self.path.clone()), |this| {
+                    this.guard(Test::EQUAL, own, seen).and_then(|()| this.call_exactly(call, target))
+                });
+                return self.join(arms);
+            }
+            let [matched, other] = self.split(Test::EQUAL, own, seen, (count as f32 / left.max(1.0)).min(0.99));
+            left -= count as f32;
+            self.arm(&mut arms, matched, |this| this.call_exactly(call, target));
+            if self.resume(other).is_err() {
+                return self.join(arms);
+            }
+        }
+        self.arm(&mut arms, Some(self.path.clone()), |this| {
+            let target = match method.vtable_index() {
+                Some(index) => this.class_part(own, offsets::VTABLE + index * size_of::<u32>(), Scalar::I32),
+                None => {
+                    let method = this.address(method.address());
+                    this.select_method(own, method)
+                }
+            };
+            this.emit_call(call, target, Some(method))
+        });
+        self.join(arms)
+    }
+
+    fn select_method(&mut self, class: NodeId, method: NodeId) -> NodeId {
+        let state = self.state(Resume::Execute, 0);
+        self.append(Op::SelectMethod, Some(Kind::Int), &[class, method], Some(state))
+    }
+
+    /// Calls just this method. Any receiver is known not to be null.
+    fn call_exactly(&mut self, call: &Call, method: &'static Method) -> Flow<Option<NodeId>> {
+        if let Some(linker) = Linker::of(method) {
+            return self.link(call, linker);
+        }
+        if let Some(result) = Intrinsic::of(method).and_then(|intrinsic| self.intrinsic(intrinsic, call, method)) {
+            return result;
+        }
+        match self
+            .should_inline(call, method)
+            .then(|| Scope::new(self.thread, method, None, self.request.speculates))
+            .flatten()
+        {
+            Some(callee) => self.inline(call, callee),
+            None => self.call_out_of_line(call, method),
+        }
+    }
+
+    pub(super) fn call_out_of_line(&mut self, call: &Call, method: &'static Method) -> Flow<Option<NodeId>> {
+        let target = self.address(method.address());
+        self.emit_call(call, target, Some(method))
+    }
+
+    /// `declaration` tells the type of the result.
+    fn emit_call(&mut self, call: &Call, target: NodeId, declaration: Option<&Method>) -> Flow<Option<NodeId>> {
+        let state = self.state(Resume::AfterCall(call.result), call.popped);
+        let inputs: SmallVec<[_; 8]> = [target].into_iter().chain(call.arguments.iter().copied()).collect();
+        let result = self.call_out(|catches| Op::Call { catches }, call.result.kind(), &inputs, state)?;
+        if let (Some(result), Some(method), BasicType::Reference) = (result, declaration, call.result) {
+            self.define_type(result, Type::declared(method.class(), method.signature().result));
+        }
+        Ok(result)
+    }
+
+    /// Looks through a linker of method handles: now if its handle or member is a constant, and else when running.
+    fn link(&mut self, call: &Call, linker: Linker) -> Flow<Option<NodeId>> {
+        let mut call = call.clone();
+        let member = match linker {
+            Linker::InvokeBasic => {
+                let form = self.load_field(call.arguments[0], handles::FORM.field());
+                // A form's entry may be replaced, but only by one that does the same.
+                match self.object_constant(form).and_then(|form| handles::FORM_ENTRY.get(self.thread, form)) {
+                    Some(entry) => self.object(&entry),
+                    None => self.load_field(form, handles::FORM_ENTRY.field()),
+                }
+            }
+            _ => call.arguments.pop().expect("a linker takes a member"),
+        };
+        self.non_null(member)?;
+        if matches!(linker, Linker::ToSpecial | Linker::ToSelected) {
+            self.non_null(call.arguments[0])?;
+        }
+        match (self.object_constant(member).and_then(handles::member_method), linker) {
+            (Some(method), Linker::ToSelected) => {
+                let named = Some(method.class()).filter(|class| !class.is_interface());
+                self.call_virtual(&call, method, named, TypeProfile::default())
+            }
+            (Some(method), _) => self.call_exactly(&call, method),
+            (None, _) => {
+                let mut target = self.load_field(member, handles::MEMBER_METHOD.field());
+                if linker == Linker::ToSelected {
+                    let class = self.class_of(call.arguments[0]);
+                    target = self.select_method(class, target);
+                }
+                self.emit_call(&call, target, None)
+            }
+        }
+    }
+
+    fn should_inline(&self, call: &Call, method: &'static Method) -> bool {
+        let Some(code) =
+            method.code().ok().flatten().filter(|_| !Intrinsic::of(method).is_some_and(Intrinsic::replaces_bytecode))
+        else {
+            return false;
+        };
+        let (traits, size, nodes) = (method.traits(), code.bytes.len(), self.graph.nodes.len());
+        if traits.contains(Traits::DO_NOT_INLINE)
+            || self.callers.len() >= MAX_FORCED_DEPTH
+            || nodes > FORCED_NODE_BUDGET
+        {
+            return false;
+        }
+        let enclosing = || self.callers.iter().copied().chain([self.scope.method]);
+        let recursion = enclosing().filter(|&other| other == method).count();
+        // The same lambda form serves many handles, so meeting it again is no recursion.
+        if traits.contains(Traits::LAMBDA_FORM) || traits.contains(Traits::FORCE_INLINE) && recursion <= MAX_RECURSION {
+            return true;
+        }
+        let depth =
+            enclosing().filter(|other| !other.traits().intersects(Traits::FORCE_INLINE | Traits::HIDDEN)).count();
+        let routine = method.routine().filter(|routine| routine.call_count() > 0);
+        let is_large = routine.and_then(|routine| routine.compiled_size()).is_some_and(|size| size > LARGE_CODE);
+        let largest = match call.frequency {
+            _ if depth > MAX_DEPTH || recursion > MAX_RECURSION || nodes > SMALL_NODE_BUDGET => 0,
+            _ if routine.is_none() || is_large => TRIVIAL_SIZE,
+            HOT.. if nodes <= NODE_BUDGET => HOT_SIZE,
+            WARM.. => SMALL_SIZE,
+            _ => TRIVIAL_SIZE,
+        };
+        size <= largest && (routine.is_some() || !is_large)
+    }
+
+    fn inline(&mut self, call: &Call, mut callee: Scope) -> Flow<Option<NodeId>> {
+        if let Err(thrown) = self.thread.check_stack() {
+            self.thread.catch(thrown);
+            return self.call_out_of_line(call, callee.method);
+        }
+        if !callee.method.is_static() {
+            self.learn_type(self.path.block, call.arguments[0], Type::receiver(callee.method));
+        }
+        callee.caller = Some(self.state(Resume::AfterCall(call.result), call.popped));
+        callee.unit_frequency *= call.frequency;
+        self.path.frequency = call.frequency;
+        let caller = core::mem::replace(&mut self.scope, callee);
+        self.callers.push(caller.method);
+        self.enter(&call.arguments);
+        self.parse_blocks();
+        self.callers.pop();
+        let callee = core::mem::replace(&mut self.scope, caller);
+        if let Ok(Some(exception)) = self.join(callee.throws) {
+            self.throw(exception);
+        }
+        // A method handle may drop its target's result.
+        Ok(self.join(callee.returns)?.filter(|_| call.result != BasicType::Void))
+    }
+}

@@ -1,0 +1,237 @@
+//! What is known about values: by their definition, and from the tests that dominate the current block.
+
+use hashbrown::HashMap;
+use ibrik_classfile::bytecode::{BinaryOperation, Condition};
+use ibrik_classfile::{BasicType, FieldType, Kind};
+use ibrik_runtime::intrinsics::Math;
+use ibrik_runtime::{Class, Method};
+use smallvec::SmallVec;
+
+use super::Builder;
+use crate::ir::{BlockId, NodeId, Op, Order, Test};
+
+/// Only so many of the latest entries for one key are looked at, which keeps huge methods linear.
+pub const RECENT: usize = 16;
+
+/// What is known about a reference.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Type {
+    /// Unless it is null, it is an instance of this.
+    pub class: Option<&'static Class>,
+    pub is_exact: bool,
+    pub is_non_null: bool,
+}
+
+impl Type {
+    pub const NON_NULL: Self = Self { class: None, is_exact: false, is_non_null: true };
+
+    pub fn bounded(class: &'static Class) -> Self {
+        Self { class: Some(class), is_exact: class.is_leaf(), is_non_null: false }
+    }
+
+    pub fn exactly(class: &'static Class) -> Self {
+        Self { class: Some(class), is_exact: true, is_non_null: true }
+    }
+
+    /// What a descriptor in `class` promises. The verifier lets any object pass for an interface.
+    pub fn declared(class: &Class, field_type: FieldType) -> Self {
+        let declared = field_type.class_name().and_then(|name| {
+            class
+                .loader()
+                .find_loaded(name)
+                .or_else(|| name.starts_with(b"java/").then(|| ibrik_runtime::vm().boot_loader().find_loaded(name))?)
+        });
+        declared.filter(|class| !class.element().is_interface()).map_or_else(Self::default, Self::bounded)
+    }
+
+    pub fn receiver(method: &Method) -> Self {
+        let class = method.class();
+        Self { is_non_null: true, ..if class.is_interface() { Self::default() } else { Self::bounded(class) } }
+    }
+
+    pub fn exact_class(self) -> Option<&'static Class> {
+        self.class.filter(|_| self.is_exact)
+    }
+
+    /// What holds if both do.
+    fn and(self, other: Self) -> Self {
+        let keeps_own = match (self.class, other.class) {
+            (Some(own), Some(new)) => self.is_exact || !other.is_exact && own.is_subtype_of(new),
+            (_, new) => new.is_none(),
+        };
+        Self { is_non_null: self.is_non_null || other.is_non_null, ..if keeps_own { self } else { other } }
+    }
+
+    /// What holds if either does.
+    fn or(self, other: Self) -> Self {
+        let class = self.class.zip(other.class).and_then(|(own, new)| match own.is_subtype_of(new) {
+            true => Some(new),
+            false => own.ancestry().find(|ancestor| new.is_subtype_of(ancestor)),
+        });
+        let is_exact = self.is_exact && other.is_exact && self.class == other.class;
+        Self { class, is_exact, is_non_null: self.is_non_null && other.is_non_null }
+    }
+}
+
+/// Each fact holds in the block that it names and in those that this dominates.
+#[derive(Default)]
+pub struct Facts {
+    /// What a value's definition says, which holds everywhere.
+    defined: HashMap<NodeId, Type>,
+    types: HashMap<NodeId, SmallVec<[(BlockId, Type); 2]>>,
+    /// By the operands, the tests that hold.
+    tests: HashMap<(NodeId, NodeId), SmallVec<[(BlockId, Test); 2]>>,
+}
+
+/// The outcomes of a comparison for which a condition holds: less, equal and greater are the bits 1, 2 and 4.
+fn outcomes(condition: Condition) -> u8 {
+    (-1..=1).map(|order| u8::from(condition.holds(order, 0)) << (order + 1)).sum()
+}
+
+impl Builder<'_> {
+    pub(super) fn define_type(&mut self, node: NodeId, known: Type) -> NodeId {
+        if known != Type::default() {
+            self.facts.defined.insert(node, known);
+        }
+        node
+    }
+
+    pub(super) fn learn_type(&mut self, block: BlockId, node: NodeId, known: Type) {
+        self.facts.types.entry(node).or_default().push((block, known));
+    }
+
+    fn type_in(&self, block: BlockId, node: NodeId) -> Type {
+        let learnt = self.facts.types.get(&node).into_iter().flat_map(|facts| facts.iter().rev().take(RECENT).rev());
+        let defined = self.facts.defined.get(&node).copied().unwrap_or_default();
+        learnt.filter(|fact| self.dominators.dominates(fact.0, block)).fold(defined, |known, fact| known.and(fact.1))
+    }
+
+    pub(super) fn type_of(&self, node: NodeId) -> Type {
+        self.type_in(self.path.block, node)
+    }
+
+    /// Gives a phi with all its inputs the type that they share.
+    pub(super) fn infer_phi(&mut self, phi: NodeId) {
+        let node = &self.graph[phi];
+        if node.kind == Some(Kind::Reference) {
+            let objects = node
+                .inputs
+                .iter()
+                .zip(&self.graph[node.block].predecessors)
+                .filter(|input| self.graph.bits(*input.0).is_none());
+            let has_null = objects.clone().count() < node.inputs.len();
+            let shared = objects.map(|(&input, &from)| self.type_in(from, input)).reduce(Type::or).unwrap_or_default();
+            self.define_type(phi, Type { is_non_null: shared.is_non_null && !has_null, ..shared });
+        }
+    }
+
+    /// Records that a normalised test holds from here on in `block`.
+    pub(super) fn assume(&mut self, block: BlockId, test: Test, left: NodeId, right: NodeId) {
+        self.facts.tests.entry((left, right)).or_default().push((block, test));
+        let (node, constant) = (&self.graph[left], self.graph.bits(right));
+        match (node.op, constant) {
+            (_, Some(0)) if test == Test::NOT_EQUAL && node.kind == Some(Kind::Reference) => {
+                self.learn_type(block, left, Type::NON_NULL)
+            }
+            (Op::ClassOf, Some(_)) if test == Test::EQUAL => {
+                let exact = self.class_constant(right).map_or(Type::NON_NULL, Type::exactly);
+                self.learn_type(block, node.inputs[0], exact);
+            }
+            _ => (),
+        }
+    }
+
+    /// The result of a normalised test, if it is known here.
+    pub(super) fn decide(&self, test: Test, left: NodeId, right: NodeId) -> Option<bool> {
+        let kind = self.graph.kind(left);
+        if let (Some(left), Some(right)) = (self.graph.bits(left), self.graph.bits(right)) {
+            return Some(test.holds(kind, left, right));
+        }
+        let earlier =
+            self.facts.tests.get(&(left, right)).into_iter().flat_map(|facts| facts.iter().rev().take(RECENT));
+        let mut earlier = earlier.filter(|fact| self.dominators.dominates(fact.0, self.path.block)).map(|fact| fact.1);
+        if let Order::Float(_) = test.order {
+            return earlier.find(|&known| known == test || known == test.negated()).map(|known| known == test);
+        }
+        let mut possible = match kind {
+            _ if left == right => 0b010,
+            Kind::Reference if self.are_different(left, right) => 0b101,
+            Kind::Int => self.outcomes_by_range(test.order, left, right),
+            _ => 0b111,
+        };
+        let is_equality = |test: Test| matches!(test.condition, Condition::Equal | Condition::NotEqual);
+        earlier
+            .filter(|&known| known.order == test.order || is_equality(known))
+            .for_each(|known| possible &= outcomes(known.condition));
+        let wanted = outcomes(test.condition);
+        (possible & wanted == 0 || possible & !wanted == 0).then_some(possible & wanted != 0)
+    }
+
+    fn are_different(&self, left: NodeId, right: NodeId) -> bool {
+        let is_unique = |node: NodeId| matches!(self.graph[node].op, Op::Object(_) | Op::New(_) | Op::NewArray(_));
+        match self.graph.bits(right) {
+            Some(_) => self.type_of(left).is_non_null,
+            None => is_unique(left) && is_unique(right),
+        }
+    }
+
+    fn outcomes_by_range(&self, order: Order, left: NodeId, right: NodeId) -> u8 {
+        let ((least, most), (other_least, other_most)) = (self.range(left), self.range(right));
+        if order == Order::Unsigned && (least < 0 || other_least < 0) {
+            return 0b111;
+        }
+        u8::from(least < other_most)
+            | u8::from(least <= other_most && other_least <= most) << 1
+            | u8::from(most > other_least) << 2
+    }
+
+    /// The least and the most that an int can be, by its definition.
+    pub(super) fn range(&self, node: NodeId) -> (i32, i32) {
+        self.range_within(node, 3)
+    }
+
+    fn range_within(&self, node: NodeId, depth: u32) -> (i32, i32) {
+        const ANY: (i32, i32) = (i32::MIN, i32::MAX);
+        if let Some(value) = self.graph.integer(node) {
+            return (value as i32, value as i32);
+        }
+        let inputs = &self.graph[node].inputs;
+        let input = |position: usize| if depth == 0 { ANY } else { self.range_within(inputs[position], depth - 1) };
+        let hull = |one: (i32, i32), other: (i32, i32)| (one.0.min(other.0), one.1.max(other.1));
+        match self.graph[node].op {
+            Op::ArrayLength | Op::IdentityHash => (0, i32::MAX),
+            Op::IsSubtype | Op::TryArrayCopy => (0, 1),
+            Op::ThreeWay(_) => (-1, 1),
+            Op::Math(Math::LeadingZeros | Math::TrailingZeros | Math::BitCount) => (0, 64),
+            Op::Convert(narrow) => range_of_type(narrow),
+            // A byte that is loaded as a boolean may be anything that `Unsafe` has put there.
+            Op::Load(access) if access.basic_type != BasicType::Boolean => range_of_type(access.basic_type),
+            Op::Select(_) => hull(input(2), input(3)),
+            Op::Binary(BinaryOperation::And) => [input(0), input(1)]
+                .into_iter()
+                .filter(|range| range.0 >= 0)
+                .map(|range| range.1)
+                .min()
+                .map_or(ANY, |most| (0, most)),
+            Op::Binary(BinaryOperation::UnsignedShiftRight) => match input(1) {
+                (shift @ 1..32, same) if shift == same => (0, (u32::MAX >> shift) as i32),
+                _ => ANY,
+            },
+            Op::Binary(BinaryOperation::ShiftRight) => match (input(0), input(1)) {
+                ((least, most), (shift @ 0..32, same)) if shift == same => (least >> shift, most >> shift),
+                _ => ANY,
+            },
+            _ => ANY,
+        }
+    }
+}
+
+pub fn range_of_type(basic_type: BasicType) -> (i32, i32) {
+    match basic_type {
+        BasicType::Boolean => (0, 1),
+        BasicType::Byte => (i8::MIN.into(), i8::MAX.into()),
+        BasicType::Char => (0, u16::MAX.into()),
+        BasicType::Short => (i16::MIN.into(), i16::MAX.into()),
+        _ => (i32::MIN, i32::MAX),
+    }
+}

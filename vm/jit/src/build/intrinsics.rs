@@ -1,0 +1,193 @@
+//! The methods of the JDK that become a few nodes instead of a call.
+
+use ibrik_classfile::bytecode::Condition;
+use ibrik_classfile::{BasicType, Kind};
+use ibrik_heap::{Decorators, Scalar};
+use ibrik_runtime::class::{MIRRORED_CLASS, offsets};
+use ibrik_runtime::intrinsics::{Intrinsic, Math, UnsafeOperation};
+use ibrik_runtime::{Class, Method, known};
+
+use super::calls::Call;
+use super::control::RARE;
+use super::facts::Type;
+use super::{Builder, Flow};
+use crate::ir::{Access, NodeId, Op, Place, Test};
+
+type Outcome = Flow<Option<NodeId>>;
+
+impl Builder<'_> {
+    /// Gives `None`, with nothing added, if the call is better left as it is.
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, call: &Call, method: &'static Method) -> Option<Outcome> {
+        let arguments = &call.arguments[..];
+        let fall_back = |this: &mut Self| this.call_out_of_line(call, method);
+        // These guard against failure, so they need a site at which the interpreter would note one.
+        let may_guard = !self.scope.has_thrown();
+        let value = match intrinsic {
+            Intrinsic::Construct => {
+                let class = self.class_of(arguments[0]);
+                let test = (Test::EQUAL, self.class_part(class, offsets::HAS_FINALIZER, Scalar::I8), self.int(0));
+                return Some(self.choose(test, 1.0 - RARE, |_| Ok(None), fall_back));
+            }
+            Intrinsic::GetClass => {
+                let class = self.class_of(arguments[0]);
+                let mirror = self.compute(Op::Mirror, Kind::Reference, &[class]);
+                self.define_type(mirror, Type::exactly(known::CLASS.get()))
+            }
+            Intrinsic::IdentityHash => {
+                let hash = |this: &mut Self| Ok(Some(this.compute(Op::IdentityHash, Kind::Int, arguments)));
+                let is_object = (Test::NOT_EQUAL, arguments[0], self.null());
+                return Some(self.choose(is_object, 0.99, hash, |this| Ok(Some(this.int(0)))));
+            }
+            Intrinsic::Clone => {
+                let bound = self.type_of(arguments[0]).class.filter(|class| class.is_array())?;
+                return Some(self.clone_array(arguments[0], bound));
+            }
+            Intrinsic::ArrayCopy if may_guard => return Some(self.array_copy(arguments, fall_back)),
+            Intrinsic::CurrentThread => {
+                let thread = self.compute(Op::CurrentThread, Kind::Reference, &[]);
+                self.define_type(thread, Type { is_non_null: true, ..Type::bounded(known::THREAD.get()) })
+            }
+            Intrinsic::IsInstance => {
+                let (class, object) = (self.class_in(arguments[0]), arguments[1]);
+                if let Some(class) = self.class_constant(class) {
+                    return Some(self.is_instance(object, class).map(Some));
+                }
+                let test = |this: &mut Self| {
+                    let own = this.class_of(object);
+                    Ok(Some(this.compute(Op::IsSubtype, Kind::Int, &[own, class])))
+                };
+                let is_object = (Test::NOT_EQUAL, object, self.null());
+                return Some(self.choose(is_object, 0.9, test, |this| Ok(Some(this.int(0)))));
+            }
+            Intrinsic::Cast if may_guard => {
+                let class = self.mirrored_class(arguments[0]).and_then(|class| self.class_constant(class))?;
+                let cast = self.cast(arguments[1], class, |this, (test, left, right)| this.guard(test, left, right));
+                return Some(cast.map(|()| Some(arguments[1])));
+            }
+            Intrinsic::NewArray if may_guard => return Some(self.reflective_array(arguments, fall_back)),
+            Intrinsic::AllocateInstance => {
+                let class = self.mirrored_class(arguments[1]).and_then(|class| self.class_constant(class));
+                self.new_instance(class.filter(|class| class.is_initialized() && class.is_instantiable())?)
+            }
+            Intrinsic::Referent => self.referent(arguments[0], Decorators::ON_WEAK),
+            Intrinsic::RefersTo => {
+                let strength =
+                    if method.class() == known::REFERENCE.get() { Decorators::ON_WEAK } else { Decorators::ON_PHANTOM };
+                let referent = self.referent(arguments[0], strength | Decorators::NO_KEEP_ALIVE);
+                self.truth((Test::EQUAL, referent, arguments[1]))
+            }
+            Intrinsic::KeepAlive => {
+                self.append(Op::KeepAlive, None, arguments, None);
+                return Some(Ok(None));
+            }
+            Intrinsic::Math(function) => self.math(function, arguments, method.result().kind()?)?,
+            Intrinsic::Unsafe(operation, basic_type, decorators) => {
+                return Some(Ok(self.unsafe_access(operation, basic_type, decorators, &arguments[1..])));
+            }
+            Intrinsic::Fence(decorators) => {
+                self.append(Op::Fence(decorators), None, &[], None);
+                return Some(Ok(None));
+            }
+            Intrinsic::CheckIndex if may_guard => {
+                let (index, length, zero) = (arguments[0], arguments[1], self.int(0));
+                let checked =
+                    self.guard(Test::AT_LEAST, length, zero).and_then(|()| self.guard(Test::BELOW, index, length));
+                return Some(checked.map(|()| Some(index)));
+            }
+            Intrinsic::IsConstant => self.int(self.graph[arguments[0]].op.is_constant().into()),
+            Intrinsic::ProfileBoolean => arguments[0],
+            Intrinsic::GetStringChar | Intrinsic::PutStringChar
+                if self.type_of(arguments[0]).is_non_null || may_guard =>
+            {
+                let access = Access { basic_type: BasicType::Char, ..Access::element(BasicType::Byte) };
+                return Some(self.non_null(arguments[0]).map(|_| match arguments.get(2) {
+                    Some(&value) => {
+                        self.store(access, &arguments[..2], value);
+                        None
+                    }
+                    None => Some(self.load(access, arguments)),
+                }));
+            }
+            _ => return None,
+        };
+        Some(Ok(Some(value)))
+    }
+
+    /// The class of a mirror that is not null.
+    fn class_in(&mut self, mirror: NodeId) -> NodeId {
+        self.mirrored_class(mirror).unwrap_or_else(|| self.load_field(mirror, MIRRORED_CLASS.field()))
+    }
+
+    fn referent(&mut self, reference: NodeId, decorators: Decorators) -> NodeId {
+        self.load(Access { decorators, ..Access::field(known::REFERENT.field()) }, &[reference])
+    }
+
+    fn clone_array(&mut self, array: NodeId, bound: &'static Class) -> Outcome {
+        let (class, length, zero) = (self.class_of(array), self.length(array)?, self.int(0));
+        let copy = self.new_array(class, length, Some(bound))?;
+        self.append(Op::TryArrayCopy, Some(Kind::Int), &[array, zero, copy, zero, length], None);
+        Ok(Some(copy))
+    }
+
+    fn array_copy(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        self.non_null(arguments[0])?;
+        self.non_null(arguments[2])?;
+        let test = (Test::NOT_EQUAL, self.append(Op::TryArrayCopy, Some(Kind::Int), arguments, None), self.int(0));
+        self.choose(test, 1.0 - RARE, |_| Ok(None), fall_back)
+    }
+
+    fn reflective_array(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let mirror = self.non_null(arguments[0])?;
+        let component = self.class_in(mirror);
+        let class = match self.class_constant(component).and_then(Class::existing_array_class) {
+            Some(class) => self.address(class.address()),
+            None => self.append(Op::ArrayClassOf, Some(Kind::Int), &[component], None),
+        };
+        let exists = (Test::NOT_EQUAL, class, self.int(0));
+        self.choose(exists, 1.0 - RARE, |this| this.new_array(class, arguments[1], None).map(Some), fall_back)
+    }
+
+    fn math(&mut self, function: Math, arguments: &[NodeId], result: Kind) -> Option<NodeId> {
+        let kind = self.graph.kind(arguments[0]);
+        let choice = match function {
+            Math::Minimum => Some(Condition::Less),
+            Math::Maximum => Some(Condition::Greater),
+            _ => None,
+        };
+        if let Some(condition) = choice.filter(|_| matches!(kind, Kind::Int | Kind::Long)) {
+            return Some(self.select(
+                (Test::signed(condition), arguments[0], arguments[1]),
+                arguments[0],
+                arguments[1],
+            ));
+        }
+        self.target.has(function).then(|| self.compute(Op::Math(function), result, arguments))
+    }
+
+    /// `arguments` are the base, the offset and the operands.
+    fn unsafe_access(
+        &mut self,
+        operation: UnsafeOperation,
+        basic_type: BasicType,
+        mut decorators: Decorators,
+        arguments: &[NodeId],
+    ) -> Option<NodeId> {
+        decorators.set(Decorators::MASK_BOOLEAN, basic_type == BasicType::Boolean);
+        decorators.set(Decorators::ON_UNKNOWN, basic_type == BasicType::Reference);
+        let access = Access { place: Place::Raw, basic_type, decorators };
+        let update =
+            |this: &mut Self, operation| this.append(Op::Update(operation, access), basic_type.kind(), arguments, None);
+        Some(match operation {
+            UnsafeOperation::Get => self.load(access, arguments),
+            UnsafeOperation::Put => {
+                self.store(access, &arguments[..2], arguments[2]);
+                return None;
+            }
+            UnsafeOperation::CompareAndSet => {
+                let old = update(self, UnsafeOperation::CompareAndExchange);
+                self.truth((Test::EQUAL, old, arguments[2]))
+            }
+            _ => update(self, operation),
+        })
+    }
+}

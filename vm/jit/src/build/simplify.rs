@@ -1,0 +1,206 @@
+//! Local simplification: constant folding, algebraic identities, and one form for tests that mean the same.
+
+use ibrik_classfile::bytecode::{BinaryOperation, Condition};
+use ibrik_classfile::{BasicType, Kind};
+use ibrik_heap::Scalar;
+use ibrik_runtime::class::offsets;
+use ibrik_runtime::{Class, arithmetic};
+
+use super::Builder;
+use super::facts::range_of_type;
+use crate::ir::{NodeId, Op, Order, Test};
+
+impl Builder<'_> {
+    pub(super) fn binary(&mut self, operation: BinaryOperation, left: NodeId, right: NodeId) -> NodeId {
+        self.compute(Op::Binary(operation), self.graph.kind(left), &[left, right])
+    }
+
+    pub(super) fn binary_with(&mut self, operation: BinaryOperation, left: NodeId, right: i64) -> NodeId {
+        let kind = if operation.is_shift() { Kind::Int } else { self.graph.kind(left) };
+        let right = self.graph.constant(kind, right as u64);
+        self.binary(operation, left, right)
+    }
+
+    pub(super) fn convert(&mut self, value: NodeId, to: BasicType) -> NodeId {
+        match to.kind() {
+            Some(kind) if to != self.graph.kind(value).into() => self.compute(Op::Convert(to), kind, &[value]),
+            _ => value,
+        }
+    }
+
+    pub(super) fn select(
+        &mut self,
+        (test, left, right): (Test, NodeId, NodeId),
+        then: NodeId,
+        otherwise: NodeId,
+    ) -> NodeId {
+        let (test, left, right) = self.normalize(test, left, right);
+        self.compute(Op::Select(test), self.graph.kind(then), &[left, right, then, otherwise])
+    }
+
+    /// Gives 1 if the test holds, and otherwise 0.
+    pub(super) fn truth(&mut self, test: (Test, NodeId, NodeId)) -> NodeId {
+        let (one, zero) = (self.int(1), self.int(0));
+        self.select(test, one, zero)
+    }
+
+    pub(super) fn class_of(&mut self, object: NodeId) -> NodeId {
+        self.compute(Op::ClassOf, Kind::Int, &[object])
+    }
+
+    pub(super) fn class_part(&mut self, class: NodeId, offset: usize, scalar: Scalar) -> NodeId {
+        self.compute(Op::ClassPart(offset as u32, scalar), Kind::Int, &[class])
+    }
+
+    /// The class that a constant names, where a class is expected.
+    pub(super) fn class_constant(&self, node: NodeId) -> Option<&'static Class> {
+        // SAFETY: the graph uses only a class's address as a class.
+        unsafe { Class::at(self.graph.bits(node)? as u32) }
+    }
+
+    pub(super) fn simplify(&mut self, op: Op, kind: Kind, inputs: &[NodeId]) -> Option<NodeId> {
+        let first = *inputs.first()?;
+        let (from, bits) = (self.graph.kind(first), self.graph.bits(first));
+        let folded = match op {
+            Op::Binary(operation) => return self.simplify_binary(operation, kind, first, inputs[1]),
+            Op::Negate => arithmetic::negate(kind, bits?),
+            Op::Convert(to) if bits.is_none() => return self.simplify_conversion(first, to),
+            Op::Convert(to) => arithmetic::convert(from, to, bits?),
+            Op::ThreeWay(unordered) => arithmetic::compare(from, unordered, bits?, self.graph.bits(inputs[1])?) as u64,
+            Op::Select(_) if inputs[2] == inputs[3] => return Some(inputs[2]),
+            Op::Select(test) => {
+                return self.decide(test, first, inputs[1]).map(|holds| inputs[if holds { 2 } else { 3 }]);
+            }
+            Op::ArrayLength => match self.graph[first].op {
+                Op::NewArray(_) => return Some(self.graph[first].inputs[1]),
+                _ => self.object_constant(first).filter(|array| array.class().is_array())?.length() as u64,
+            },
+            Op::ClassOf => match self.graph[first].op {
+                Op::NewArray(_) => return Some(self.graph[first].inputs[0]),
+                _ => self.type_of(first).exact_class()?.address().into(),
+            },
+            Op::ClassPart(offset, _) => {
+                let class = self.class_constant(first)?;
+                match offset as usize {
+                    offsets::COMPONENT => class.component().map_or(0, Class::address).into(),
+                    offsets::HAS_FINALIZER => class.has_finalizer().into(),
+                    _ => return None,
+                }
+            }
+            Op::Mirror => return Some(self.object(self.class_constant(first)?.mirror())),
+            Op::IsSubtype if first == inputs[1] => 1,
+            Op::IsSubtype => self.class_constant(first)?.is_subtype_of(self.class_constant(inputs[1])?).into(),
+            Op::IdentityHash => self.object_constant(first)?.identity_hash(self.thread) as u64,
+            _ => return None,
+        };
+        Some(self.graph.constant(kind, folded))
+    }
+
+    fn simplify_conversion(&mut self, value: NodeId, to: BasicType) -> Option<NodeId> {
+        let node = &self.graph[value];
+        if to == BasicType::Int
+            && node.op == Op::Convert(BasicType::Long)
+            && self.graph.kind(node.inputs[0]) == Kind::Int
+        {
+            return Some(node.inputs[0]);
+        }
+        let is_narrowing = node.kind == Some(Kind::Int) && to.kind() == Some(Kind::Int);
+        let ((least, most), (lowest, highest)) = (is_narrowing.then(|| self.range(value))?, range_of_type(to));
+        (lowest <= least && most <= highest).then_some(value)
+    }
+
+    fn simplify_binary(
+        &mut self,
+        operation: BinaryOperation,
+        kind: Kind,
+        left: NodeId,
+        right: NodeId,
+    ) -> Option<NodeId> {
+        use BinaryOperation::*;
+        if let (Some(left), Some(right)) = (self.graph.bits(left), self.graph.bits(right)) {
+            return arithmetic::binary(operation, kind, left, right).map(|bits| self.graph.constant(kind, bits));
+        }
+        if !matches!(kind, Kind::Int | Kind::Long) {
+            return None;
+        }
+        if matches!(operation, Add | Multiply | And | Or | Xor) && self.graph.bits(left).is_some() {
+            return Some(self.binary(operation, right, left));
+        }
+        let width = if kind == Kind::Int { 32 } else { 64 };
+        let inner = self.graph[left]
+            .inputs
+            .get(1)
+            .and_then(|&inner| self.graph.integer(inner))
+            .filter(|_| self.graph[left].op == Op::Binary(operation));
+        Some(match (operation, self.graph.integer(right)) {
+            (Subtract | Xor, _) if left == right => self.graph.constant(kind, 0),
+            (And | Or, _) if left == right => left,
+            (_, None) => return None,
+            (Add | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight, Some(0))
+            | (Multiply, Some(1))
+            | (And, Some(-1)) => left,
+            (Multiply | And, Some(0)) => right,
+            (Subtract, Some(value)) => self.binary_with(Add, left, value.wrapping_neg()),
+            (Add | And, Some(value)) if inner.is_some() => {
+                let merged = arithmetic::binary(operation, kind, inner? as u64, value as u64)?;
+                self.binary_with(operation, self.graph[left].inputs[0], merged as i64)
+            }
+            (Multiply, Some(value)) if value.count_ones() == 1 => {
+                self.binary_with(ShiftLeft, left, value.trailing_zeros().into())
+            }
+            (ShiftLeft | ShiftRight | UnsignedShiftRight, Some(amount)) if !(0..width).contains(&amount) => {
+                self.binary_with(operation, left, amount & (width - 1))
+            }
+            (And, Some(mask))
+                if kind == Kind::Int
+                    && (mask + 1).count_ones() == 1
+                    && matches!(self.range(left), (0.., most) if i64::from(most) <= mask) =>
+            {
+                left
+            }
+            (Divide, Some(divisor)) if divisor != 0 => self.divide_by_constant(left, divisor),
+            (Remainder, Some(divisor)) if divisor != 0 => {
+                let quotient = self.divide_by_constant(left, divisor);
+                let product = self.binary(Multiply, quotient, right);
+                self.binary(Subtract, left, product)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Puts a constant on the right, and looks through a value that only encodes another test.
+    pub(super) fn normalize(&mut self, test: Test, left: NodeId, right: NodeId) -> (Test, NodeId, NodeId) {
+        let rank = |node: NodeId| (self.graph.bits(node).is_some(), self.graph[node].op.is_constant());
+        if rank(left) > rank(right) {
+            return self.normalize(test.swapped(), right, left);
+        }
+        let (node, kind) = (&self.graph[left], self.graph.kind(left));
+        match (node.op, self.graph.bits(right)) {
+            (Op::ThreeWay(unordered), Some(0)) if test.order == Order::Signed => {
+                let (first, second) = (node.inputs[0], node.inputs[1]);
+                let is_float = matches!(self.graph.kind(first), Kind::Float | Kind::Double);
+                let order =
+                    if is_float { Order::Float(test.condition.holds(unordered.into(), 0)) } else { Order::Signed };
+                self.normalize(Test { order, ..test }, first, second)
+            }
+            (Op::Select(inner), Some(bits)) => {
+                let outcome = |arm: usize| self.graph.bits(node.inputs[arm]).map(|value| test.holds(kind, value, bits));
+                match (outcome(2), outcome(3)) {
+                    (Some(then), Some(otherwise)) if then != otherwise => {
+                        (inner.negated_unless(then), node.inputs[0], node.inputs[1])
+                    }
+                    _ => (test, left, right),
+                }
+            }
+            // Two mirrors are the same if their classes are.
+            (Op::Mirror, _) if matches!(test.condition, Condition::Equal | Condition::NotEqual) => {
+                let class = node.inputs[0];
+                match self.mirrored_class(right) {
+                    Some(other) => self.normalize(test, class, other),
+                    None => (test, left, right),
+                }
+            }
+            _ => (test, left, right),
+        }
+    }
+}

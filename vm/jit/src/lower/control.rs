@@ -1,0 +1,241 @@
+//! Blocks and the edges between them. Where paths meet, the commonest decides which values are in registers and which
+//! in the frame, and the others adapt.
+
+use alloc::vec::Vec;
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, BlockCall, InstBuilder, JumpTableData, TrapCode, Value};
+use hashbrown::HashSet;
+
+use super::liveness::phi_inputs;
+use super::{Lowering, Whereabouts, type_of};
+use crate::ir::{BlockId, Graph, NodeId, Op};
+
+/// A loop in whose turns calls are rarer than this keeps its values in registers.
+const RARE_CALLS: f32 = 0.2;
+/// A run of switch cases gets a table if it is this long, and no more than this many times as wide.
+const TABLE_CASES: usize = 4;
+const TABLE_SPARSENESS: i64 = 4;
+
+pub const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
+
+/// The unfinished end of a predecessor.
+struct Arrival {
+    from: BlockId,
+    code: ir::Block,
+    fresh: Option<NodeId>,
+    /// Of each value that is live at the start of the successor, and then of each input of its phis.
+    places: Vec<Whereabouts>,
+}
+
+/// What a block expects of one live value.
+#[derive(Clone, Copy)]
+struct Expectation {
+    /// The register, if it is the same on every way in.
+    place: Whereabouts,
+    is_parameter: bool,
+}
+
+/// The ways into one block.
+#[derive(Default)]
+pub struct Edge {
+    arrivals: Vec<Arrival>,
+    /// Once the block is lowered, for the edges that close a loop.
+    start: Option<(ir::Block, Vec<Expectation>)>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn blocks(&mut self) {
+        let (graph, entry) = (self.graph, self.new_block(false));
+        for parameter in self.code.func.signature.params.clone() {
+            self.code.func.dfg.append_block_param(entry, parameter.value_type);
+        }
+        self.code.goto_bottom(entry);
+        for &block in &self.schedule.order {
+            if block != Graph::ENTRY {
+                self.start_block(block);
+            }
+            let (&exit, body) = graph[block].nodes.split_last().expect("the block is finished");
+            body.iter().for_each(|&node| self.node(node));
+            self.exit(block, exit);
+        }
+    }
+
+    fn carried(&self, from: BlockId, to: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
+        self.liveness.at_start[to.index()].iter().map(|live| live.node).chain(phi_inputs(self.graph, from, to))
+    }
+
+    /// Records that the Cranelift block `code` is to go on at `to`, with the values where they are now.
+    fn arrive(&mut self, from: BlockId, code: ir::Block, to: BlockId) {
+        let places = self.carried(from, to).map(|node| self.places[node.index()]).collect();
+        let arrival = Arrival { from, code, fresh: self.fresh, places };
+        match self.edges[to.index()].start.take() {
+            Some(start) => {
+                self.conform(&arrival, to, &start);
+                self.edges[to.index()].start = Some(start);
+            }
+            None => self.edges[to.index()].arrivals.push(arrival),
+        }
+    }
+
+    fn restore(&mut self, arrival: &Arrival, to: BlockId) {
+        self.code.goto_bottom(arrival.code);
+        self.fresh = arrival.fresh;
+        self.carried(arrival.from, to)
+            .zip(&arrival.places)
+            .for_each(|(node, &place)| self.places[node.index()] = place);
+    }
+
+    /// Finishes a predecessor: puts each value where the block expects it, and jumps.
+    fn conform(&mut self, arrival: &Arrival, to: BlockId, (start, expectations): &(ir::Block, Vec<Expectation>)) {
+        self.restore(arrival, to);
+        let mut arguments = Vec::new();
+        for (live, expected) in self.liveness.at_start[to.index()].iter().zip(expectations) {
+            if expected.place.is_in_frame {
+                self.put_in_frame(live.node);
+            }
+            if expected.is_parameter {
+                arguments.push(self.value(live.node));
+            }
+        }
+        phi_inputs(self.graph, arrival.from, to).for_each(|input| arguments.push(self.value(input)));
+        self.jump(*start, &arguments);
+    }
+
+    fn start_block(&mut self, block: BlockId) {
+        let (graph, arrivals) = (self.graph, core::mem::take(&mut self.edges[block.index()].arrivals));
+        let is_header = graph[block]
+            .predecessors
+            .iter()
+            .any(|&from| self.schedule.is_reachable(from) && self.schedule.is_back_edge(from, block));
+        if let ([only], [], false) = (&arrivals[..], &graph[block].phis[..], is_header) {
+            return self.restore(only, block);
+        }
+        let code = self.new_block(graph[block].is_cold);
+        let start =
+            (code, if is_header { self.expect_for_loop(block) } else { self.expect_for_meeting(block, &arrivals) });
+        arrivals.iter().for_each(|arrival| self.conform(arrival, block, &start));
+
+        self.code.goto_bottom(code);
+        self.fresh = arrivals[0]
+            .fresh
+            .filter(|&fresh| !is_header && arrivals.iter().all(|arrival| arrival.fresh == Some(fresh)));
+        let phi = Expectation { place: Whereabouts::default(), is_parameter: true };
+        let live = self.liveness.at_start[block.index()].iter().map(|live| live.node).zip(start.1.iter().copied());
+        for (node, mut expected) in live.chain(graph[block].phis.iter().map(|&node| (node, phi))) {
+            if expected.is_parameter {
+                expected.place.register = Some(self.code.func.dfg.append_block_param(code, type_of(graph.kind(node))));
+            }
+            self.places[node.index()] = expected.place;
+        }
+        self.edges[block.index()].start = is_header.then_some(start);
+    }
+
+    fn expect_for_meeting(&self, block: BlockId, arrivals: &[Arrival]) -> Vec<Expectation> {
+        let weight =
+            |arrival: &&Arrival| (!self.graph[arrival.from].is_cold, self.graph[arrival.from].frequency.to_bits());
+        let commonest = arrivals.iter().max_by_key(weight).expect("a block has a predecessor");
+        let expect = |(position, live): (usize, &super::liveness::Live)| {
+            let (usual, mut all) =
+                (commonest.places[position], arrivals.iter().map(|arrival| arrival.places[position]));
+            let register = usual.register.filter(|_| live.is_used || !usual.is_in_frame);
+            let is_in_frame = register.is_none() || all.clone().all(|place| place.is_in_frame);
+            Expectation {
+                place: Whereabouts { register, is_in_frame },
+                is_parameter: register.is_some() && all.any(|place| place.register != register),
+            }
+        };
+        self.liveness.at_start[block.index()].iter().enumerate().map(expect).collect()
+    }
+
+    /// What a loop does not change is in the frame, so that its safepoints need not store it. It is in a register too
+    /// if the loop uses it, unless calls would only take it out again.
+    fn expect_for_loop(&self, header: BlockId) -> Vec<Expectation> {
+        let (graph, position) = (self.graph, |block: BlockId| self.schedule.position[block.index()]);
+        let found = self.schedule.loops.binary_search_by(|each| position(header).cmp(&position(each.blocks[0])));
+        let usual = found
+            .into_iter()
+            .flat_map(|found| &self.schedule.loops[found].blocks)
+            .map(|&block| &graph[block])
+            .filter(|block| !block.is_cold);
+        let calls: f32 = usual
+            .clone()
+            .filter(|block| block.nodes.iter().any(|&node| graph[node].op.is_call()))
+            .map(|block| block.frequency)
+            .sum();
+        let keeps_registers = calls < RARE_CALLS * graph[header].frequency;
+        let used: HashSet<NodeId> = usual
+            .flat_map(|block| &block.nodes)
+            .flat_map(|&node| &graph[node].inputs)
+            .copied()
+            .take_while(|_| keeps_registers)
+            .collect();
+        let place = Whereabouts { register: None, is_in_frame: true };
+        self.liveness.at_start[header.index()]
+            .iter()
+            .map(|live| Expectation { place, is_parameter: used.contains(&live.node) })
+            .collect()
+    }
+
+    fn exit(&mut self, block: BlockId, exit: NodeId) {
+        let (graph, successors) = (self.graph, &self.graph[block].successors);
+        let (op, inputs) = (graph[exit].op, &graph[exit].inputs);
+        let targets: Vec<_> = match op {
+            Op::Goto => [self.current_block()].into(),
+            _ => successors.iter().map(|&next| self.new_block(graph[next].is_cold)).collect(),
+        };
+        match op {
+            Op::Branch(test) => {
+                let weight = |way: usize| (!graph[successors[way]].is_cold, graph[successors[way]].frequency.to_bits());
+                let unlikely = usize::from(weight(0) > weight(1));
+                let condition = self.test(test.negated_unless(unlikely == 0), inputs[0], inputs[1]);
+                self.code.ins().brif(condition, targets[unlikely], &[], targets[1 - unlikely], &[]);
+            }
+            Op::Switch(table) => {
+                let key = self.value(inputs[0]);
+                self.switch(key, &graph.switches[table as usize], &targets);
+            }
+            Op::Return => {
+                let result = inputs.first().map(|&result| self.value(result));
+                self.code.ins().return_(result.as_slice());
+            }
+            Op::Deoptimize => self.deoptimize(exit, super::safepoints::Cause::Guard),
+            Op::Unreachable => drop(self.code.ins().trap(UNREACHABLE)),
+            _ => (),
+        }
+        successors.iter().zip(targets).for_each(|(&next, code)| self.arrive(block, code, next));
+    }
+
+    /// Halves the cases until they are few or dense. The last target is the default.
+    fn switch(&mut self, key: Value, cases: &[(i32, u32)], targets: &[ir::Block]) {
+        let default = targets[targets.len() - 1];
+        let width =
+            cases.first().zip(cases.last()).map_or(0, |(first, last)| i64::from(last.0) - i64::from(first.0) + 1);
+        if cases.len() < TABLE_CASES {
+            for &(case, target) in cases {
+                let matches = self.code.ins().icmp_imm_s(IntCC::Equal, key, i64::from(case));
+                self.leave_if(matches, targets[target as usize]);
+            }
+            self.jump(default, &[]);
+        } else if width <= TABLE_SPARSENESS * cases.len() as i64 {
+            let mut entries = alloc::vec![default; width as usize];
+            cases
+                .iter()
+                .for_each(|&(case, target)| entries[case.abs_diff(cases[0].0) as usize] = targets[target as usize]);
+            let pool = &mut self.code.func.dfg.value_lists;
+            let entries: Vec<_> = entries.into_iter().map(|entry| BlockCall::new(entry, [], pool)).collect();
+            let table = JumpTableData::new(BlockCall::new(default, [], pool), &entries);
+            let (table, first) = (self.code.func.create_jump_table(table), self.int(cases[0].0 as u32));
+            let index = self.code.ins().isub(key, first);
+            self.code.ins().br_table(index, table);
+        } else {
+            let ((low, high), lower) = (cases.split_at(cases.len() / 2), self.following_block());
+            let is_low = self.code.ins().icmp_imm_s(IntCC::SignedLessThan, key, i64::from(high[0].0));
+            self.leave_if(is_low, lower);
+            self.switch(key, high, targets);
+            self.code.goto_bottom(lower);
+            self.switch(key, low, targets);
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! Lowers a graph to machine code through Cranelift, which nothing else in the compiler knows.
+//!
+//! Cranelift sees neither references nor frame states. A value that the runtime must find at a safepoint has a slot of
+//! its own in the frame. It is stored there once, at the last moment, and read back when it is next needed. Rare
+//! safepoints, such as polls, do their storing and reloading out of line, so that hot values stay in registers.
+
+mod arithmetic;
+mod classes;
+mod control;
+mod frame;
+mod liveness;
+mod machine;
+mod objects;
+mod safepoints;
+mod target;
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, Type, Value, types};
+use cranelift_codegen::isa::CallConv;
+use hashbrown::HashMap;
+use ibrik_classfile::Kind;
+use ibrik_runtime::compiled::{Bailout, Compilation, Request};
+use ibrik_runtime::thread::offsets;
+
+use self::control::Edge;
+use self::frame::FrameLayout;
+use self::liveness::Liveness;
+use self::safepoints::ExitKey;
+pub use self::target::Target;
+use crate::ir::{Graph, NodeId, Op, Schedule};
+
+/// It has the platform's registers for arguments, and none that a callee must save.
+const JAVA: CallConv = CallConv::Winch;
+const WORD: Type = types::I64;
+/// Every address that compiled code uses has been checked.
+const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
+
+fn type_of(kind: Kind) -> Type {
+    match kind {
+        Kind::Int => types::I32,
+        Kind::Long | Kind::Reference => WORD,
+        Kind::Float => types::F32,
+        Kind::Double => types::F64,
+    }
+}
+
+fn signature(convention: CallConv, parameters: impl IntoIterator<Item = Type>, result: Option<Type>) -> Signature {
+    Signature {
+        params: parameters.into_iter().map(AbiParam::new).collect(),
+        returns: result.into_iter().map(AbiParam::new).collect(),
+        call_conv: convention,
+    }
+}
+
+/// Where a live value is, at one point of the code. It is in at least one place.
+#[derive(Clone, Copy, Default)]
+struct Whereabouts {
+    register: Option<Value>,
+    is_in_frame: bool,
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    schedule: &'a Schedule,
+    liveness: &'a Liveness,
+    target: &'a Target,
+    /// The address of each object constant's root.
+    roots: &'a [usize],
+    code: FuncCursor<'a>,
+    /// By node, at the end of the code so far.
+    places: Vec<Whereabouts>,
+    frame: FrameLayout,
+    /// By block.
+    edges: Vec<Edge>,
+    exits: HashMap<ExitKey, ir::Block>,
+    signatures: HashMap<Signature, ir::SigRef>,
+    /// The object that was allocated last, if no safepoint has come since.
+    fresh: Option<NodeId>,
+}
+
+pub fn lower(
+    graph: &Graph,
+    schedule: &Schedule,
+    roots: &[usize],
+    request: &Request,
+    target: &Target,
+) -> Result<Compilation, Bailout> {
+    let routine = request.method.routine().expect("the graph was built from it");
+    let parameters = if request.loop_header.is_some() { &[Kind::Long] } else { routine.parameters() };
+    let parameters = [Kind::Int].iter().chain(parameters).map(|&kind| type_of(kind));
+    let mut context = Context::new();
+    context.func.signature = signature(JAVA, parameters, request.method.result().kind().map(type_of));
+
+    let liveness = Liveness::of(graph, schedule);
+    let mut lowering = Lowering {
+        graph,
+        schedule,
+        liveness: &liveness,
+        target,
+        roots,
+        places: vec![Whereabouts::default(); graph.nodes.len()],
+        frame: FrameLayout::new(&mut context.func, graph),
+        code: FuncCursor::new(&mut context.func),
+        edges: graph.blocks.iter().map(|_| Edge::default()).collect(),
+        exits: HashMap::new(),
+        signatures: HashMap::new(),
+        fresh: None,
+    };
+    lowering.blocks();
+    let frame = lowering.frame;
+    drop(liveness);
+    frame.reserve(&mut context.func);
+    match context.compile(&*target.isa, &mut ControlPlane::default()) {
+        Ok(code) => frame.describe(graph, code),
+        Err(error) => match error.inner {
+            cranelift_codegen::CodegenError::CodeTooLarge | cranelift_codegen::CodegenError::ImplLimitExceeded => {
+                Err(Bailout::Unfit("it is too large"))
+            }
+            fault => panic!("cannot compile {:?}: {fault:?}\n{}", request.method, error.func),
+        },
+    }
+}
+
+impl Lowering<'_> {
+    /// The value of a node in a register. A constant is made anew for each use.
+    fn value(&mut self, node: NodeId) -> Value {
+        let (kind, register) = (self.graph.kind(node), self.places[node.index()].register);
+        match self.graph[node].op {
+            Op::Constant(bits) => match kind {
+                Kind::Float => self.code.ins().f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
+                Kind::Double => self.code.ins().f64const(ir::immediates::Ieee64::with_bits(bits)),
+                _ => self.code.ins().iconst(type_of(kind), bits as i64),
+            },
+            Op::Object(position) => {
+                let root = self.word(self.roots[position as usize]);
+                self.load(WORD, root, 0)
+            }
+            _ => register.unwrap_or_else(|| {
+                debug_assert!(self.places[node.index()].is_in_frame);
+                let value = self.load_from_frame(node);
+                *self.places[node.index()].register.insert(value)
+            }),
+        }
+    }
+
+    fn inputs<const COUNT: usize>(&mut self, node: NodeId) -> [Value; COUNT] {
+        let graph = self.graph;
+        core::array::from_fn(|position| self.value(graph[node].inputs[position]))
+    }
+
+    fn word(&mut self, word: usize) -> Value {
+        self.code.ins().iconst(WORD, word as i64)
+    }
+
+    fn int(&mut self, bits: u32) -> Value {
+        self.code.ins().iconst(types::I32, i64::from(bits))
+    }
+
+    fn load(&mut self, loaded: Type, base: Value, offset: usize) -> Value {
+        self.code.ins().load(loaded, MEMORY, base, offset as i32)
+    }
+
+    fn store(&mut self, value: Value, base: Value, offset: usize) {
+        self.code.ins().store(MEMORY, value, base, offset as i32);
+    }
+
+    fn load_from_thread(&mut self, loaded: Type, offset: usize) -> Value {
+        let thread = self.code.ins().get_pinned_reg(WORD);
+        self.load(loaded, thread, offset)
+    }
+
+    fn store_to_thread(&mut self, value: Value, offset: usize) {
+        let thread = self.code.ins().get_pinned_reg(WORD);
+        self.store(value, thread, offset);
+    }
+
+    fn new_block(&mut self, is_cold: bool) -> ir::Block {
+        let block = self.code.func.dfg.make_block();
+        self.code.func.layout.append_block(block);
+        if is_cold {
+            self.code.func.layout.set_cold(block);
+        }
+        block
+    }
+
+    fn current_block(&self) -> ir::Block {
+        self.code.current_block().expect("the cursor is in a block")
+    }
+
+    /// A block that goes on where the current one leaves off.
+    fn following_block(&mut self) -> ir::Block {
+        self.new_block(self.code.func.layout.is_cold(self.current_block()))
+    }
+
+    fn jump(&mut self, block: ir::Block, arguments: &[Value]) {
+        let arguments: smallvec::SmallVec<[ir::BlockArg; 8]> = arguments.iter().map(|&value| value.into()).collect();
+        self.code.ins().jump(block, &arguments);
+    }
+
+    /// Branches to `unlikely` if the condition holds, and goes on otherwise. Cranelift lays a branch's second target
+    /// out next.
+    fn leave_if(&mut self, condition: Value, unlikely: ir::Block) {
+        let next = self.following_block();
+        self.code.ins().brif(condition, unlikely, &[], next, &[]);
+        self.code.goto_bottom(next);
+    }
+
+    fn call(&mut self, convention: CallConv, callee: Value, arguments: &[Value], result: Option<Type>) -> ir::Inst {
+        let function = &mut *self.code.func;
+        let wanted = signature(convention, arguments.iter().map(|&argument| function.dfg.value_type(argument)), result);
+        let imported =
+            *self.signatures.entry(wanted).or_insert_with_key(|wanted| function.import_signature(wanted.clone()));
+        self.code.ins().call_indirect(imported, callee, arguments)
+    }
+
+    /// Calls a Rust function that reaches no safepoint.
+    fn call_leaf(&mut self, function: *const (), arguments: &[Value], result: Option<Type>) -> Option<Value> {
+        let callee = self.word(function as usize);
+        let call = self.call(CallConv::SystemV, callee, arguments, result);
+        self.code.func.dfg.inst_results(call).first().copied()
+    }
+
+    /// Lowers any node but a phi or the exit of a block.
+    fn node(&mut self, node: NodeId) {
+        let op = self.graph[node].op;
+        if op.is_safepoint() {
+            self.fresh = None;
+        }
+        let register = match op {
+            Op::Parameter(number) => {
+                let entry = self.code.func.layout.entry_block().expect("it is made first");
+                Some(self.code.func.dfg.block_params(entry)[1 + usize::from(number)])
+            }
+            Op::Binary(_) | Op::Negate | Op::Convert(_) | Op::ThreeWay(_) | Op::Math(_) | Op::Select(_) => {
+                Some(self.arithmetic(node))
+            }
+            Op::ClassOf | Op::ClassPart(..) | Op::ArrayClassOf | Op::Mirror | Op::IsSubtype | Op::SelectMethod => {
+                Some(self.class_operation(node))
+            }
+            Op::Load(access) | Op::Store(access) | Op::Update(_, access) => self.access(node, access),
+            Op::Fence(decorators) => self.fence(decorators),
+            Op::ArrayLength
+            | Op::IdentityHash
+            | Op::TryArrayCopy
+            | Op::New(_)
+            | Op::NewArray(_)
+            | Op::MonitorEnter
+            | Op::MonitorExit => self.object_operation(node),
+            Op::CurrentThread => Some(self.load_from_thread(WORD, offsets::JAVA_THREAD)),
+            Op::TakeException => {
+                let (exception, null) = (self.load_from_thread(WORD, offsets::EXCEPTION), self.word(0));
+                self.store_to_thread(null, offsets::EXCEPTION);
+                Some(exception)
+            }
+            Op::Call { .. } | Op::Service { .. } => self.call_node(node),
+            Op::Poll { checks_stack } => self.poll(node, checks_stack),
+            Op::Guard { test, is_hoisted } => self.guard(node, test, is_hoisted),
+            Op::KeepAlive => None,
+            Op::Constant(_)
+            | Op::Object(_)
+            | Op::Phi
+            | Op::Goto
+            | Op::Branch(_)
+            | Op::Switch(_)
+            | Op::Return
+            | Op::Deoptimize
+            | Op::Unreachable => {
+                unreachable!("{op:?} is not in the body of a block")
+            }
+        };
+        self.places[node.index()] = Whereabouts { register, is_in_frame: false };
+    }
+}

@@ -1,0 +1,137 @@
+//! The quick ways to allocate, lock and hash an object. Each has a slow way through the runtime.
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, InstBuilder, Value, types};
+use ibrik_heap::{ARRAY_LENGTH_OFFSET, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_OFFSET, Shape, array_size, mark};
+use ibrik_runtime::compiled::{Service, leaves};
+use ibrik_runtime::thread::monitor::{CONTENDED, LOCKED};
+use ibrik_runtime::thread::offsets;
+use smallvec::smallvec;
+
+use super::safepoints::Cause;
+use super::{Lowering, MEMORY, WORD};
+use crate::ir::{NodeId, Op};
+
+const ENTRY_SIZE: i64 = size_of::<u64>() as i64;
+
+impl Lowering<'_> {
+    pub(super) fn object_operation(&mut self, node: NodeId) -> Option<Value> {
+        match self.graph[node].op {
+            Op::ArrayLength => {
+                let [array] = self.inputs(node);
+                Some(self.load(types::I32, array, ARRAY_LENGTH_OFFSET))
+            }
+            Op::TryArrayCopy => {
+                let arguments = self.inputs::<5>(node);
+                self.call_leaf(leaves::try_array_copy as *const (), &arguments, Some(types::I32))
+            }
+            Op::IdentityHash => {
+                let ([object], slow) = (self.inputs(node), self.new_block(true));
+                let word = self.load(types::I32, object, MARK_OFFSET);
+                let hash = self.code.ins().ushr_imm_u(word, i64::from(mark::HASH_SHIFT));
+                let is_missing = self.code.ins().icmp_imm_u(IntCC::Equal, hash, 0);
+                self.leave_if(is_missing, slow);
+                self.rejoin(node, Some(hash), slow, Service::IdentityHash, |_| smallvec![object])
+            }
+            Op::New(class) => {
+                let (slow, size) = (self.new_block(true), self.word(class.shape().instance_size()));
+                let (object, header) = (self.bump(size, slow), self.int(class.address()));
+                self.store(header, object, SHAPE_OFFSET);
+                self.fresh = Some(node);
+                self.rejoin(node, Some(object), slow, Service::New, |this| smallvec![this.int(class.address())])
+            }
+            Op::NewArray(shift) => self.new_array(node, shift),
+            Op::MonitorEnter => self.monitor_enter(node),
+            Op::MonitorExit => self.monitor_exit(node),
+            op => unreachable!("{op:?} is not about an object"),
+        }
+    }
+
+    /// Takes zeroed memory from the thread's buffer.
+    fn bump(&mut self, size: Value, slow: ir::Block) -> Value {
+        let thread = self.code.ins().get_pinned_reg(WORD);
+        let object = self.load(WORD, thread, offsets::BUFFER_TOP);
+        let (top, end) = (self.code.ins().iadd(object, size), self.load(WORD, thread, offsets::BUFFER_END));
+        let is_full = self.code.ins().icmp(IntCC::UnsignedGreaterThan, top, end);
+        self.leave_if(is_full, slow);
+        self.store(top, thread, offsets::BUFFER_TOP);
+        object
+    }
+
+    fn new_array(&mut self, node: NodeId, shift: Option<u32>) -> Option<Value> {
+        let (inputs, [class, length], slow) = (&self.graph[node].inputs, self.inputs(node), self.new_block(true));
+        let size = match (shift, self.graph.bits(inputs[1])) {
+            (Some(shift), Some(length)) => self.word(array_size(shift, length as usize)),
+            _ => {
+                let shift = shift.map(|shift| self.int(shift)).unwrap_or_else(|| {
+                    let shape = self.code.ins().uextend(WORD, class);
+                    self.load(types::I8, shape, Shape::ELEMENT_SHIFT_OFFSET)
+                });
+                let count = self.code.ins().uextend(WORD, length);
+                let bytes = self.code.ins().ishl(count, shift);
+                let padded =
+                    self.code.ins().iadd_imm_u(bytes, (ibrik_heap::array_base_offset(0) + OBJECT_ALIGNMENT - 1) as i64);
+                self.code.ins().band_imm_s(padded, -(OBJECT_ALIGNMENT as i64))
+            }
+        };
+        let array = self.bump(size, slow);
+        self.store(class, array, SHAPE_OFFSET);
+        self.store(length, array, ARRAY_LENGTH_OFFSET);
+        self.fresh = Some(node);
+        self.rejoin(node, Some(array), slow, Service::NewArray, |this| this.inputs::<2>(node).into())
+    }
+
+    /// Flips the lock bit of an object's mark word, unless one of the bits `obstacles` is set.
+    fn flip_lock(&mut self, object: Value, obstacles: u32, slow: ir::Block) {
+        let old = self.load(types::I32, object, MARK_OFFSET);
+        let found = self.code.ins().band_imm_u(old, i64::from(obstacles));
+        self.leave_if(found, slow);
+        let new = self.code.ins().bxor_imm_u(old, i64::from(LOCKED));
+        if self.target.is_multiprocessor {
+            let address = self.code.ins().iadd_imm_u(object, MARK_OFFSET as i64);
+            let found = self.code.ins().atomic_cas(MEMORY, address, old, new);
+            let has_changed = self.code.ins().icmp(IntCC::NotEqual, found, old);
+            self.leave_if(has_changed, slow);
+        } else {
+            self.store(new, object, MARK_OFFSET);
+        }
+    }
+
+    fn monitor_enter(&mut self, node: NodeId) -> Option<Value> {
+        let ([object], slow, thread) = (self.inputs(node), self.new_block(true), self.code.ins().get_pinned_reg(WORD));
+        let (top, end) = (self.load(WORD, thread, offsets::LOCKS_TOP), self.load(WORD, thread, offsets::LOCKS_END));
+        let is_full = self.code.ins().icmp(IntCC::Equal, top, end);
+        self.leave_if(is_full, slow);
+        self.flip_lock(object, LOCKED, slow);
+        self.store(object, top, 0);
+        let top = self.code.ins().iadd_imm_s(top, ENTRY_SIZE);
+        self.store(top, thread, offsets::LOCKS_TOP);
+        self.rejoin(node, None, slow, Service::MonitorEnter, |_| smallvec![object])
+    }
+
+    fn monitor_exit(&mut self, node: NodeId) -> Option<Value> {
+        let ([object], slow, thread) = (self.inputs(node), self.new_block(true), self.code.ins().get_pinned_reg(WORD));
+        let top = self.load(WORD, thread, offsets::LOCKS_TOP);
+        let top = self.code.ins().iadd_imm_s(top, -ENTRY_SIZE);
+        let innermost = self.load(WORD, top, 0);
+        let is_other = self.code.ins().icmp(IntCC::NotEqual, innermost, object);
+        self.leave_if(is_other, slow);
+        self.flip_lock(object, CONTENDED, slow);
+        self.store(top, thread, offsets::LOCKS_TOP);
+
+        let join = self.following_block();
+        self.jump(join, &[]);
+        self.code.goto_bottom(slow);
+        self.call_preserving(Service::MonitorExit, &[object]);
+        if self.graph[node].state.is_some() {
+            let was_held = self.load_from_thread(types::I32, offsets::SERVICE_RESULT);
+            let (exit, was_not_held) =
+                (self.exit_block(node, Cause::Guard), self.code.ins().icmp_imm_u(IntCC::Equal, was_held, 0));
+            self.leave_if(was_not_held, exit);
+        }
+        self.jump(join, &[]);
+        self.code.goto_bottom(join);
+        None
+    }
+}

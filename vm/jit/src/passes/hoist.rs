@@ -1,0 +1,68 @@
+//! Moves out of a loop what is the same in every turn: arithmetic, guards, and loads that the loop cannot change.
+//!
+//! A guard that moves may fail although the loop would never have reached it; the method is then compiled without
+//! such moves. A load relies on the tests before it, so once a test stays behind, nothing moves that uses its operands.
+
+use alloc::vec::Vec;
+
+use hashbrown::HashSet;
+
+use super::LoopView;
+use crate::ir::{Effect, Graph, NodeId, Op};
+
+/// A loop must turn so often before anything is worth a register for all of it.
+const MIN_TURNS: f32 = 1.5;
+
+pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
+    if view.turns(graph) < MIN_TURNS {
+        return;
+    }
+    let mut effects: Vec<Effect> = Vec::new();
+    for effect in view.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op.effect()) {
+        if !effects.contains(&Effect::Anything) && !effects.contains(&effect) {
+            effects.push(effect);
+        }
+    }
+    let mut tested = HashSet::new();
+    for &block in view.blocks {
+        let is_usual = view.is_usual(graph, block);
+        let mut nodes = core::mem::take(&mut graph[block].nodes);
+        nodes.retain(|&node| {
+            let (op, inputs) = (graph[node].op, &graph[node].inputs);
+            if !inputs.iter().all(|&input| view.is_invariant(graph, input)) {
+                return true;
+            }
+            let is_independent = || !inputs.iter().any(|input| tested.contains(input));
+            let moves = is_usual
+                && match op {
+                    Op::Guard { .. } => view.entry_state.is_some(),
+                    Op::Load(access) => {
+                        access.is_plain()
+                            && is_independent()
+                            && !effects.iter().any(|effect| effect.may_change(access.place))
+                    }
+                    _ => op.is_total() || op.is_function() && is_independent(),
+                };
+            if moves {
+                if let Op::Guard { test, .. } = op {
+                    (graph[node].op, graph[node].state) = (Op::Guard { test, is_hoisted: true }, view.entry_state);
+                }
+                graph.insert_before_exit(view.preheader, node);
+            } else if matches!(op, Op::Guard { .. } | Op::Branch(_) | Op::Switch(_)) {
+                note_tested(graph, node, &mut tested);
+            }
+            !moves
+        });
+        graph[block].nodes = nodes;
+    }
+}
+
+/// Adds the values that a test is about: its operands, and what those are functions of.
+fn note_tested(graph: &Graph, test: NodeId, tested: &mut HashSet<NodeId>) {
+    let mut pending: Vec<NodeId> = graph[test].inputs.to_vec();
+    while let Some(node) = pending.pop() {
+        if graph.bits(node).is_none() && tested.insert(node) && graph[node].op.is_function() {
+            pending.extend(&graph[node].inputs);
+        }
+    }
+}
