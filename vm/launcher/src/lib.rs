@@ -7,12 +7,15 @@ mod failure;
 mod program;
 mod start;
 
+use alloc::boxed::Box;
 use alloc::format;
 use core::fmt::Display;
 
-use ibrik_options::Options;
+use ibrik_jit::Jit;
+use ibrik_options::{ExecutionMode, Options};
 use ibrik_platform::Platform;
 use ibrik_platform::files::Descriptor;
+use ibrik_runtime::compiled::Compiler;
 use ibrik_runtime::{Parts, StartError, Thread, Vm, vm};
 
 const FAILURE: i32 = 1;
@@ -20,7 +23,9 @@ const FAILURE: i32 = 1;
 /// Runs the image's command and powers off with its exit status.
 pub fn run(platform: &'static dyn Platform) -> ! {
     let options = Options::parse(&platform.command().arguments).unwrap_or_else(|error| refuse(platform, error));
-    let parts = Parts { platform, options, find_native: ibrik_jdk::find_native, compiler: None };
+    let compiles = options.execution_mode != ExecutionMode::Interpreted;
+    let compiler = compiles.then(|| Box::new(Jit::default()) as Box<dyn Compiler>);
+    let parts = Parts { platform, options, find_native: ibrik_jdk::find_native, compiler };
     let vm = Vm::create(parts).unwrap_or_else(|error| refuse(platform, error));
     if let Err(error) = vm.threads.spawn(Thread::java_stack_size(None), main_thread) {
         refuse(platform, StartError::Memory(error));

@@ -28,16 +28,10 @@ impl Lowering<'_> {
             Condition::Greater => (IntCC::SignedGreaterThan, F::GreaterThan, F::UnorderedOrGreaterThan),
             Condition::LessOrEqual => (IntCC::SignedLessThanOrEqual, F::LessThanOrEqual, F::UnorderedOrLessThanOrEqual),
         };
-        match (test.order, test.condition) {
-            (Order::Signed, _) => self.code.ins().icmp(signed, left, right),
-            (Order::Unsigned, _) => self.code.ins().icmp(signed.unsigned(), left, right),
-            (Order::Float(false), _) => self.code.ins().fcmp(ordered, left, right),
-            (Order::Float(true), Condition::NotEqual) => self.code.ins().fcmp(unordered, left, right),
-            // Cranelift has no other test that holds for NaN on every architecture, so this one negates its opposite.
-            (Order::Float(true), _) => {
-                let opposite = self.compare(test.negated(), left, right);
-                self.code.ins().icmp_imm_s(IntCC::Equal, opposite, 0)
-            }
+        match test.order {
+            Order::Signed => self.code.ins().icmp(signed, left, right),
+            Order::Unsigned => self.code.ins().icmp(signed.unsigned(), left, right),
+            Order::Float(holds_for_nan) => self.code.ins().fcmp(if holds_for_nan { unordered } else { ordered }, left, right),
         }
     }
 
