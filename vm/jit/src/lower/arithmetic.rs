@@ -31,7 +31,9 @@ impl Lowering<'_> {
         match test.order {
             Order::Signed => self.code.ins().icmp(signed, left, right),
             Order::Unsigned => self.code.ins().icmp(signed.unsigned(), left, right),
-            Order::Float(holds_for_nan) => self.code.ins().fcmp(if holds_for_nan { unordered } else { ordered }, left, right),
+            Order::Float(holds_for_nan) => {
+                self.code.ins().fcmp(if holds_for_nan { unordered } else { ordered }, left, right)
+            }
         }
     }
 

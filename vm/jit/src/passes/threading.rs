@@ -2,6 +2,7 @@
 //! predecessor with a constant goes straight to where the test leads.
 
 use alloc::vec;
+use alloc::vec::Vec;
 
 use crate::ir::{BlockId, Graph, Op, Schedule};
 
@@ -15,19 +16,12 @@ pub fn thread_branches(graph: &mut Graph, schedule: &Schedule) -> bool {
         let values = states.flat_map(|state| graph[state].values.iter().map(|&(_, value)| value));
         graph[node].inputs.iter().copied().chain(values).for_each(|value| uses[value.index()] += 1);
     }
-    let mut has_changed = false;
-    for &block in &schedule.order {
-        let is_header = graph[block]
-            .predecessors
-            .iter()
-            .any(|&from| !schedule.is_reachable(from) || schedule.is_back_edge(from, block));
-        if let (&[phi], &[_], false) = (&graph[block].phis[..], &graph[block].nodes[..], is_header)
-            && uses[phi.index()] == 1
-        {
-            has_changed |= thread_block(graph, block);
-        }
-    }
-    has_changed
+    let only_tests_phi = |&block: &BlockId| {
+        matches!((&graph[block].phis[..], &graph[block].nodes[..]), ([phi], [_]) if uses[phi.index()] == 1)
+            && !graph[block].predecessors.iter().any(|&from| schedule.is_back_edge(from, block))
+    };
+    let candidates: Vec<_> = schedule.order.iter().copied().filter(only_tests_phi).collect();
+    candidates.into_iter().filter(|&block| thread_block(graph, block)).count() > 0
 }
 
 fn thread_block(graph: &mut Graph, block: BlockId) -> bool {
