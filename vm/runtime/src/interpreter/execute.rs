@@ -194,7 +194,8 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
             macro_rules! get_static {
                 ($basic_type:expr) => {{
                     let mirror = widen::<Class>(op.b()).mirror_root().word();
-                    replace!(0, 1, access::load(barriers, $basic_type, Decorators::PLAIN, mirror, op.a().into()))
+                    let value = access::load(barriers, $basic_type, Decorators::PLAIN, mirror, op.a().into());
+                    replace!(0, $basic_type.slots(), value)
                 }};
             }
             macro_rules! counters {
@@ -206,6 +207,26 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                 () => {
                     &*sites.add(op.a().into()).cast::<TypeSite>()
                 };
+            }
+            /// The class of the object on top. Null ends the instruction, as its own result.
+            macro_rules! tested_class {
+                () => {{
+                    let Some(class) = ObjectRef::from_address(top!(1) as usize).map(Class::of) else {
+                        type_site!().record_null();
+                        next!(1)
+                    };
+                    type_site!().record(class.address());
+                    class
+                }};
+            }
+            /// Puts an adapter's appendix after the arguments, and gives its method and the slots to pop.
+            macro_rules! adapted {
+                () => {{
+                    profile::count(&counters!()[0]);
+                    let adapter = widen::<Adapter>(op.b());
+                    *sp = adapter.appendix.word();
+                    (adapter.method, op.x())
+                }};
             }
             /// Hands `$value` to the caller of the frame that was just popped.
             macro_rules! return_to_caller {
@@ -429,6 +450,8 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             Code::GetField => get_field!(op.x_as::<BasicType>(), Decorators::VOLATILE),
                             Code::PutField if op.a() == 0 => put_field!(op.x_as::<BasicType>(), Decorators::PLAIN),
                             Code::PutField => put_field!(op.x_as::<BasicType>(), Decorators::VOLATILE),
+                            Code::GetStaticByte => get_static!(BasicType::Byte),
+                            Code::GetStaticLong => get_static!(BasicType::Long),
                             Code::GetStaticInt => get_static!(BasicType::Int),
                             Code::GetStaticReference => get_static!(BasicType::Reference),
                             Code::GetStatic => {
@@ -471,15 +494,11 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                                 save!();
                                 break 'call (class.select(thread, widen(op.b()))?, op.x());
                             }
-                            Code::InvokeHandle | Code::InvokeDynamic => {
-                                if op.code() == Code::InvokeHandle {
-                                    object!(top!(op.x()));
-                                }
-                                profile::count(&counters!()[0]);
-                                let adapter = widen::<Adapter>(op.b());
-                                *sp = adapter.appendix.word();
-                                break 'call (adapter.method, op.x());
+                            Code::InvokeHandle => {
+                                object!(top!(op.x()));
+                                break 'call adapted!();
                             }
+                            Code::InvokeDynamic => break 'call adapted!(),
 
                             Code::New => {
                                 save!();
@@ -494,21 +513,14 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                                 let lengths = core::slice::from_raw_parts(sp.sub(op.a().into()), op.a().into());
                                 replace!(op.a(), 1, new_multi_array(thread, widen(op.b()), lengths)?)
                             }
-                            Code::CheckCast | Code::InstanceOf => {
-                                let Some(class) = ObjectRef::from_address(top!(1) as usize).map(Class::of) else {
-                                    type_site!().record_null();
-                                    next!(1)
-                                };
-                                type_site!().record(class.address());
-                                let fits = class.is_subtype_of(widen(op.b()));
-                                if op.code() == Code::InstanceOf {
-                                    replace!(1, 1, fits.into())
-                                }
-                                if !fits {
+                            Code::CheckCast => {
+                                let class = tested_class!();
+                                if !class.is_subtype_of(widen(op.b())) {
                                     throw!(thread.bad_cast(class, widen(op.b())));
                                 }
                                 next!(1)
                             }
+                            Code::InstanceOf => replace!(1, 1, tested_class!().is_subtype_of(widen(op.b())).into()),
                             Code::Throw => {
                                 let exception = object!(top!(1));
                                 throw!(thread.throw(&Local::new(thread, exception)))
@@ -552,7 +564,8 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                         Admission::Returned(value) => replace!(0, callee.result().slots(), value),
                     },
                 };
-                switch_to!(begin(thread, routine, sp));
+                frame = begin(thread, routine, sp);
+                (pc, locals, sp, sites) = (routine.ops.as_ptr(), sp, Frame::stack(frame), routine.sites.as_ptr());
                 continue 'next;
             }
         }

@@ -132,7 +132,9 @@ pub(super) enum Code {
     GetField,
     PutField,
     /// The field lies at `a` in the mirror of the class `b`.
+    GetStaticByte,
     GetStaticInt,
+    GetStaticLong,
     GetStaticReference,
     /// Any static field, which is the payload.
     GetStatic,

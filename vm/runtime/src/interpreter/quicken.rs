@@ -117,6 +117,8 @@ fn field_access(field: &'static Field, is_store: bool) -> Op {
         let near = |code, offset| Op::new(code, 0, offset, field.class().address());
         return match (is_store, is_volatile, basic_type, u16::try_from(offset)) {
             (false, false, Int | Float, Ok(offset)) => near(Code::GetStaticInt, offset),
+            (false, false, Boolean | Byte, Ok(offset)) => near(Code::GetStaticByte, offset),
+            (false, false, Long | Double, Ok(offset)) => near(Code::GetStaticLong, offset),
             (false, false, Reference, Ok(offset)) => near(Code::GetStaticReference, offset),
             _ => Op::with_payload(if is_store { Code::PutStatic } else { Code::GetStatic }, field),
         };
