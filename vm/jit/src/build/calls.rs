@@ -90,9 +90,8 @@ impl Builder<'_> {
 
     fn call_site(&self, popped: usize, method: &Method) -> Call {
         let (scope, stack) = (&self.scope, &self.scope.frame.stack);
-        let count = scope.routine.site_count(scope.index);
-        let frequency =
-            if scope.routine.call_count() == 0 { self.path.frequency } else { scope.unit_frequency * count as f32 };
+        let count = if scope.routine.call_count() == 0 { 1 } else { scope.routine.site_count(scope.index) };
+        let frequency = scope.unit_frequency * count as f32;
         Call {
             arguments: stack[stack.len() - popped..].iter().flatten().copied().collect(),
             popped,
@@ -287,7 +286,7 @@ impl Builder<'_> {
         }
         callee.caller = Some(self.state(Resume::AfterCall(call.result), call.popped));
         callee.unit_frequency *= call.frequency;
-        self.path.frequency = call.frequency;
+
         let caller = core::mem::replace(&mut self.scope, callee);
         self.callers.push(caller.method);
         self.enter(&call.arguments);

@@ -12,14 +12,12 @@ use crate::ir::{BlockId, Graph, NodeId, Op, StateId, Test};
 
 /// The probability of a path that exists only to be correct.
 pub const RARE: f32 = 0.001;
-/// A branch this unlikely leads out of line.
-const COLD: f32 = 0.005;
 
 /// The open end of a block, and what is known there.
 #[derive(Clone)]
 pub struct Path {
     pub block: BlockId,
-    pub frequency: f32,
+
     pub memory: Memory,
     /// A state since which nothing has happened that the program could see. Guards share it.
     pub guard_state: Option<StateId>,
@@ -27,7 +25,7 @@ pub struct Path {
 
 impl Path {
     pub fn entry(block: BlockId) -> Self {
-        Self { block, frequency: 1.0, memory: Memory::default(), guard_state: None }
+        Self { block, memory: Memory::default(), guard_state: None }
     }
 }
 
@@ -86,9 +84,9 @@ impl Dominators {
 }
 
 impl Builder<'_> {
-    pub(super) fn new_block(&mut self, dominator: BlockId, frequency: f32) -> BlockId {
+    pub(super) fn new_block(&mut self, dominator: BlockId) -> BlockId {
         self.dominators.add(dominator);
-        self.graph.add_block(frequency)
+        self.graph.add_block()
     }
 
     /// Ends the current path.
@@ -105,11 +103,10 @@ impl Builder<'_> {
 
     /// A path for one successor of the current block, which has ended in a branch or a switch.
     pub(super) fn successor(&mut self, probability: f32) -> Path {
-        let (from, frequency) = (self.path.block, self.path.frequency * probability);
-        let block = self.new_block(from, frequency);
-        self.graph.add_edge(from, block);
-        self.graph[block].is_cold = self.graph[from].is_cold || probability < COLD;
-        Path { block, frequency, ..self.path.clone() }
+        let block = self.new_block(self.path.block);
+        self.graph.add_edge(self.path.block, block);
+        self.graph[block].probability = probability;
+        Path { block, ..self.path.clone() }
     }
 
     /// Ends the current path in a test. Gives the path where it holds and the one where it does not, if each can be.
@@ -165,9 +162,7 @@ impl Builder<'_> {
             && !rest.is_empty()
         {
             let dominator = rest.iter().fold(first.block, |common, path| self.dominators.common(common, path.block));
-            met.frequency = paths.iter().map(|path| path.frequency).sum();
-            met.block = self.new_block(dominator, met.frequency);
-            self.graph[met.block].is_cold = paths.iter().all(|path| self.graph[path.block].is_cold);
+            met.block = self.new_block(dominator);
             for path in paths {
                 self.jump(path.block, met.block);
                 met.memory.intersect(&path.memory);
@@ -209,7 +204,6 @@ impl Builder<'_> {
     }
 
     pub(super) fn deoptimize_to(&mut self, state: StateId) -> Ended {
-        self.graph[self.path.block].is_cold |= self.path.block != Graph::ENTRY;
         self.end(Op::Deoptimize, &[], Some(state))
     }
 

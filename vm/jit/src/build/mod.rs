@@ -67,7 +67,7 @@ pub fn build(thread: &Thread, request: &Request, target: &Target) -> Result<Buil
     let scope = Scope::new(thread, request.method, request.loop_header, request.speculates)
         .ok_or(Bailout::Unfit("its code is not sound"))?;
     let mut graph = Graph::default();
-    let path = Path::entry(graph.add_block(1.0));
+    let path = Path::entry(graph.add_block());
     let mut builder = Builder {
         thread,
         request,

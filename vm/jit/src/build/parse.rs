@@ -110,7 +110,7 @@ impl Builder<'_> {
                 let state = self.state(Resume::Execute, 0);
                 self.scope.index = running;
                 self.append(Op::Poll { checks_stack: false }, None, &[], Some(state));
-                self.graph[header].frequency += self.path.frequency;
+
                 self.jump(self.path.block, header);
             }
             Progress::Closed => unreachable!("only a loop leads back, and its header stays open"),
@@ -147,9 +147,9 @@ impl Builder<'_> {
     }
 
     fn open_loop(&mut self, block: usize, slots: &[Slot], stored: Option<&[bool]>) {
-        let (from, frequency) = (self.path.block, self.path.frequency);
-        let header = self.new_block(if stored.is_some() { from } else { self.scope.entry }, frequency);
-        self.graph[header].is_cold = self.graph[from].is_cold;
+        let from = self.path.block;
+        let header = self.new_block(if stored.is_some() { from } else { self.scope.entry });
+
         self.graph[header].entry_state = Some(self.state(Resume::Execute, 0));
         self.jump(from, header);
         (self.path.block, self.path.guard_state) = (header, None);
@@ -169,16 +169,9 @@ impl Builder<'_> {
         self.scope.progress[block] = Progress::Open(header, phis);
     }
 
-    /// Sends `path` to `target`. `count` is how often the profile saw that, if it saw the branch at all.
-    pub(super) fn send(&mut self, path: Option<Path>, target: u32, count: Option<u32>) {
+    /// Sends `path`, if there is one, to the instruction `target`.
+    fn send(&mut self, path: Option<Path>, target: u32) {
         if self.resume(path).is_ok() {
-            if let Some(count) = count {
-                self.path.frequency = self.scope.unit_frequency * count as f32;
-                let block = &mut self.graph[self.path.block];
-                if block.nodes.is_empty() && block.predecessors.len() == 1 {
-                    block.frequency = self.path.frequency;
-                }
-            }
             self.go_to(target);
         }
     }
@@ -194,15 +187,12 @@ impl Builder<'_> {
         if let Some(is_taken) = decided.or(expected) {
             self.guard(test.negated_unless(is_taken), left, right)?;
             self.scope.pop(popped);
-            if decided.is_none() {
-                self.path.frequency = self.scope.unit_frequency * runs as f32;
-            }
             return Err(self.go_to(if is_taken { target } else { next }));
         }
         self.scope.pop(popped);
         let [taken, not_taken] = self.split(test, left, right, (profile.taken as f32 + 0.5) / (runs as f32 + 1.0));
-        self.send(taken, target, (runs > 0).then_some(profile.taken));
-        self.send(not_taken, next, (runs > 0).then_some(profile.not_taken));
+        self.send(taken, target);
+        self.send(not_taken, next);
         Err(Ended)
     }
 
@@ -249,20 +239,12 @@ impl Builder<'_> {
         self.scope.pop(1);
         self.end(Op::Switch(self.graph.switches.len() as u32 - 1), &[key], None);
         let count = |destination: Option<u32>| destination.map_or(0, |target| totals[&target]);
-        let even = 1.0 / destinations.len() as f32;
-        let paths: Vec<_> = destinations
-            .iter()
-            .map(|&each| {
-                self.successor(if count(each) > 0 {
-                    (count(each) as f32 / runs as f32).max(0.01)
-                } else {
-                    even.max(0.01)
-                })
-            })
-            .collect();
+        let total = runs as f32 + destinations.len() as f32;
+        let paths: Vec<_> =
+            destinations.iter().map(|&each| self.successor((count(each) as f32 + 1.0) / total)).collect();
         for (destination, path) in destinations.into_iter().zip(paths) {
             match (destination, state) {
-                (Some(target), _) => self.send(Some(path), target, (runs > 0).then(|| count(destination))),
+                (Some(target), _) => self.send(Some(path), target),
                 (None, state) => {
                     self.path = path;
                     self.deoptimize_to(state.expect("it was made for this"));

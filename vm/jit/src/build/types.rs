@@ -156,7 +156,7 @@ impl Builder<'_> {
             match (self.join(arms), state.filter(|_| count == 0)) {
                 (Err(Ended), _) => (),
                 (Ok(_), Some(state)) => drop(self.deoptimize_to(state)),
-                (Ok(_), None) => self.send(Some(self.path.clone()), target, (runs > 0 && is_open).then_some(count)),
+                (Ok(_), None) => drop(self.go_to(target)),
             }
         }
         Err(Ended)

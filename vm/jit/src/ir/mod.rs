@@ -75,6 +75,8 @@ pub struct Block {
     pub nodes: Vec<NodeId>,
     pub predecessors: SmallVec<[BlockId; 2]>,
     pub successors: SmallVec<[BlockId; 2]>,
+    /// For the successor of a branch or switch, the share of the runs that it gets; otherwise 1.
+    pub probability: f32,
     /// How often it runs for each run of the entry, by the profile.
     pub frequency: f32,
     /// Whether it is so rare that it belongs out of line.
@@ -111,8 +113,8 @@ pub struct Graph {
 impl Graph {
     pub const ENTRY: BlockId = BlockId(0);
 
-    pub fn add_block(&mut self, frequency: f32) -> BlockId {
-        self.blocks.push(Block { frequency, ..Block::default() });
+    pub fn add_block(&mut self) -> BlockId {
+        self.blocks.push(Block { probability: 1.0, ..Block::default() });
         BlockId(self.blocks.len() as u32 - 1)
     }
 

@@ -14,7 +14,8 @@ use crate::ir::{Access, NodeId, Op, Place};
 /// Whether the processor may reorder a load or a store with later loads, or a store with earlier accesses.
 const IS_WEAKLY_ORDERED: bool = cfg!(target_arch = "aarch64");
 
-/// A register plus a constant. Keeping them apart lets the constant end up in an addressing mode.
+/// A register plus a constant. Keeping them apart lets the constant end up in an addressing mode. A register that is
+/// wider than the type has zeros above it.
 #[derive(Clone, Copy)]
 pub struct Operand {
     register: Option<Value>,
@@ -52,6 +53,9 @@ impl Lowering<'_> {
         match operand.register {
             None => {
                 self.code.ins().iconst(operand.of, operand.constant & (u64::MAX >> (64 - operand.of.bits())) as i64)
+            }
+            Some(register) if self.code.func.dfg.value_type(register) != operand.of => {
+                self.code.ins().ireduce(operand.of, register)
             }
             Some(register) if operand.constant == 0 => register,
             Some(register) => self.code.ins().iadd_imm_s(register, operand.constant),
@@ -193,7 +197,7 @@ impl Machine for Lowering<'_> {
     fn binary(&mut self, operation: Operation, left: Operand, right: Operand) -> Operand {
         match (operation, left.register, right.register) {
             (Operation::Add, one, other) => {
-                let register = one.zip(other).map(|(one, other)| self.code.ins().iadd(one, other)).or(one).or(other);
+                let register = one.zip(other).map(|(one, other)| self.code.ins().iadd(other, one)).or(one).or(other);
                 return Operand { register, constant: left.constant.wrapping_add(right.constant), of: WORD };
             }
             (Operation::ShiftLeft | Operation::ShiftRight, _, None) if right.constant == 0 => return left,
@@ -226,8 +230,10 @@ impl Machine for Lowering<'_> {
     }
 
     fn widen(&mut self, value: Operand, from: Scalar) -> Operand {
-        if value.register.is_none() {
-            return self.constant(value.constant as u64 & (u64::MAX >> (64 - scalar_type(from).bits())));
+        match value.register {
+            None => return self.constant(value.constant as u64 & (u64::MAX >> (64 - scalar_type(from).bits()))),
+            Some(register) if self.code.func.dfg.value_type(register) == WORD => return self.in_register(register),
+            Some(_) => (),
         }
         let value = self.materialize(value);
         let wide = self.code.ins().uextend(WORD, value);
@@ -242,6 +248,14 @@ impl Machine for Lowering<'_> {
             self.reinterpret(bits, loaded)
         } else {
             let (base, displacement) = self.address(place);
+            if scalar == Scalar::I32 {
+                // It is loaded as a word, which it may soon be widened to; narrowing costs nothing.
+                return Operand {
+                    register: Some(self.code.ins().uload32(MEMORY, base, displacement)),
+                    constant: 0,
+                    of: loaded,
+                };
+            }
             self.code.ins().load(loaded, MEMORY, base, displacement)
         };
         self.in_register(value)

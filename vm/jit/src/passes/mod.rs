@@ -2,6 +2,7 @@
 
 mod dead_code;
 mod entry_check;
+mod frequencies;
 mod hoist;
 mod phis;
 mod range_checks;
@@ -14,6 +15,7 @@ use crate::ir::{BlockId, Graph, Loop, NodeId, Schedule, StateId};
 pub fn optimize(graph: &mut Graph, request: &Request) -> Schedule {
     phis::simplify(graph);
     let schedule = Schedule::of(graph);
+    frequencies::estimate(graph, &schedule);
     let mut members = alloc::vec![false; graph.blocks.len()];
     let mut for_each_loop = |graph: &mut Graph, pass: &dyn Fn(&mut Graph, &LoopView)| {
         for each in &schedule.loops {

@@ -34,7 +34,8 @@ fn thread_block(graph: &mut Graph, block: BlockId) -> bool {
     // The branch's successors gain predecessors, so it reaches each through a new block.
     let targets = [0, 1].map(|way| {
         let target = graph[block].successors[way];
-        let between = graph.add_block(graph[target].frequency);
+        let between = graph.add_block();
+        graph[between].frequency = graph[target].frequency;
         let jump = graph.create(between, Op::Goto, None, &[], None);
         graph[between].nodes.push(jump);
         graph[between].is_cold = graph[target].is_cold;
