@@ -15,8 +15,7 @@ pub static OBJECT: &[Native] = natives![
     "wait0(J)V" => wait,
 ];
 
-pub static STRING: &[Native] =
-    natives!["intern()Ljava/lang/String;" => |thread: &Thread, this: &Object| thread.intern(this)];
+pub static STRING: &[Native] = natives!["intern()Ljava/lang/String;" => Thread::intern];
 
 fn wait(thread: &Thread, this: &Object, milliseconds: i64) -> Result<()> {
     let milliseconds = u64::try_from(milliseconds)

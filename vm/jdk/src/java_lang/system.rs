@@ -6,12 +6,14 @@ use ibrik_heap::Request;
 use ibrik_runtime::known::{KnownClass, KnownField, Reference};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::object::array;
-use ibrik_runtime::{Local, Object, Result, Thread, natives, vm};
+use ibrik_runtime::{Local, Object, Result, Thread, errors, natives, vm};
 
 static CLASS: KnownClass = KnownClass::new("java/lang/System");
 static INPUT: KnownField<Reference> = KnownField::new(&CLASS, "in");
 static OUTPUT: KnownField<Reference> = KnownField::new(&CLASS, "out");
 static ERROR: KnownField<Reference> = KnownField::new(&CLASS, "err");
+
+const MAX_LIBRARY_NAME: usize = 240;
 
 pub static SYSTEM: &[Native] = natives![
     "registerNatives()V" => |_: &Thread| (),
@@ -41,6 +43,9 @@ fn set_stream(field: &KnownField<Reference>, stream: Option<&Object>) {
 }
 
 fn map_library_name(thread: &Thread, name: &Object) -> Result<Local> {
+    if name.string_length(thread) > MAX_LIBRARY_NAME {
+        return Err(thread.raise(&errors::ILLEGAL_ARGUMENT, "name too long"));
+    }
     thread.new_string(&format!("lib{}.so", name.to_text(thread)))
 }
 

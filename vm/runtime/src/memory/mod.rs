@@ -10,7 +10,7 @@ use ibrik_heap::{AllocationBuffer, CollectionKind, Report, Request};
 use ibrik_platform::OutOfMemory;
 use spin::Mutex;
 
-use crate::{Result, Thread, vm};
+use crate::{Result, Thread, Vm, vm};
 
 /// The allocation buffer of each CPU, while no thread has it.
 pub(crate) struct Buffers(Box<[Mutex<AllocationBuffer>]>);
@@ -43,6 +43,18 @@ impl Collections {
 
 /// Under `-XX:StressGC`, one collection in so many is full.
 const STRESS_FULL_INTERVAL: u64 = 16;
+
+/// The most that is kept from other users of the pool for the heap to grow into.
+const HEAP_MARGIN: usize = 1 << 20;
+
+impl Vm {
+    /// Checks that the pool can give `bytes` for something that a program may ask for without end, such as threads or
+    /// classes. A margin is left, so that the heap has room when the program handles the `OutOfMemoryError`.
+    pub fn can_spare(&self, bytes: usize) -> core::result::Result<(), OutOfMemory> {
+        let pool = self.platform.memory().usage();
+        if pool.available.saturating_sub(HEAP_MARGIN.min(pool.total / 32)) > bytes { Ok(()) } else { Err(OutOfMemory) }
+    }
+}
 
 impl Thread {
     /// Gives zeroed memory for an object, whose header must be written before the next safepoint.
@@ -131,10 +143,9 @@ impl Thread {
             .map_err(|OutOfMemory| self.out_of_memory(message))
     }
 
-    /// Makes sure that Rust's allocator can take about `bytes` without touching the pool's reserve.
+    /// Makes sure that Rust's allocator can take about `bytes`: see [`Vm::can_spare`].
     pub fn reserve_memory(&self, bytes: usize, message: &str) -> Result<()> {
-        let memory = vm().platform.memory();
-        self.with_memory(message, || if memory.usage().available >= bytes { Ok(()) } else { Err(OutOfMemory) })
+        self.with_memory(message, || vm().can_spare(bytes))
     }
 
     /// Takes the references that collections have notified, chained through `discovered`.

@@ -17,6 +17,8 @@ static CODER: KnownField<i8> = KnownField::new(&known::STRING, "coder");
 
 const LATIN1: i8 = 0;
 const UTF16: i8 = 1;
+/// No text in a class file is so long.
+const TOO_LONG: usize = 1 << 16;
 
 impl Thread {
     pub fn new_string(&self, text: &str) -> Result<Local> {
@@ -55,12 +57,15 @@ impl Thread {
 
     /// The interned string of text from a class file.
     pub fn intern_modified_utf8(&self, text: &[u8]) -> Result<Local> {
-        Ok(self.intern(&*self.new_string_from_modified_utf8(text)?))
+        self.intern(&*self.new_string_from_modified_utf8(text)?)
     }
 
     /// `String.intern`.
-    pub fn intern(&self, string: &Object) -> Local {
+    pub fn intern(&self, string: &Object) -> Result<Local> {
         let strings = &vm().strings;
+        if let Some(bytes) = strings.next_growth() {
+            self.reserve_memory(bytes, "no memory for more interned strings")?;
+        }
         let (coder, value) = (CODER.get(string), string.string_value(self));
         let hash = value.with_elements(|bytes: &[u8]| strings.hasher.hash_one(bytes));
         let same = |entry: &Interned| {
@@ -74,7 +79,7 @@ impl Thread {
         };
         let mut table = strings.table.lock();
         let entry = table.entry(hash, same, |entry| entry.hash).or_insert(Interned { hash, string: string.raw() });
-        Local::new(self, entry.get().string)
+        Ok(Local::new(self, entry.get().string))
     }
 }
 
@@ -85,22 +90,32 @@ impl Object {
 
     /// The UTF-16 code units of a string.
     pub fn to_units(&self, thread: &Thread) -> Vec<u16> {
+        self.first_units(thread, usize::MAX)
+    }
+
+    fn first_units(&self, thread: &Thread, count: usize) -> Vec<u16> {
         let coder = CODER.get(self);
         self.string_value(thread).with_elements(|bytes: &[u8]| match coder {
-            LATIN1 => bytes.iter().map(|&byte| byte.into()).collect(),
-            _ => bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect(),
+            LATIN1 => bytes.iter().take(count).map(|&byte| byte.into()).collect(),
+            _ => bytes.as_chunks().0.iter().take(count).map(|&pair| u16::from_le_bytes(pair)).collect(),
         })
+    }
+
+    /// The number of code units in a string.
+    pub fn string_length(&self, thread: &Thread) -> usize {
+        self.string_value(thread).length() >> CODER.get(self)
     }
 
     /// The text of a string, with a replacement character for each lone surrogate.
     pub fn to_text(&self, thread: &Thread) -> String {
-        let ascii = self.to_plain_ascii(thread).and_then(|bytes| String::from_utf8(bytes).ok());
+        let ascii = self.to_short_ascii(thread).and_then(|bytes| String::from_utf8(bytes).ok());
         ascii.unwrap_or_else(|| String::from_utf16_lossy(&self.to_units(thread)))
     }
 
-    /// A string as a class file would hold it.
+    /// A string as a class file would hold it. One that is too long for that is cut to a length that still is.
     pub fn to_modified_utf8(&self, thread: &Thread) -> Vec<u8> {
-        self.to_plain_ascii(thread).unwrap_or_else(|| modified_utf8::encode(self.to_units(thread)).collect())
+        self.to_short_ascii(thread)
+            .unwrap_or_else(|| modified_utf8::encode(self.first_units(thread, TOO_LONG)).collect())
     }
 
     /// A string that names a class or a package with dots, as a class file would name it.
@@ -110,10 +125,11 @@ impl Object {
         name
     }
 
-    /// The bytes of a string that all encodings spell alike.
-    fn to_plain_ascii(&self, thread: &Thread) -> Option<Vec<u8>> {
+    /// The bytes of a string that fits a class file, and that all encodings spell alike.
+    fn to_short_ascii(&self, thread: &Thread) -> Option<Vec<u8>> {
         let is_latin1 = CODER.get(self) == LATIN1;
-        let copy = |bytes: &[u8]| (is_latin1 && bytes.is_ascii() && !bytes.contains(&0)).then(|| bytes.to_vec());
+        let is_plain = |bytes: &[u8]| bytes.len() < TOO_LONG && bytes.is_ascii() && !bytes.contains(&0);
+        let copy = |bytes: &[u8]| (is_latin1 && is_plain(bytes)).then(|| bytes.to_vec());
         self.string_value(thread).with_elements(copy)
     }
 }
@@ -130,12 +146,23 @@ pub(crate) struct InternedStrings {
 }
 
 impl InternedStrings {
+    /// The memory that one more string may take, if the table is full.
+    fn next_growth(&self) -> Option<usize> {
+        let table = self.table.lock();
+        (table.len() == table.capacity()).then(|| 2 * table.allocation_size())
+    }
+
     /// Updates the strings that a collection has moved, and forgets the dead.
     pub fn sweep(&self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
-        self.table.lock().retain(|entry| {
+        let mut table = self.table.lock();
+        table.retain(|entry| {
             let mut root = Some(entry.string);
             visit(&mut root);
             root.inspect(|&moved| entry.string = moved).is_some()
         });
+        // A table that a burst of strings has left almost empty would slow every later collection.
+        if table.allocation_size() > 64 * size_of::<Interned>() * table.len().max(1024) {
+            table.shrink_to_fit(|entry| entry.hash);
+        }
     }
 }

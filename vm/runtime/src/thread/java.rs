@@ -101,7 +101,7 @@ impl Thread {
             threads.ended.wake_all();
         };
         let what = "unable to create native thread: possibly out of memory or process/resource limits reached";
-        self.with_memory(what, || threads.spawn_with(size, prepare, body)).map(drop)
+        self.with_memory(what, || vm().can_spare(0).and_then(|()| threads.spawn_with(size, prepare, body))).map(drop)
     }
 
     /// Ends the Java thread, whose work had `outcome`: reports an uncaught exception and wakes those who join it.

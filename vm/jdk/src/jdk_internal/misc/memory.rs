@@ -24,7 +24,7 @@ pub static SCOPED_MEMORY_ACCESS: &[Native] = natives![
 
 pub fn allocate(thread: &Thread, _: &Object, size: i64) -> Result<i64> {
     let whole = size as usize + HEADER;
-    let attempt = || vm().platform.memory().allocate(whole);
+    let attempt = || vm().can_spare(whole).and_then(|()| vm().platform.memory().allocate(whole));
     let block = attempt().or_else(|OutOfMemory| {
         // Dead buffers hold their memory until the reference handler has run their cleaners.
         thread.collect(Request::Full, "Direct Memory");
