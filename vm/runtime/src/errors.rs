@@ -51,6 +51,12 @@ java_lang! {
     VIRTUAL_MACHINE = "VirtualMachineError",
 }
 
+/// The error that reports a fault in a class file.
+pub(crate) fn reporting(fault: ibrik_classfile::Error) -> &'static KnownClass {
+    let mut others = [&UNSUPPORTED_CLASS_VERSION, &NO_CLASS_DEFINITION, &VERIFY].into_iter();
+    others.find(|class| class.name() == fault.java_class()).unwrap_or(&CLASS_FORMAT)
+}
+
 impl Thread {
     #[cold]
     pub fn null_pointer(&self) -> Thrown {
@@ -90,8 +96,7 @@ impl Thread {
     /// Throws the error that reports a fault in the class file of `name`.
     #[cold]
     pub fn bad_class_file(&self, error: ibrik_classfile::Error, name: &[u8]) -> Thrown {
-        let class = [&UNSUPPORTED_CLASS_VERSION, &VERIFY].into_iter().find(|class| class.name() == error.java_class());
         let name = ibrik_classfile::modified_utf8::Display(name);
-        self.raise(class.unwrap_or(&CLASS_FORMAT), format_args!("{error} in class file {name}"))
+        self.raise(reporting(error), format_args!("{error} in class file {name}"))
     }
 }

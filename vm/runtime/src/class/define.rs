@@ -97,10 +97,6 @@ impl Loader {
             );
             return Err(thread.raise(&errors::UNSUPPORTED_CLASS_VERSION, message));
         }
-        if file.access_flags.contains(AccessFlags::MODULE) && file.version.major >= 53 {
-            let message = format_args!("{shown} is not a class because access_flag ACC_MODULE is set");
-            return Err(thread.raise(&errors::NO_CLASS_DEFINITION, message));
-        }
         if !self.is_trusted() {
             link::verify::check_format(thread, file, name)?;
         }
