@@ -76,6 +76,10 @@ impl Memory for Kernel {
         memory::commit(region, Claimant::Program)
     }
 
+    fn commit_urgently(&self, region: Region) {
+        memory::commit(region, Claimant::Kernel).unwrap_or_else(|OutOfMemory| crate::report::out_of_memory());
+    }
+
     unsafe fn uncommit(&self, region: Region) {
         // SAFETY: the caller's promise.
         unsafe { memory::uncommit(region) }

@@ -8,6 +8,7 @@ use spin::Mutex;
 use crate::barriers::BarrierSet;
 use crate::object::{OBJECT_ALIGNMENT, ObjectRef, ReferenceWidth};
 use crate::serial::Serial;
+use crate::shape::DomainId;
 use crate::slot::{CompressedSlot, FullSlot};
 
 /// A buffer is zeroed when it is handed out, and is small enough to stay in the first-level cache while it fills.
@@ -85,6 +86,15 @@ pub struct Report {
 /// slot exactly once per call, and must not call the [`Heap`]. Until the collection ends, objects are not readable.
 pub trait Roots {
     fn visit_strong(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>));
+
+    /// Gives the objects from which a full collection marks. It may leave out the roots of domains, and give one twice.
+    fn start_marking(&mut self, reach: &mut impl FnMut(Option<ObjectRef>));
+
+    /// Gives the objects in a domain's roots, unless this marking has had them.
+    fn reach_domain(domain: DomainId, reach: &mut impl FnMut(Option<ObjectRef>));
+
+    /// Drops the roots that marking was not given, or whose objects are dead all the same.
+    fn end_marking(&mut self, is_alive: &impl Fn(ObjectRef) -> bool);
 
     /// Offers the slots that keep nothing alive. `visit` sets a dead one to `None`; it may then be dropped.
     fn sweep_weak(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>));

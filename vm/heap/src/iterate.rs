@@ -7,12 +7,16 @@ use ibrik_platform::Region;
 
 use crate::object::{ObjectRef, array_base_offset};
 use crate::references::Reference;
-use crate::shape::{Kind, ReferenceRun, Strength};
+use crate::shape::{DomainId, Kind, ReferenceRun, Strength};
 use crate::slot::Slot;
 
 pub(crate) trait Visitor<S: Slot> {
     /// Receives every slot, null ones too.
     fn visit(&mut self, slot: S);
+
+    /// Receives what the object keeps loaded: its class, and what a mirror or a loader stands for.
+    #[inline(always)]
+    fn visit_domain(&mut self, _domain: Option<DomainId>) {}
 
     /// Chooses how a `java.lang.ref.Reference` is visited. Its other fields are visited in any case.
     #[inline(always)]
@@ -68,6 +72,7 @@ impl Traversal for Bounded {
 pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, visitor: &mut impl Visitor<S>) -> usize {
     let shape = object.shape();
     let size = object.size();
+    visitor.visit_domain(shape.domain);
     let mut slots = Slots { object, traversal, visitor };
     // Plain instances are the great majority, and a test predicts better than a jump table.
     if matches!(shape.kind(), Kind::Instance) && shape.later_runs.is_empty() {
@@ -81,8 +86,13 @@ pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, vi
             slots.run(ReferenceRun { offset, count: object.array_length() as u32 });
             return size;
         }
-        Kind::Instance | Kind::ClassLoader => [None, None],
+        Kind::Instance => [None, None],
+        Kind::ClassLoader(domain) => {
+            slots.domain_at(domain);
+            [None, None]
+        }
         Kind::Mirror(fields) => {
+            slots.domain_at(fields.domain);
             // SAFETY: the shape says that the field is there.
             let count = unsafe { object.read_u32(fields.static_reference_count as usize) } as u32;
             [Some(ReferenceRun { offset: fields.static_references, count }), None]
@@ -115,6 +125,16 @@ struct Slots<'a, T, V> {
 }
 
 impl<T: Traversal, V> Slots<'_, T, V> {
+    #[inline(always)]
+    fn domain_at<S: Slot>(&mut self, offset: u32)
+    where
+        V: Visitor<S>,
+    {
+        // SAFETY: the shape says that the field is there.
+        self.visitor
+            .visit_domain(unsafe { ((self.object.address() + offset as usize) as *const Option<DomainId>).read() });
+    }
+
     #[inline(always)]
     fn run<S: Slot>(&mut self, run: ReferenceRun)
     where

@@ -20,4 +20,4 @@ pub use object::{
     ARRAY_LENGTH_OFFSET, COMPRESSION_SHIFT, HEADER_SIZE, MARK_OFFSET, OBJECT_ALIGNMENT, ObjectRef, ReferenceWidth,
     SHAPE_OFFSET, array_base_offset, array_size, mark,
 };
-pub use shape::{Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};
+pub use shape::{DomainId, Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};

@@ -2,6 +2,9 @@
 
 use crate::object::{OBJECT_ALIGNMENT, ReferenceWidth, array_base_offset, array_size};
 
+/// The runtime's name for classes that are unloaded together, and the roots that they own.
+pub type DomainId = core::num::NonZeroUsize;
+
 /// `count` adjacent reference fields, the first at byte `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
@@ -36,6 +39,8 @@ pub struct MirrorFields {
     pub static_reference_count: u32,
     /// The first of the adjacent static references.
     pub static_references: u32,
+    /// An `Option<DomainId>` field: that of the class that it stands for.
+    pub domain: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +50,8 @@ pub enum Kind {
     /// Its runs leave out `referent` and `discovered`, and include `next`.
     Reference(Strength, ReferenceFields),
     Mirror(MirrorFields),
-    ClassLoader,
+    /// With the offset of an `Option<DomainId>` field: that of the classes that it defines.
+    ClassLoader(u32),
     ReferenceArray,
     PrimitiveArray,
 }
@@ -61,6 +67,8 @@ pub struct Shape {
     pub(crate) first_run: ReferenceRun,
     kind: Kind,
     pub(crate) later_runs: &'static [ReferenceRun],
+    /// What each instance keeps alive, unless the class is never unloaded.
+    pub domain: Option<DomainId>,
 }
 
 impl Shape {
@@ -78,7 +86,7 @@ impl Shape {
         };
         let instance_size = size.next_multiple_of(OBJECT_ALIGNMENT) as u32;
         let fixed_size = !matches!(kind, Kind::Mirror(_));
-        Self { instance_size, element_shift: 0, fixed_size, first_run, kind, later_runs }
+        Self { instance_size, element_shift: 0, fixed_size, first_run, kind, later_runs, domain: None }
     }
 
     pub const fn reference_array(width: ReferenceWidth) -> Self {

@@ -54,6 +54,10 @@ pub trait Memory: Sync {
     /// It leaves a reserve in the pool, which only Rust's allocator and file faults may use.
     fn commit(&self, region: Region) -> Result<(), OutOfMemory>;
 
+    /// As [`Memory::commit`], for what a thread needs to go on at all. It draws on the reserve, and ends the run with a
+    /// message if that is gone too.
+    fn commit_urgently(&self, region: Region);
+
     /// Returns the frames behind any committed, page-aligned range to the pool.
     ///
     /// # Safety
@@ -88,8 +92,12 @@ pub trait Scheduler: Sync {
     /// # Safety
     /// `stack_top` is 16-byte aligned, and the memory below it stays committed as far down as the thread reaches,
     /// plus [`INTERRUPT_STACK_USE`], until `exited` runs.
-    unsafe fn spawn(&self, stack_top: usize, body: Box<dyn FnOnce() + Send>, exited: Box<dyn FnOnce() + Send>)
-    -> ThreadId;
+    unsafe fn spawn(
+        &self,
+        stack_top: usize,
+        body: Box<dyn FnOnce() + Send>,
+        exited: Box<dyn FnOnce() + Send>,
+    ) -> ThreadId;
 
     fn current(&self) -> ThreadId;
 
@@ -127,6 +135,9 @@ pub trait Scheduler: Sync {
 
 /// The most that an interrupt or a file fault adds to the stack of the thread that it meets.
 pub const INTERRUPT_STACK_USE: usize = 16 * 1024;
+
+/// The most stack that starting a thread, or [`Scheduler::park`], needs with an interrupt on top.
+pub const RESTING_STACK_USE: usize = 5 * 1024;
 
 /// The machine.
 pub trait Platform: Sync {

@@ -7,7 +7,6 @@ use core::time::Duration;
 use ibrik_heap::{CollectionKind, Report};
 use ibrik_options::Options;
 
-use crate::memory::metadata;
 use crate::vm;
 
 /// How often something has happened, and how long it has taken in all.
@@ -45,6 +44,7 @@ pub struct Statistics {
     pub logs_collections: AtomicBool,
     pub logs_classes: AtomicBool,
     pub classes_defined: AtomicU64,
+    pub classes_unloaded: AtomicU64,
     pub young_collections: Tally,
     pub full_collections: Tally,
     pub compilations: Tally,
@@ -83,7 +83,7 @@ impl Statistics {
 
     /// The memory of classes and methods.
     pub fn metadata(&self) -> Usage {
-        metadata::usage()
+        vm().metadata.usage()
     }
 
     /// The memory of compiled code.

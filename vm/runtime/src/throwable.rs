@@ -117,9 +117,12 @@ impl Thread {
     }
 
     /// `Throwable.fillInStackTrace`: records the visible frames, less those that are making the exception.
+    ///
+    /// The record is an array of methods and positions. If some of their classes could be unloaded, it comes first in an
+    /// array with their mirrors.
     pub fn record_backtrace(&self, throwable: &Object) -> Result<()> {
         let class = throwable.class();
-        let mut words = SmallVec::<[i32; 64]>::new();
+        let (mut words, mut mirrors, mut last_domain) = (SmallVec::<[i32; 64]>::new(), Vec::new(), core::ptr::null());
         let mut starts_hidden = false;
         self.walk(|Activation { method, index }| {
             let is_making = || {
@@ -132,13 +135,22 @@ impl Thread {
                 starts_hidden |= words.is_empty();
             } else {
                 words.extend([metadata::narrow(method) as i32, index as i32]);
+                let domain = method.class().domain();
+                if !domain.is_permanent() && core::mem::replace(&mut last_domain, domain) != domain {
+                    mirrors.push(method.class().mirror().to_local(self));
+                }
             }
             if words.len() == 2 * MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let depth = words.len() / 2;
         // An odd word at the end says that the exception arose in a frame that is left out.
         words.extend(starts_hidden.then_some(0));
-        BACKTRACE.set(throwable, Some(&*self.new_array_of(&words)?));
+        let mut backtrace = self.new_array_of(&words)?;
+        if !mirrors.is_empty() {
+            let all = [backtrace].into_iter().chain(mirrors).collect::<Vec<_>>();
+            backtrace = self.new_array_with(known::OBJECT.get(), all, |each| Ok(Some(each)))?;
+        }
+        BACKTRACE.set(throwable, Some(&backtrace));
         DEPTH.set(throwable, depth as i32);
         Ok(())
     }
@@ -150,18 +162,23 @@ impl Thread {
 
     /// What [`Thread::record_backtrace`] stored in a throwable, if anything.
     pub fn backtrace_of(&self, throwable: &Object) -> Vec<Activation> {
-        BACKTRACE.get(self, throwable).map_or_else(Vec::new, |backtrace| Self::decode_backtrace(&backtrace))
+        BACKTRACE.get(self, throwable).map_or_else(Vec::new, |backtrace| self.decode_backtrace(&backtrace))
     }
 
     /// The instruction at which a throwable was made, unless its stack trace does not show that.
     pub fn origin_of(&self, throwable: &Object) -> Option<Activation> {
         let backtrace = BACKTRACE.get(self, throwable).filter(|backtrace| backtrace.length() % 2 == 0)?;
-        Self::decode_backtrace(&backtrace).first().copied()
+        self.decode_backtrace(&backtrace).first().copied()
     }
 
     /// The frames in the `backtrace` field of a throwable.
-    pub fn decode_backtrace(backtrace: &Object) -> Vec<Activation> {
-        backtrace.with_elements(|words: &[i32]| {
+    pub fn decode_backtrace(&self, backtrace: &Object) -> Vec<Activation> {
+        let inner = backtrace
+            .class()
+            .component()
+            .filter(|component| !component.is_primitive())
+            .and_then(|_| backtrace.element(self, 0));
+        inner.as_deref().unwrap_or(backtrace).with_elements(|words: &[i32]| {
             // SAFETY: only `record_backtrace` makes these arrays, and the JDK shows them to nobody.
             let frame = |&[method, index]: &[i32; 2]| Activation {
                 method: unsafe { metadata::widen(method as u32) },

@@ -12,8 +12,9 @@ use ibrik_platform::files::{Descriptor, Errno, Path};
 use ibrik_platform::{JAVA_HOME, OutOfMemory, Platform};
 use spin::{Mutex, Once};
 
-use crate::class::{self, Loader, Module};
+use crate::class::{self, Domains, Loader, Module};
 use crate::compiled::{Broker, CodeCache, Compiler};
+use crate::memory::metadata::Metadata;
 use crate::memory::{Buffers, Collections};
 use crate::native::Native;
 use crate::object::handle::RootPool;
@@ -60,6 +61,8 @@ pub struct Vm {
     pub(crate) find_native: FindNative,
     pub(crate) globals: Mutex<RootPool>,
     pub(crate) buffers: Buffers,
+    pub(crate) metadata: Metadata,
+    pub(crate) domains: Domains,
     pub(crate) strings: InternedStrings,
     pub(crate) monitors: Monitors,
     pub(crate) code: CodeCache,
@@ -103,6 +106,8 @@ impl Vm {
             find_native,
             globals: Mutex::new(RootPool::new()),
             buffers: Buffers::new(platform.scheduler().cpu_count()),
+            metadata: Metadata::new(),
+            domains: Domains::new(),
             strings: InternedStrings::default(),
             monitors: Monitors::default(),
             code: CodeCache::new(),

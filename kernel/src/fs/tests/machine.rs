@@ -58,6 +58,10 @@ impl Memory for Machine {
         Ok(())
     }
 
+    fn commit_urgently(&self, region: Region) {
+        self.commit(region).unwrap();
+    }
+
     unsafe fn uncommit(&self, region: Region) {
         *self.used.lock() -= region.size();
         // SAFETY: the region was committed, and is out of use.

@@ -15,7 +15,7 @@ use crate::iterate::{Backwards, Bounded, ReferenceMode, Visitor, iterate};
 use crate::moving::prefetch;
 use crate::object::{HEADER_SIZE, OBJECT_ALIGNMENT, ObjectRef};
 use crate::references::{self, Discovery, Reference, Tracer};
-use crate::shape::{Kind, Strength};
+use crate::shape::{DomainId, Kind, Strength};
 use crate::slot::Slot;
 
 const STACK_CAPACITY: usize = MARK_STACK.size() / size_of::<usize>();
@@ -33,25 +33,28 @@ const WORD_INDEX_MASK: u32 = (1 << WORD_INDEX_BITS) - 1;
 const LIST_END: u32 = 1;
 
 /// Marks what is alive, processes references and clears the dead weak roots.
-pub(super) fn mark<S: Slot>(clears_soft: bool, roots: &mut impl Roots, pending: &mut Option<ObjectRef>) {
+pub(super) fn mark<S: Slot, R: Roots>(clears_soft: bool, roots: &mut R, pending: &mut Option<ObjectRef>) {
     let discovery = Discovery::new(clears_soft);
-    let mut marker = Marker::<S> { depth: 0, overflow: LIST_END, discovery, slot: PhantomData };
-    roots.visit_strong(&mut |root| marker.reach(*root));
+    let mut marker = Marker::<S, R> { depth: 0, overflow: LIST_END, discovery, last_domain: None, types: PhantomData };
+    roots.start_marking(&mut |object| marker.reach(object));
     marker.reach(*pending);
     marker.drain();
     references::process(&mut marker, pending);
+    roots.end_marking(&|object| marker.survivor(object).is_some());
     roots.sweep_weak(&mut |root| *root = root.and_then(|object| marker.survivor(object)));
 }
 
-struct Marker<S> {
+struct Marker<S, R> {
     depth: usize,
     /// The first block of the overflow list.
     overflow: u32,
     discovery: Discovery,
-    slot: PhantomData<S>,
+    /// Neighbouring objects often share it.
+    last_domain: Option<DomainId>,
+    types: PhantomData<(S, R)>,
 }
 
-impl<S: Slot> Marker<S> {
+impl<S: Slot, R: Roots> Marker<S, R> {
     #[inline(always)]
     fn reach(&mut self, reference: Option<ObjectRef>) {
         let Some(object) = reference else { return };
@@ -62,6 +65,12 @@ impl<S: Slot> Marker<S> {
                 self.overflow = add_to_overflow(self.overflow, object.address());
             }
         }
+    }
+
+    #[inline(never)]
+    fn reach_domain(&mut self, domain: DomainId) {
+        self.last_domain = Some(domain);
+        R::reach_domain(domain, &mut |object| self.reach(object));
     }
 
     #[inline(always)]
@@ -167,7 +176,14 @@ fn add_to_overflow(first: u32, address: usize) -> u32 {
     }
 }
 
-impl<S: Slot> Visitor<S> for Marker<S> {
+impl<S: Slot, R: Roots> Visitor<S> for Marker<S, R> {
+    #[inline(always)]
+    fn visit_domain(&mut self, domain: Option<DomainId>) {
+        if let Some(domain) = domain.filter(|_| domain != self.last_domain) {
+            self.reach_domain(domain);
+        }
+    }
+
     #[inline(always)]
     fn visit(&mut self, slot: S) {
         self.reach(slot.load());
@@ -179,7 +195,7 @@ impl<S: Slot> Visitor<S> for Marker<S> {
     }
 }
 
-impl<S: Slot> Tracer<S> for Marker<S> {
+impl<S: Slot, R: Roots> Tracer<S> for Marker<S, R> {
     fn discovery(&mut self) -> &mut Discovery {
         &mut self.discovery
     }

@@ -128,7 +128,7 @@ impl Serial {
         roots: &mut impl Roots,
         pending: &mut Option<ObjectRef>,
     ) -> bool {
-        mark::mark::<S>(clears_soft, roots, pending);
+        mark::mark::<S, _>(clears_soft, roots, pending);
         compact::compact::<S>(&mut self.spaces, roots, pending);
         self.spaces.review_capacity();
         let live = self.used();

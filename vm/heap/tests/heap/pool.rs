@@ -61,6 +61,10 @@ impl Memory for Pool {
         self.take(region.size()).map(|()| map(region))
     }
 
+    fn commit_urgently(&self, region: Region) {
+        self.commit(region).unwrap();
+    }
+
     unsafe fn uncommit(&self, region: Region) {
         // SAFETY: the caller's promise. `msync` fails unless the whole range is mapped.
         unsafe {

@@ -17,7 +17,8 @@ pub const MIB: usize = 1 << 20;
 pub const TAG: usize = 8;
 pub const LEFT: usize = 16;
 pub const REFERENCE: ReferenceFields = ReferenceFields { referent: 16, next: 24, discovered: 32 };
-pub const MIRROR: MirrorFields = MirrorFields { size: 12, static_reference_count: 24, static_references: 32 };
+pub const MIRROR: MirrorFields =
+    MirrorFields { size: 12, static_reference_count: 24, static_references: 40, domain: 32 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -44,6 +45,18 @@ pub struct RootSet {
 impl Roots for RootSet {
     fn visit_strong(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
         self.strong.iter_mut().for_each(visit);
+    }
+
+    fn start_marking(&mut self, reach: &mut impl FnMut(Option<ObjectRef>)) {
+        self.strong.iter().copied().for_each(reach);
+    }
+
+    fn reach_domain(_: ibrik_heap::DomainId, _: &mut impl FnMut(Option<ObjectRef>)) {
+        panic!("no object here has a domain");
+    }
+
+    fn end_marking(&mut self, is_alive: &impl Fn(ObjectRef) -> bool) {
+        assert!(self.strong.iter().flatten().all(|&object| is_alive(object)));
     }
 
     fn sweep_weak(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
@@ -82,8 +95,8 @@ impl World {
             Shape::instance(Kind::Instance, 8, &[]),
             Shape::instance(Kind::Instance, LEFT + 2 * width.bytes(), const { &[run(16, 2)] }),
             Shape::instance(Kind::Instance, 328, const { &[run(16, 1), run(32, 3), run(312, 2)] }),
-            Shape::instance(Kind::ClassLoader, 24, const { &[run(16, 1)] }),
-            Shape::instance(Kind::Mirror(MIRROR), 32, const { &[run(16, 1)] }),
+            Shape::instance(Kind::ClassLoader(24), 32, const { &[run(16, 1)] }),
+            Shape::instance(Kind::Mirror(MIRROR), 40, const { &[run(16, 1)] }),
             Shape::reference_array(width),
             Shape::primitive_array(0),
             Shape::primitive_array(3),

@@ -19,6 +19,7 @@ static DEFAULT: KnownField<bool> = KnownField::new(&DIRECTIVES, "deflt");
 
 const NESTMATE: i32 = 1;
 const HIDDEN: i32 = 2;
+const STRONG: i32 = 4;
 
 type Nullable<'a> = Option<&'a Object>;
 
@@ -72,7 +73,7 @@ pub fn define(
 ) -> Result<&'static Class> {
     let name = name.map(|name| name.to_internal_name(thread));
     let definition = Definition { name: name.as_deref(), protection_domain, hidden };
-    Loader::from_object(thread, loader).define(thread, bytes, definition)
+    Loader::from_object(thread, loader).define(thread, bytes.into(), definition)
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
@@ -89,9 +90,13 @@ fn define_for_lookup(
     flags: i32,
     class_data: Nullable,
 ) -> Result<&'static Class> {
-    let hidden =
-        (flags & HIDDEN != 0).then_some(Hidden { nest: (flags & NESTMATE != 0).then_some(lookup), class_data });
+    let hidden = (flags & HIDDEN != 0).then_some(Hidden {
+        nest: (flags & NESTMATE != 0).then_some(lookup),
+        class_data,
+        is_strong: flags & STRONG != 0,
+    });
     let class = define(thread, loader, name, bytes_of(thread, array, offset, length)?, domain, hidden)?;
+    let _pinned = thread.pin([class]);
     if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| class)
 }
 

@@ -48,7 +48,7 @@ pub fn new_elements(thread: &Thread, frames: Vec<Activation>) -> Result<Local> {
 }
 
 fn describe_all(thread: &Thread, elements: &Object, backtrace: &Object, _depth: i32) -> Result<()> {
-    (0..elements.length()).zip(Thread::decode_backtrace(backtrace)).try_for_each(|(index, frame)| {
+    (0..elements.length()).zip(thread.decode_backtrace(backtrace)).try_for_each(|(index, frame)| {
         describe(thread, &*elements.element(thread, index).ok_or_else(|| thread.null_pointer())?, frame)
     })
 }

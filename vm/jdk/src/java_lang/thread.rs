@@ -62,6 +62,7 @@ fn platform_threads(thread: &Thread) -> Result<Local> {
 fn stack_trace_of(thread: &Thread, other: &Object) -> Result<Option<Local>> {
     let Some(mut frames) = thread.activations_of(other) else { return Ok(None) };
     frames.retain(|frame| !frame.method.is_hidden());
+    let _pinned = thread.pin(frames.iter().map(|frame| frame.method.class()));
     stack_trace::new_elements(thread, frames).map(Some)
 }
 

@@ -140,7 +140,7 @@ impl Builder<'_> {
 
         let (own, mut arms, mut left) = (self.class_of(receiver), Arms::new(), profile.objects as f32);
         for (position, &(seen, target, count)) in cases.iter().enumerate() {
-            let seen = self.address(seen.address());
+            let seen = self.foreign_class(seen);
             let call =
                 &Call { frequency: call.frequency * count as f32 / profile.objects.max(1) as f32, ..call.clone() };
             if is_complete && position + 1 == cases.len() {

@@ -59,10 +59,18 @@ impl Builder<'_> {
         );
         let position = *entry.or_insert(all.len() as u32).get();
         if position as usize == all.len() {
-            all.push(Constant { object: object.to_global(), hash, stable_dimensions: 0 });
+            all.push(Constant { object: object.to_code_constant(), hash, stable_dimensions: 0 });
         }
         let node = self.graph.constant_node(Op::Object(position), Kind::Reference);
         self.define_type(node, Type::exactly(object.class()))
+    }
+
+    /// The address of a class that the root method's own names do not lead to. The code dies with it.
+    pub(super) fn foreign_class(&mut self, class: &Class) -> NodeId {
+        if !class.domain().is_permanent() {
+            self.object(class.mirror());
+        }
+        self.address(class.address())
     }
 
     pub(super) fn value(&mut self, value: &Value) -> NodeId {

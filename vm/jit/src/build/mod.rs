@@ -82,6 +82,7 @@ pub fn build(thread: &Thread, request: &Request, target: &Target) -> Result<Buil
         constants: Constants::default(),
         not_overridden: Vec::new(),
     };
+    builder.foreign_class(request.method.class());
     builder.parse_root();
     Ok(Built {
         graph: builder.graph,

@@ -59,7 +59,7 @@ impl Builder<'_> {
                     && !class.display_check().1
                     && self.type_of(object).exact_class().is_none() =>
             {
-                let (own, only) = (self.class_of(object), self.address(only.address()));
+                let (own, only) = (self.class_of(object), self.foreign_class(only));
                 self.guard(Test::EQUAL, own, only)
             }
             _ => Ok(()),

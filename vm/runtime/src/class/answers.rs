@@ -5,16 +5,23 @@
 //! answer, and the table's address and mask share another, so readers need no lock; a table is published with release.
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 use core::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+
+use spin::Mutex;
 
 static EMPTY: AtomicU64 = AtomicU64::new(0);
 
 const FIRST_LENGTH: usize = 4;
 const MAX_LENGTH: usize = 1024;
 
-/// The table's address, shifted left by [`Answers::ADDRESS_SHIFT`], above the mask for a byte offset into it.
-#[repr(transparent)]
-pub struct Answers(AtomicI64);
+#[repr(C)]
+pub struct Answers {
+    /// The table's address, shifted left by [`Answers::ADDRESS_SHIFT`], above the mask for a byte offset into it.
+    current: AtomicI64,
+    /// The smaller tables stay, since another CPU may be reading one.
+    tables: Mutex<Vec<Box<[AtomicU64]>>>,
+}
 
 impl Answers {
     pub const ADDRESS_SHIFT: u32 = 16;
@@ -22,10 +29,10 @@ impl Answers {
     pub const HASH_SHIFT: u32 = 32 - Self::ADDRESS_SHIFT;
 
     pub(super) fn new() -> Self {
-        Self(AtomicI64::new(Self::pack(core::slice::from_ref(&EMPTY))))
+        Self { current: AtomicI64::new(Self::pack(core::slice::from_ref(&EMPTY))), tables: Mutex::default() }
     }
 
-    fn pack(table: &'static [AtomicU64]) -> i64 {
+    fn pack(table: &[AtomicU64]) -> i64 {
         (table.as_ptr() as i64) << Self::ADDRESS_SHIFT | (size_of_val(table) - size_of::<u64>()) as i64
     }
 
@@ -36,10 +43,10 @@ impl Answers {
     }
 
     #[inline(always)]
-    fn table(&self) -> &'static [AtomicU64] {
-        let packed = self.0.load(Ordering::Acquire);
+    fn table(&self) -> &[AtomicU64] {
+        let packed = self.current.load(Ordering::Acquire);
         let length = usize::from(packed as u16) / size_of::<u64>() + 1;
-        // SAFETY: `pack` made the word, and tables are never freed.
+        // SAFETY: `pack` made the word, of a table that lives as long as `self`.
         unsafe { core::slice::from_raw_parts((packed >> Self::ADDRESS_SHIFT) as *const AtomicU64, length) }
     }
 
@@ -55,17 +62,38 @@ impl Answers {
     }
 
     pub(super) fn put(&self, key: u32, answer: u32) {
-        let mut table = self.table();
+        let mut tables = self.tables.lock();
         let is_taken = |table| ![0, key].contains(&(Self::entry(table, key).load(Ordering::Relaxed) as u32));
-        while table.len() < FIRST_LENGTH || table.len() < MAX_LENGTH && is_taken(table) {
-            let larger: &[AtomicU64] =
-                Box::leak((0..(2 * table.len()).max(FIRST_LENGTH)).map(|_| AtomicU64::new(0)).collect());
-            for entry in table.iter().map(|entry| entry.load(Ordering::Relaxed)).filter(|&entry| entry != 0) {
-                Self::entry(larger, entry as u32).store(entry, Ordering::Relaxed);
+        while self.table().len() < FIRST_LENGTH || self.table().len() < MAX_LENGTH && is_taken(self.table()) {
+            let larger: Box<[_]> = (0..(2 * self.table().len()).max(FIRST_LENGTH)).map(|_| AtomicU64::new(0)).collect();
+            for entry in self.table().iter().map(|entry| entry.load(Ordering::Relaxed)).filter(|&entry| entry != 0) {
+                Self::entry(&larger, entry as u32).store(entry, Ordering::Relaxed);
             }
-            self.0.store(Self::pack(larger), Ordering::Release);
-            table = larger;
+            self.current.store(Self::pack(&larger), Ordering::Release);
+            tables.push(larger);
         }
-        Self::entry(table, key).store(u64::from(answer) << 32 | u64::from(key), Ordering::Relaxed);
+        Self::entry(self.table(), key).store(u64::from(answer) << 32 | u64::from(key), Ordering::Relaxed);
+    }
+
+    /// Drops the answers about what is being unloaded. The world is stopped.
+    pub(super) fn forget(&self, is_dead: impl Fn(u32) -> bool) {
+        let is_outdated = |entry: &&AtomicU64| is_dead(entry.load(Ordering::Relaxed) as u32);
+        self.table().iter().filter(is_outdated).for_each(|entry| entry.store(0, Ordering::Relaxed));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Answers;
+
+    #[test]
+    fn a_few_answers_are_all_kept_and_many_are_never_confused() {
+        let (answers, key) = (Answers::new(), |number: u32| 0x8000_0000 + 72 * number);
+        (0..20).for_each(|number| answers.put(key(number), number));
+        assert!((0..20).all(|number| answers.get(key(number)) == Some(number)));
+        (20..5000).for_each(|number| answers.put(key(number), number));
+        assert!((0..5000).all(|number| answers.get(key(number)).is_none_or(|answer| answer == number)));
+        answers.forget(|dead| dead == key(4999));
+        assert_eq!(answers.get(key(4999)), None);
     }
 }

@@ -32,12 +32,23 @@ static CLASSES: [Once<&Class>; 10] = [const { Once::new() }; 10];
 pub(super) fn create_primitives(thread: &Thread) -> Result<()> {
     for (basic_type, name) in PRIMITIVES {
         let (loader, flags) = (vm().boot_loader(), SEALED | AccessFlags::PUBLIC);
-        let outline = Outline { loader, name: name.as_bytes(), flags, superclass: None, interfaces: Vec::new() };
-        let address = Outline::reserve(thread, 0)?;
-        let class =
-            Class { basic_type, ..outline.inherit(address, Shape::instance(Kind::Instance, 0, &[]), vm().java_base()) };
-        // SAFETY: the room was reserved for this class, which has no vtable.
-        let class = unsafe { class.place(address, &[]) };
+        let outline = Outline {
+            loader,
+            domain: loader.domain(),
+            name: name.as_bytes(),
+            flags,
+            superclass: None,
+            interfaces: Vec::new(),
+        };
+        let mut class = outline.inherit(
+            Outline::reserve(thread, 0)?,
+            Shape::instance(Kind::Instance, 0, &[]),
+            vm().java_base(),
+            None,
+        );
+        class.basic_type = basic_type;
+        // SAFETY: the class has no vtable.
+        let class = unsafe { class.place(&[]) };
         class.create_mirror(thread, None, None)?;
         CLASSES[basic_type as usize].call_once(|| class);
         if basic_type != BasicType::Void {
@@ -97,7 +108,8 @@ impl Class {
         let object = known::OBJECT.get();
         let outline = Outline {
             loader: self.loader,
-            name: [b"[", &self.descriptor()[..]].concat().leak(),
+            domain: self.domain,
+            name: b"",
             flags: SEALED | self.flags & AccessFlags::PUBLIC,
             superclass: Some(object),
             interfaces: [known::CLONEABLE.get(), known::SERIALIZABLE.get()].into(),
@@ -106,12 +118,21 @@ impl Class {
             Some(size) => Shape::primitive_array(size.ilog2()),
             None => Shape::reference_array(vm().heap.barriers().reference_width()),
         };
-        let address = Outline::reserve(thread, object.vtable().len())?;
-        let class = Self { component: self.address(), ..outline.inherit(address, shape, self.module) };
-        // SAFETY: the room was reserved for this class and `Object`'s vtable.
-        unsafe { class.place(address, &[]) }.create_mirror(thread, None, None)?;
-        // If another thread was quicker, its class stands.
-        let _ = self.array_class.compare_exchange(0, address, Ordering::Release, Ordering::Relaxed);
+        let name = [b"[", &self.descriptor()[..]].concat();
+        let mut class =
+            outline.inherit(Outline::reserve(thread, object.vtable().len())?, shape, self.module, Some(name));
+        class.component = self.address();
+        // SAFETY: the block was reserved for `Object`'s vtable.
+        let class = unsafe { class.place(&[]) };
+        let publish =
+            |()| self.array_class.compare_exchange(0, class.address(), Ordering::Release, Ordering::Relaxed).is_ok();
+        let has_won = class.create_mirror(thread, None, None).map(publish);
+        match has_won {
+            Ok(true) => self.domain.adopt(class),
+            // SAFETY: the class has not become known.
+            _ => unsafe { self.domain.discard(class) },
+        }
+        has_won?;
         self.array_class(thread)
     }
 }

@@ -1,5 +1,6 @@
 //! Defining a class from its class file: supertypes, fields, methods and mirror, and then publication.
 
+use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::vec::Vec;
@@ -7,23 +8,30 @@ use core::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, modified_utf8};
 use ibrik_heap::{HEADER_SIZE, Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};
-use ibrik_layout::{Contention, InstanceLayout, Parameters, StaticLayout, Storage};
+use ibrik_layout::{Contention, InstanceLayout, Parameters, StaticLayout};
 use spin::Once;
 
 use super::dispatch::VtablePlan;
 use super::initialize::State;
 use super::method::Key;
-use super::{Answers, Class, DISPLAY_DEPTH, Declared, Dotted, Field, Loader, Method, Module, offsets, package_of};
+use super::{
+    Answers, Class, DISPLAY_DEPTH, Declared, Domain, Dotted, Field, Loader, Method, Module, Storage, offsets,
+    package_of,
+};
 use crate::link::{self, Resolved};
-use crate::memory::metadata;
-use crate::object::handle::Root;
+use crate::memory::metadata::{self, Block};
 use crate::{Object, Result, Thread, errors, known, vm};
 
 /// The fields that the runtime adds to classes of the JDK, for its own use.
 fn injected_fields(class: &[u8]) -> &'static [(&'static str, BasicType)] {
     match class {
-        b"java/lang/Class" => &[("<class>", BasicType::Int), ("<size>", BasicType::Int), ("<statics>", BasicType::Int)],
-        b"java/lang/ClassLoader" => &[("<loader>", BasicType::Long)],
+        b"java/lang/Class" => &[
+            ("<class>", BasicType::Int),
+            ("<size>", BasicType::Int),
+            ("<statics>", BasicType::Int),
+            ("<domain>", BasicType::Long),
+        ],
+        b"java/lang/ClassLoader" => &[("<loader>", BasicType::Long), ("<domain>", BasicType::Long)],
         b"java/lang/Module" => &[("<module>", BasicType::Long)],
         b"java/lang/invoke/MemberName" => &[("<method>", BasicType::Int), ("<offset>", BasicType::Int)],
         b"java/lang/StackFrameInfo" => &[("<method>", BasicType::Int), ("<index>", BasicType::Int)],
@@ -37,6 +45,8 @@ pub struct Hidden<'a> {
     /// The class whose nest it joins.
     pub nest: Option<&'static Class>,
     pub class_data: Option<&'a Object>,
+    /// Whether it lives as long as its loader.
+    pub is_strong: bool,
 }
 
 /// A request to define a class.
@@ -49,43 +59,69 @@ pub struct Definition<'a> {
 }
 
 impl Loader {
-    /// Defines a class from bytes that the program supplies.
-    pub fn define(&'static self, thread: &Thread, bytes: Vec<u8>, definition: Definition) -> Result<&'static Class> {
-        thread.reserve_memory(4 * bytes.len(), "Metaspace")?;
-        let bytes = Box::into_raw(bytes.into_boxed_slice());
-        // SAFETY: the bytes are freed only if the definition fails, and then nothing that borrows them is reachable.
-        let class = self.define_in_place(thread, unsafe { &*bytes }, definition);
-        // SAFETY: as above.
-        class.inspect_err(|_| drop(unsafe { Box::from_raw(bytes) }))
-    }
-
-    pub(super) fn define_in_place(
+    /// Defines a class. The caller must take the mirror of a hidden one before the next safepoint.
+    pub fn define(
         &'static self,
         thread: &Thread,
-        bytes: &'static [u8],
+        bytes: Cow<'static, [u8]>,
         definition: Definition,
     ) -> Result<&'static Class> {
         thread.check_stack()?;
+        let (bytes, owned): (&'static [u8], Box<[u8]>) = match bytes {
+            Cow::Borrowed(bytes) => (bytes, Box::default()),
+            Cow::Owned(bytes) => {
+                thread.collect_if_classes_pile_up();
+                thread.reserve_memory(4 * bytes.len(), "Metaspace")?;
+                let owned = bytes.into_boxed_slice();
+                // SAFETY: the box goes to the class, or is dropped after all that borrows from it.
+                (unsafe { &*core::ptr::from_ref(&*owned) }, owned)
+            }
+        };
         let malformed = |error| thread.bad_class_file(error, definition.name.unwrap_or(b"<Unknown>"));
         let file = ClassFile::parse(bytes).map_err(malformed)?;
         let name = file.name().map_err(malformed)?;
         self.check_file(thread, &file, name, definition)?;
-
         let (superclass, interfaces) =
             self.guard_circularity(thread, name, || self.load_supertypes(thread, &file, name))?;
-        let outline = Outline { loader: self, name, superclass, interfaces, flags: file.access_flags };
-        let class = outline.build(thread, file, definition)?;
+
+        let lives_alone = definition.hidden.is_some_and(|hidden| !hidden.is_strong);
+        let domain = if lives_alone { Domain::new(false, true) } else { self.domain() };
+        if lives_alone {
+            domain.root(self.object());
+        }
+        let outline = Outline { loader: self, domain, name, superclass, interfaces, flags: file.access_flags };
+        let outcome = outline.build(thread, file, owned, definition).and_then(|class| {
+            let outcome = self.complete(thread, class, definition);
+            match outcome {
+                Ok(winner) if winner == class => domain.adopt(class),
+                // SAFETY: the class has not become known.
+                _ => unsafe { domain.discard(class) },
+            }
+            outcome
+        });
+        domain.unpin();
+        outcome
+    }
+
+    /// Makes a new class known, and gives the one that stands under its name.
+    fn complete(
+        &'static self,
+        thread: &Thread,
+        class: &'static Class,
+        definition: Definition,
+    ) -> Result<&'static Class> {
         if known::CLASS.loaded().is_some() {
             let class_data = definition.hidden.and_then(|hidden| hidden.class_data);
             class.create_mirror(thread, definition.protection_domain, class_data)?;
         }
         link::access::check_supertypes(thread, class)?;
         class.note_overrides();
-        vm().statistics.classes_defined.fetch_add(1, Ordering::Relaxed);
+        let winner = if definition.hidden.is_some() { class } else { self.publish(thread, class)? };
+        vm().statistics.classes_defined.fetch_add((winner == class).into(), Ordering::Relaxed);
         if vm().statistics.logs_classes.load(Ordering::Relaxed) {
             vm().log("class,load", format_args!("{class}"));
         }
-        if definition.hidden.is_some() { Ok(class) } else { self.publish(thread, class) }
+        Ok(winner)
     }
 
     fn check_file(&self, thread: &Thread, file: &ClassFile, name: &[u8], definition: Definition) -> Result<()> {
@@ -146,6 +182,7 @@ impl Loader {
 /// A class's place among the types, which is known before its members are.
 pub(super) struct Outline {
     pub loader: &'static Loader,
+    pub domain: &'static Domain,
     pub name: &'static [u8],
     pub flags: AccessFlags,
     pub superclass: Option<&'static Class>,
@@ -154,13 +191,14 @@ pub(super) struct Outline {
 
 impl Outline {
     /// Allocates room for a class and its vtable.
-    pub fn reserve(thread: &Thread, vtable_length: usize) -> Result<u32> {
-        metadata::allocate_bytes(thread, offsets::VTABLE + vtable_length * size_of::<u32>())
-            .map(|address| address as u32)
+    pub fn reserve(thread: &Thread, vtable_length: usize) -> Result<Block> {
+        Block::new(thread, offsets::VTABLE + vtable_length * size_of::<u32>())
     }
 
-    /// The class at `address` that inherits everything and declares nothing.
-    pub fn inherit(self, address: u32, shape: Shape, module: &'static Module) -> Class {
+    /// The class for `block` that inherits everything and declares nothing. With a `name`, that replaces the outline's.
+    pub fn inherit(self, block: Block, mut shape: Shape, module: &'static Module, name: Option<Vec<u8>>) -> Class {
+        let (address, name) = (block.address(), name.map(Vec::into_boxed_slice));
+        shape.domain = self.domain.id();
         let mut display = self.superclass.map_or([0; DISPLAY_DEPTH + 1], |parent| parent.display);
         let is_primary = !self.flags.contains(AccessFlags::INTERFACE) && *shape.kind() != Kind::ReferenceArray;
         let depth = display[..DISPLAY_DEPTH]
@@ -192,8 +230,10 @@ impl Outline {
             basic_type: BasicType::Reference,
             flags: self.flags,
             answers: Answers::new(),
-            mirror: Root::permanent(None),
-            name: self.name,
+            mirror: self.domain.root(None),
+            // SAFETY: the box goes to the class.
+            name: name.as_deref().map_or(self.name, |name| unsafe { &*core::ptr::from_ref(name) }),
+            domain: self.domain,
             loader: self.loader,
             module,
             superclass: self.superclass,
@@ -201,10 +241,23 @@ impl Outline {
             direct_interfaces: direct_interfaces as u16,
             vtable_length: self.superclass.map_or(0, |parent| parent.vtable_length),
             declared: None,
+            storage: Storage {
+                own: block,
+                methods: None,
+                name: name.unwrap_or_default(),
+                bytes: Box::default(),
+                runs: Box::default(),
+            },
         }
     }
 
-    fn build(mut self, thread: &Thread, file: ClassFile<'static>, definition: Definition) -> Result<&'static Class> {
+    fn build(
+        self,
+        thread: &Thread,
+        file: ClassFile<'static>,
+        bytes: Box<[u8]>,
+        definition: Definition,
+    ) -> Result<&'static Class> {
         let (loader, name) = (self.loader, self.name);
         let malformed = |error| thread.bad_class_file(error, name);
         let pool = &file.pool;
@@ -222,13 +275,20 @@ impl Outline {
             thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message)
         })?;
 
-        let address = Self::reserve(thread, plan.length as usize)?;
+        let nest =
+            definition.hidden.and_then(|hidden| hidden.nest).map(|member| member.nest_host(thread)).transpose()?;
+        nest.into_iter().for_each(|host| self.domain.need(host));
+        let block = Self::reserve(thread, plan.length as usize)?;
+        let address = block.address();
         let methods = members.iter().map(|&(member, _, descriptor)| Method::new(address, member, descriptor));
         let methods: Vec<_> = methods.collect::<core::result::Result<_, _>>().map_err(malformed)?;
-        let methods = metadata::allocate_all(thread, methods.into_iter())?;
+        // SAFETY: the block goes to the class.
+        let (method_block, methods) = unsafe { Block::with(thread, methods) }?;
         plan.places.iter().rev().for_each(|&(index, position)| methods[position].vtable_index = index);
         let (fields, layout, statics) = self.lay_out(address, &file).map_err(malformed)?;
-        let shape = self.shape(&fields, &layout);
+        let (kind, runs) = self.describe_instances(&fields, &layout);
+        // SAFETY: the box goes to the class.
+        let shape = Shape::instance(kind, layout.size as usize, unsafe { &*core::ptr::from_ref(&*runs) });
         let finalize =
             Key::new(b"finalize", b"()V").find(&method_hashes, |position| (members[position].1, members[position].2));
         let is_empty =
@@ -236,23 +296,31 @@ impl Outline {
         let has_finalizer =
             finalize.filter(|&position| !methods[position].is_static()).map(|position| !is_empty(position));
 
-        if definition.hidden.is_some() {
-            let suffix = format!("+{address:#018x}");
-            self.name = [definition.name.unwrap_or(name), suffix.as_bytes()].concat().leak();
-        }
-        let module = loader.module_of(package_of(self.name));
-        let mut class = self.inherit(address, shape, module);
+        let hidden_name = definition
+            .hidden
+            .map(|_| [definition.name.unwrap_or(name), format!("+{address:#018x}").as_bytes()].concat());
+        let module = loader.module_of(package_of(hidden_name.as_deref().unwrap_or(name)));
+        let mut class = self.inherit(block, shape, module, hidden_name);
+        (class.storage.methods, class.storage.bytes, class.storage.runs) = (Some(method_block), bytes, runs);
         class.has_finalizer = has_finalizer.unwrap_or(class.has_finalizer);
         class.is_hidden = definition.hidden.is_some();
         class.state = AtomicU8::new(State::Loaded as u8);
         class.vtable_length = plan.length;
-        let nest =
-            definition.hidden.and_then(|hidden| hidden.nest).map(|member| member.nest_host(thread)).transpose()?;
         let (resolved, nest_host) = (Resolved::new(&file), nest.map_or_else(Once::new, Once::initialized));
-        class.declared = Some(Declared { file, resolved, nest_host, fields, methods, method_hashes, layout, statics });
+        class.declared = Some(Declared {
+            file,
+            resolved,
+            nest_host,
+            failure: Once::new(),
+            fields,
+            methods,
+            method_hashes,
+            layout,
+            statics,
+        });
         let own = plan.places.iter().map(|&(index, position)| (index, &class.methods()[position])).collect::<Vec<_>>();
-        // SAFETY: the room was reserved for this class and this vtable.
-        Ok(unsafe { class.place(address, &own) })
+        // SAFETY: the block was reserved for this vtable.
+        Ok(unsafe { class.place(&own) })
     }
 
     fn lay_out(
@@ -294,7 +362,10 @@ impl Outline {
             }
         };
         let describe = |field: &Field| ibrik_layout::Field {
-            storage: field.basic_type.primitive_size().map_or(Storage::Reference, Storage::Primitive),
+            storage: field
+                .basic_type
+                .primitive_size()
+                .map_or(ibrik_layout::Storage::Reference, ibrik_layout::Storage::Primitive),
             contention: contention(field.member.map(|member| member.attributes())),
         };
         let parameters = Parameters {
@@ -330,7 +401,7 @@ impl Outline {
     }
 
     /// What the collector needs to know of the instances.
-    fn shape(&self, fields: &[Field], layout: &InstanceLayout) -> Shape {
+    fn describe_instances(&self, fields: &[Field], layout: &InstanceLayout) -> (Kind, Box<[ReferenceRun]>) {
         let offset = |fields: &[Field], name: &str| {
             fields.iter().find(|field| field.name == name.as_bytes()).expect("the JDK declares the field").offset
         };
@@ -344,8 +415,9 @@ impl Outline {
                 size: offset(fields, "<size>"),
                 static_reference_count: offset(fields, "<statics>"),
                 static_references: layout.size,
+                domain: offset(fields, "<domain>"),
             }),
-            b"java/lang/ClassLoader" => Kind::ClassLoader,
+            b"java/lang/ClassLoader" => Kind::ClassLoader(offset(fields, "<domain>")),
             b"java/lang/ref/SoftReference" => reference(Strength::Soft),
             b"java/lang/ref/WeakReference" => reference(Strength::Weak),
             b"java/lang/ref/FinalReference" => reference(Strength::Final),
@@ -363,16 +435,17 @@ impl Outline {
                 _ => runs.push(ReferenceRun { offset, count: 1 }),
             }
         }
-        Shape::instance(kind, layout.size as usize, Box::leak(runs.into()))
+        (kind, runs.into())
     }
 }
 
 impl Class {
-    /// Moves the class to `address`, with its superclass's vtable and its `own` methods in it.
+    /// Moves the class to its block, with its superclass's vtable and its `own` methods in it.
     ///
     /// # Safety
-    /// [`Outline::reserve`] gave `address` for a vtable of this class's length, within which each place lies.
-    pub(super) unsafe fn place(self, address: u32, own: &[(u32, &Method)]) -> &'static Self {
+    /// [`Outline::reserve`] gave the block for a vtable of this class's length, within which each place lies.
+    pub(super) unsafe fn place(self, own: &[(u32, &Method)]) -> &'static Self {
+        let address = self.storage.own.address();
         let (class, vtable) = (address as usize as *mut Self, (address as usize + offsets::VTABLE) as *mut u32);
         let inherited = self.superclass.map_or(&[][..], Self::vtable);
         // SAFETY: the caller's promise.

@@ -1,16 +1,15 @@
 //! Linking and initialising a class, by the procedure of the JVM specification, section 5.5.
 
 use alloc::format;
-use alloc::vec::Vec;
+
 use core::sync::atomic::Ordering;
 
 use ibrik_classfile::AccessFlags;
-use spin::Mutex;
 
 use super::Class;
 use crate::known::{self, KnownField, Reference};
 use crate::thread::WaitQueue;
-use crate::{Global, Local, Object, Result, Thread, Thrown, errors, link};
+use crate::{Local, Object, Result, Thread, Thrown, errors, link};
 
 static THREAD_NAME: KnownField<Reference> = KnownField::new(&known::THREAD, "name");
 
@@ -25,8 +24,6 @@ pub(super) enum State {
 
 /// Woken whenever an initialisation ends.
 static WAITERS: WaitQueue = WaitQueue::new();
-/// Why each class that failed did so.
-static FAILURES: Mutex<Vec<(&Class, Global)>> = Mutex::new(Vec::new());
 
 impl Class {
     #[inline(always)]
@@ -123,7 +120,7 @@ impl Class {
     fn fail(&'static self, thread: &Thread, exception: &Object) -> Thrown {
         // The record holds no reference to the exception, which could keep much alive.
         match summarize(thread, exception) {
-            Ok(summary) => FAILURES.lock().push((self, summary.to_global())),
+            Ok(summary) => _ = self.declared().failure.call_once(|| self.domain.root(Some(&summary))),
             Err(thrown) => drop(thread.catch(thrown)),
         }
         match errors::ERROR.loaded().is_some_and(|error| exception.is_instance_of(error)) {
@@ -133,9 +130,9 @@ impl Class {
     }
 
     fn failed_before(&self, thread: &Thread) -> Thrown {
-        let cause = FAILURES.lock().iter().find(|failure| failure.0 == self).map(|failure| failure.1.to_local(thread));
+        let cause = self.declared().failure.get().and_then(|root| root.object());
         let message = format!("Could not initialize class {self}");
-        thread.raise_caused(&errors::NO_CLASS_DEFINITION, Some(&message), cause.as_deref())
+        thread.raise_caused(&errors::NO_CLASS_DEFINITION, Some(&message), cause)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Class loaders: finding a class by name, through the JDK's module image or a `ClassLoader`, and remembering it.
 
-use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -9,13 +8,14 @@ use hashbrown::HashMap;
 use ibrik_classfile::{FieldType, modified_utf8};
 use spin::Mutex;
 
-use super::{Class, Definition, Module, package_of};
+use super::{Class, Definition, Domain, Module, package_of};
 use crate::known::{self, KnownField, KnownMethod, Reference};
 use crate::object::handle::Root;
 use crate::thread::monitor;
 use crate::{Object, Result, Thread, errors, vm};
 
 static ADDRESS: KnownField<i64> = KnownField::new(&known::CLASS_LOADER, "<loader>");
+static DOMAIN: KnownField<i64> = KnownField::new(&known::CLASS_LOADER, "<domain>");
 static UNNAMED_MODULE: KnownField<Reference> = KnownField::new(&known::CLASS_LOADER, "unnamedModule");
 static PARALLEL_LOCKS: KnownField<Reference> = KnownField::new(&known::CLASS_LOADER, "parallelLockMap");
 static NAME_AND_ID: KnownField<Reference> = KnownField::new(&known::CLASS_LOADER, "nameAndId");
@@ -25,6 +25,7 @@ static LOAD_CLASS: KnownMethod =
 pub struct Loader {
     /// Null for the boot loader.
     object: &'static Root,
+    domain: &'static Domain,
     is_trusted: bool,
     unnamed_module: &'static Module,
     /// The classes that it has defined or been asked for, without arrays.
@@ -35,22 +36,28 @@ pub struct Loader {
 
 impl Loader {
     fn new(object: Option<&Object>) -> &'static Self {
-        let is_platform = |object: &Object| {
-            object.class().name() == b"jdk/internal/loader/ClassLoaders$PlatformClassLoader"
-                && object.class().loader.is_boot()
-        };
-        Box::leak(Box::new(Self {
-            object: Root::permanent(object),
-            is_trusted: object.is_none_or(is_platform),
-            unnamed_module: Module::new(None),
+        let built_in = object.map(Object::class).filter(|class| class.loader.is_boot()).map(Class::name);
+        let is_trusted = object.is_none() || built_in == Some(b"jdk/internal/loader/ClassLoaders$PlatformClassLoader");
+        let domain =
+            Domain::new(is_trusted || built_in == Some(b"jdk/internal/loader/ClassLoaders$AppClassLoader"), false);
+        domain.keep(Self {
+            object: domain.root(object),
+            domain,
+            is_trusted,
+            unnamed_module: Module::new(domain, None),
             classes: Mutex::default(),
             packages: Mutex::default(),
-        }))
+        })
     }
 
     /// The boot loader and `java.base`.
     pub(crate) fn create_boot() -> (&'static Self, &'static Module) {
-        (Self::new(None), Module::new(Some("java.base".into())))
+        let loader = Self::new(None);
+        (loader, Module::new(loader.domain, Some("java.base".into())))
+    }
+
+    pub fn domain(&self) -> &'static Domain {
+        self.domain
     }
 
     /// The loader of a `ClassLoader`, where null is the boot loader.
@@ -58,12 +65,13 @@ impl Loader {
         static CREATION: Mutex<()> = Mutex::new(());
         let Some(object) = object else { return vm().boot_loader() };
         let _creating = CREATION.lock();
-        // SAFETY: the field is only set below, and loaders are never freed.
+        // SAFETY: the field is only set below, and a loader lives as long as its object.
         unsafe { (ADDRESS.get(object) as *const Self).as_ref() }.unwrap_or_else(|| {
             let loader = Self::new(Some(object));
             if let Some(module) = UNNAMED_MODULE.get(thread, object) {
                 loader.unnamed_module.bind(&module);
             }
+            DOMAIN.set(object, loader.domain.id().map_or(0, |id| id.get() as i64));
             ADDRESS.set(object, core::ptr::from_ref(loader) as i64);
             loader
         })
@@ -164,10 +172,8 @@ impl Loader {
         let module = self.module_of(package_of(name)).name();
         let Some(resource) = module.and_then(|module| vm().image.find(module, &path)) else { return Ok(None) };
         let definition = Definition { name: Some(name), ..Definition::default() };
-        match resource.bytes().map_err(|error| thread.raise(&errors::CLASS_FORMAT, error))? {
-            Cow::Borrowed(bytes) => self.define_in_place(thread, bytes, definition).map(Some),
-            Cow::Owned(bytes) => self.define(thread, bytes, definition).map(Some),
-        }
+        let bytes = resource.bytes().map_err(|error| thread.raise(&errors::CLASS_FORMAT, error))?;
+        self.define(thread, bytes, definition).map(Some)
     }
 
     fn ask(&'static self, thread: &Thread, object: &Object, name: &[u8]) -> Result<Option<&'static Class>> {
@@ -175,23 +181,27 @@ impl Loader {
         let dotted = thread.new_string_from_modified_utf8(&dotted)?;
         let load = || match self.find_loaded(name) {
             Some(class) => Ok(Some(class)),
-            None => Ok(LOAD_CLASS
-                .call(thread, &[object.into(), (&dotted).into()])?
-                .reference()
-                .map(|mirror| Class::from_mirror(&mirror))),
+            None => {
+                let mirror = LOAD_CLASS.call(thread, &[object.into(), (&dotted).into()])?.reference();
+                let class = mirror
+                    .as_deref()
+                    .map(Class::from_mirror)
+                    .filter(|class| class.name == name && !class.is_primitive());
+                class.map(|class| self.record(thread, class)).transpose()
+            }
         };
-        let class = match PARALLEL_LOCKS.get(thread, object) {
-            Some(_) => load()?,
-            None => monitor::synchronized(thread, object, load)?,
-        };
-        let class = class.filter(|class| class.name == name && !class.is_primitive());
-        class.map(|class| self.record(thread, class)).transpose()
+        match PARALLEL_LOCKS.get(thread, object) {
+            Some(_) => load(),
+            None => monitor::synchronized(thread, object, load),
+        }
     }
 
     /// Remembers `class` under its name, and gives the class that stands there: the first to arrive.
     fn record(&'static self, thread: &Thread, class: &'static Class) -> Result<&'static Class> {
         crate::link::constraints::check_new_class(thread, self, class)?;
-        Ok(*self.classes.lock().entry(class.name).or_insert(class))
+        let winner = *self.classes.lock().entry(class.name).or_insert(class);
+        self.domain.need(winner);
+        Ok(winner)
     }
 
     /// Makes a newly defined class known. Only the boot loader, which takes no lock, may lose a race quietly.

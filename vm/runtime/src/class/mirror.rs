@@ -13,6 +13,7 @@ use crate::{Local, Object, Result, Thread};
 pub static MIRRORED_CLASS: KnownField<i32> = KnownField::new(&known::CLASS, "<class>");
 static SIZE: KnownField<i32> = KnownField::new(&known::CLASS, "<size>");
 static STATIC_REFERENCES: KnownField<i32> = KnownField::new(&known::CLASS, "<statics>");
+static DOMAIN: KnownField<i64> = KnownField::new(&known::CLASS, "<domain>");
 static LOADER: KnownField<Reference> = KnownField::new(&known::CLASS, "classLoader");
 static MODULE: KnownField<Reference> = KnownField::new(&known::CLASS, "module");
 static COMPONENT: KnownField<Reference> = KnownField::new(&known::CLASS, "componentType");
@@ -70,6 +71,7 @@ impl Class {
         SIZE.set(&mirror, size as i32);
         STATIC_REFERENCES.set(&mirror, statics.map_or(0, |statics| statics.references.count as i32));
         MIRRORED_CLASS.set(&mirror, self.address() as i32);
+        DOMAIN.set(&mirror, self.domain.id().map_or(0, |id| id.get() as i64));
         LOADER.set(&mirror, self.loader.object());
         COMPONENT.set(&mirror, self.component().map(Self::mirror));
         MODIFIERS.set(&mirror, self.modifiers().bits());

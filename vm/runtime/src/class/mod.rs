@@ -4,6 +4,7 @@ mod answers;
 mod array;
 mod define;
 mod dispatch;
+mod domain;
 mod field;
 mod initialize;
 mod loader;
@@ -17,12 +18,15 @@ use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicU8, AtomicU32};
 
 use ibrik_classfile::{AccessFlags, BasicType, ClassFile, ConstantPool, modified_utf8};
-use ibrik_heap::{ObjectRef, Shape};
+use ibrik_heap::{ObjectRef, ReferenceRun, Shape};
 use ibrik_layout::{InstanceLayout, StaticLayout};
+use ibrik_platform::Region;
 use spin::Once;
 
 pub use answers::Answers;
 pub use define::{Definition, Hidden};
+pub use domain::Domain;
+pub(crate) use domain::Domains;
 pub use field::Field;
 pub use loader::Loader;
 pub(crate) use method::Key as MethodKey;
@@ -31,7 +35,7 @@ pub use mirror::MIRRORED_CLASS;
 pub use module::Module;
 
 use crate::link::Resolved;
-use crate::memory::metadata;
+use crate::memory::metadata::{self, Block};
 use crate::object::handle::Root;
 use crate::{Result, Thread, known};
 
@@ -77,8 +81,10 @@ pub struct Class {
     flags: AccessFlags,
     answers: Answers,
     mirror: &'static Root,
+    /// It lies in the class file or in `storage`.
     name: &'static [u8],
     loader: &'static Loader,
+    domain: &'static Domain,
     module: &'static Module,
     superclass: Option<&'static Class>,
     /// Every superinterface, starting with the `direct_interfaces` that the class names itself.
@@ -86,6 +92,18 @@ pub struct Class {
     direct_interfaces: u16,
     vtable_length: u32,
     declared: Option<Declared>,
+    storage: Storage,
+}
+
+/// The memory that a class borrows from itself.
+struct Storage {
+    /// Where the class lies.
+    own: Block,
+    methods: Option<Block>,
+    name: Box<[u8]>,
+    /// Empty for a class of the JDK's image.
+    bytes: Box<[u8]>,
+    runs: Box<[ReferenceRun]>,
 }
 
 /// What only a class with a class file has.
@@ -93,6 +111,8 @@ pub(crate) struct Declared {
     pub file: ClassFile<'static>,
     pub resolved: Resolved,
     pub nest_host: Once<&'static Class>,
+    /// Why its initialisation has failed.
+    failure: Once<&'static Root>,
     fields: Box<[Field]>,
     methods: &'static [Method],
     /// The hash of each method's name and descriptor, side by side so that a search reads little memory.
@@ -164,6 +184,30 @@ impl Class {
 
     pub fn loader(&self) -> &'static Loader {
         self.loader
+    }
+
+    pub fn domain(&self) -> &'static Domain {
+        self.domain
+    }
+
+    /// Where the class and its methods lie.
+    fn regions(&self) -> impl Iterator<Item = Region> {
+        [Some(&self.storage.own), self.storage.methods.as_ref()].into_iter().flatten().map(Block::region)
+    }
+
+    /// Roughly the memory that it takes once it has run.
+    fn weight(&self) -> usize {
+        2 * self.regions().map(Region::size).sum::<usize>() + 3 * self.storage.bytes.len() + self.storage.name.len()
+    }
+
+    /// # Safety
+    /// Nothing uses the class afterwards.
+    unsafe fn destroy(&self) {
+        // SAFETY: the caller's promise. The class is moved out of its block before that is freed.
+        unsafe {
+            self.methods().iter().for_each(|method| method.drop_routine());
+            drop(core::ptr::read(self));
+        }
     }
 
     pub fn module(&self) -> &'static Module {

@@ -4,11 +4,12 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
+use core::sync::atomic::{AtomicU64, Ordering};
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use spin::{Mutex, Once};
 
-use super::{Class, Dotted, Loader};
+use super::{Class, Domain, Dotted, Loader};
 use crate::known::{self, KnownField};
 use crate::object::handle::Root;
 use crate::{Object, Result, Thread, errors, vm};
@@ -16,22 +17,30 @@ use crate::{Object, Result, Thread, errors, vm};
 static ADDRESS: KnownField<i64> = KnownField::new(&known::MODULE, "<module>");
 
 pub struct Module {
+    /// Unlike its address, never that of another module.
+    id: u64,
     /// Null for the boot loader's two first modules, until the JDK makes their objects.
     object: &'static Root,
     name: Option<String>,
     origin: Once<(Option<String>, Option<String>)>,
-    /// The packages, each with its module's address, that this module is known to have access to.
-    pub(crate) accessible: Mutex<HashSet<(usize, &'static [u8])>>,
+    /// By the id of their module, the packages that this one is known to have access to.
+    accessible: Mutex<HashMap<u64, HashSet<Box<[u8]>>>>,
 }
 
 impl Module {
-    pub(super) fn new(name: Option<String>) -> &'static Self {
-        Box::leak(Box::new(Self {
-            object: Root::permanent(None),
-            name,
-            origin: Once::new(),
-            accessible: Mutex::default(),
-        }))
+    pub(super) fn new(domain: &'static Domain, name: Option<String>) -> &'static Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        domain.keep(Self { id, object: domain.root(None), name, origin: Once::new(), accessible: Mutex::default() })
+    }
+
+    /// Whether the module is known to have access to the package of `class`.
+    pub(crate) fn is_known_to_access(&self, class: &Class) -> bool {
+        self.accessible.lock().get(&class.module.id).is_some_and(|packages| packages.contains(class.package()))
+    }
+
+    pub(crate) fn note_access(&self, class: &Class) {
+        self.accessible.lock().entry(class.module.id).or_default().insert(class.package().into());
     }
 
     /// Ties the module to its `java.lang.Module`.
@@ -42,7 +51,7 @@ impl Module {
 
     /// The module of a `java.lang.Module`, if the runtime knows it.
     pub fn from_object(object: &Object) -> Option<&'static Self> {
-        // SAFETY: only `bind` sets the field, and modules are never freed.
+        // SAFETY: only `bind` sets the field, and a module lives as long as its loader.
         unsafe { (ADDRESS.get(object) as *const Self).as_ref() }
     }
 
@@ -94,7 +103,7 @@ impl Loader {
             return Err(thread.raise(&errors::ILLEGAL_STATE, message));
         }
         let is_base = self.is_boot() && name == "java.base";
-        let module = if is_base { vm().java_base() } else { Module::new(Some(name)) };
+        let module = if is_base { vm().java_base() } else { Module::new(self.domain(), Some(name)) };
         module.origin.call_once(|| origin);
         module.bind(object);
         self.packages.lock().extend(packages.into_iter().map(|package| (package.into(), module)));

@@ -66,6 +66,15 @@ impl Request {
     }
 }
 
+impl Thread {
+    /// Gives the compiler a moment to finish its work.
+    pub(crate) fn wait_for_compiler(&self) {
+        if let Some(broker) = vm().broker.as_ref().filter(|_| !self.is_compiler.get()) {
+            broker.changed.wait_until(self, Some(vm().platform.uptime() + 10 * LONGEST_WAIT), || broker.is_idle());
+        }
+    }
+}
+
 impl Broker {
     pub fn new(compiler: Box<dyn Compiler>, options: &Options) -> Self {
         Self {
@@ -76,6 +85,10 @@ impl Broker {
             has_thread: Once::new(),
             changed: WaitQueue::new(),
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.queue.lock().is_empty()
     }
 
     /// It is a safepoint.

@@ -1,23 +1,29 @@
 //! The code cache: room for compiled code, finding it by address, and taking it out of use.
 
-use alloc::collections::BTreeMap;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::{HashMap, HashSet};
+use ibrik_heap::ObjectRef;
 use ibrik_platform::address_space::CODE;
 use ibrik_platform::{OutOfMemory, Region};
 use spin::Mutex;
 
 use super::Request;
 use super::code::{Code, Compilation};
+use crate::memory::FreeRanges;
+use crate::object::handle::RootPool;
 use crate::statistics::Usage;
 use crate::{Method, vm};
 
 const ALIGNMENT: usize = 64;
 
-pub(crate) struct CodeCache(Mutex<State>);
+pub(crate) struct CodeCache {
+    state: Mutex<State>,
+    /// The roots of all code, and of what is being compiled.
+    pub constants: Mutex<RootPool>,
+}
 
 struct State {
     /// By address. Code stays here, and so alive, until no frame runs it.
@@ -25,8 +31,7 @@ struct State {
     retired: Vec<Region>,
     /// For the address of a method, the code that assumes it has no override.
     dependents: HashMap<u32, Vec<Weak<Code>>>,
-    /// By address, with neighbours merged.
-    free: BTreeMap<usize, usize>,
+    free: FreeRanges,
 }
 
 pub(super) enum InstallError {
@@ -35,38 +40,21 @@ pub(super) enum InstallError {
     Outdated,
 }
 
-impl State {
-    fn allocate(&mut self, size: usize) -> Option<Region> {
-        let (&start, &end) = self.free.iter().find(|&(start, end)| end - start >= size)?;
-        self.free.remove(&start);
-        if start + size < end {
-            self.free.insert(start + size, end);
-        }
-        Some(Region::new(start, size))
-    }
-
-    fn release(&mut self, region: Region) {
-        let end = self.free.remove(&region.end).unwrap_or(region.end);
-        let before = self.free.range(..region.start).next_back().filter(|&(_, &end)| end == region.start);
-        self.free.insert(before.map_or(region.start, |(&start, _)| start), end);
-    }
-}
-
 impl CodeCache {
     pub fn new() -> Self {
-        Self(Mutex::new(State {
+        let state = State {
             installed: Vec::new(),
             retired: Vec::new(),
             dependents: HashMap::new(),
-            free: [(CODE.start, CODE.end)].into(),
-        }))
+            free: FreeRanges::new(CODE),
+        };
+        Self { state: Mutex::new(state), constants: Mutex::new(RootPool::new()) }
     }
 
     pub fn usage(&self) -> Usage {
-        let state = self.0.lock();
-        let free: usize = state.free.iter().map(|(start, end)| end - start).sum();
-        let top = state.free.last_key_value().filter(|last| *last.1 == CODE.end).map_or(CODE.end, |last| *last.0);
-        Usage { used: CODE.size() - free, committed: top - CODE.start }
+        let state = self.state.lock();
+        let top = state.free.last().filter(|last| last.end == CODE.end).map_or(CODE.end, |last| last.start);
+        Usage { used: CODE.size() - state.free.total(), committed: top - CODE.start }
     }
 
     /// Writes the code, and has `publish` make it callable before any class can outdate it.
@@ -76,15 +64,15 @@ impl CodeCache {
         mut tables: Compilation,
         publish: impl FnOnce(&Arc<Code>),
     ) -> Result<(), InstallError> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if tables.not_overridden.iter().any(|method| method.is_overridden()) {
             return Err(InstallError::Outdated);
         }
         let bytes = core::mem::take(&mut tables.code);
-        let region = state.allocate(bytes.len().next_multiple_of(ALIGNMENT)).ok_or(InstallError::OutOfMemory)?;
+        let region = state.free.take(bytes.len().next_multiple_of(ALIGNMENT)).ok_or(InstallError::OutOfMemory)?;
         // SAFETY: the region was free, so nothing runs it.
         if let Err(OutOfMemory) = unsafe { vm().platform.memory().write_code(region.start, &bytes) } {
-            state.release(region);
+            state.free.give_back(region);
             return Err(InstallError::OutOfMemory);
         }
         let code = Arc::new(Code { request, region, tables, is_retired: AtomicBool::new(false) });
@@ -106,7 +94,7 @@ impl CodeCache {
     /// # Safety
     /// A frame returns to `address`, and the result is not used once that frame is gone and a safepoint has passed.
     pub(super) unsafe fn containing(&self, address: usize) -> &'static Code {
-        let state = self.0.lock();
+        let state = self.state.lock();
         let code = &state.installed[state.installed.partition_point(|code| code.region.start < address) - 1];
         // SAFETY: code is freed only when no frame runs it.
         unsafe { &*Arc::as_ptr(code) }
@@ -116,7 +104,7 @@ impl CodeCache {
     pub(super) fn retire(&self, code: &Code) -> bool {
         let is_news = code.withdraw();
         if is_news {
-            self.0.lock().retired.push(code.region);
+            self.state.lock().retired.push(code.region);
         }
         is_news
     }
@@ -124,7 +112,7 @@ impl CodeCache {
     /// Records that `method` has an override, and takes every frame out of the code that assumed otherwise.
     pub fn note_override(&self, method: &Method) {
         let outdated: Vec<_> = {
-            let mut state = self.0.lock();
+            let mut state = self.state.lock();
             method.is_overridden.store(true, Ordering::Relaxed);
             state.dependents.remove(&method.address()).iter().flatten().filter_map(Weak::upgrade).collect()
         };
@@ -146,18 +134,45 @@ impl CodeCache {
         });
     }
 
+    /// Offers the constants of the code that frames are running. The world is stopped.
+    pub fn visit_running_constants(&self, visit: &mut impl FnMut(*mut u64)) {
+        let mut seen = HashSet::new();
+        vm().threads.for_each(|thread| {
+            let codes = thread.compiled_frames().map(|frame| frame.code).filter(|code| seen.insert(code.region.start));
+            codes
+                .flat_map(|code| &code.tables.constants)
+                .for_each(|constant| visit(constant.root_address() as *mut u64));
+        });
+    }
+
+    /// Frees the code that has a dead constant. No frame runs it, and the world is stopped.
+    pub fn drop_outlived(&self, is_alive: impl Fn(ObjectRef) -> bool) {
+        let is_outlived = |code: &&Arc<Code>| !code.tables.constants.iter().all(|constant| is_alive(constant.raw()));
+        let outlived: Vec<_> = self.state.lock().installed.iter().filter(is_outlived).cloned().collect();
+        for code in outlived.into_iter().filter(|code| self.retire(code)) {
+            code.request.log(format_args!("dropped, since an object that it names is dead"));
+        }
+        self.free_unused();
+    }
+
+    /// Forgets what was assumed of methods that are being unloaded.
+    pub fn forget_methods(&self, is_dead: impl Fn(u32) -> bool) {
+        self.state.lock().dependents.retain(|&method, _| !is_dead(method));
+    }
+
     /// Frees the retired code that no frame runs. The world is stopped.
     pub fn free_unused(&self) {
-        if self.0.lock().retired.is_empty() {
+        if self.state.lock().retired.is_empty() {
             return;
         }
         let mut running = HashSet::new();
         vm().threads.for_each(|thread| running.extend(thread.compiled_frames().map(|frame| frame.code.region.start)));
-        let state = &mut *self.0.lock();
-        let unused: Vec<_> = state.retired.extract_if(.., |region| !running.contains(&region.start)).collect();
-        for region in unused {
-            state.installed.remove(state.installed.partition_point(|code| code.region.start < region.start));
-            state.release(region);
+        let state = &mut *self.state.lock();
+        let mut unused = HashSet::new();
+        for region in state.retired.extract_if(.., |region| !running.contains(&region.start)) {
+            unused.insert(region.start);
+            state.free.give_back(region);
         }
+        state.installed.retain(|code| !unused.contains(&code.region.start));
     }
 }

@@ -86,7 +86,8 @@ pub struct Compilation {
     pub values: Vec<(Slot, Location)>,
     /// Offsets from the frame pointer.
     pub references: Vec<i32>,
-    /// The objects whose roots the code loads from.
+    /// The objects whose roots the code loads from, and the mirrors through which all its classes are alive. When one
+    /// of them dies, so does the code.
     pub constants: Vec<Global>,
     /// The code is valid only while no class overrides these methods.
     pub not_overridden: Vec<&'static Method>,

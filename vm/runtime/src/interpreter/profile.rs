@@ -43,6 +43,12 @@ impl TypeSite {
         count(&self.totals[1]);
     }
 
+    /// Its runs stay in the total, so the site does not look as if it had seen only the other class.
+    pub fn forget(&self, is_dead: impl Fn(u32) -> bool) {
+        let dead = self.classes.iter().filter(|[class, _]| is_dead(class.load(Ordering::Relaxed)));
+        dead.flatten().for_each(|counter| counter.store(0, Ordering::Relaxed));
+    }
+
     pub fn read(&self) -> TypeProfile {
         let [objects, nulls] = read(&self.totals);
         // SAFETY: `record` stores only classes.

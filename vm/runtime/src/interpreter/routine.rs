@@ -97,6 +97,14 @@ impl Method {
         })
     }
 
+    /// # Safety
+    /// The method is being unloaded.
+    pub(crate) unsafe fn drop_routine(&self) {
+        let routine = self.routine.swap(core::ptr::null_mut(), Ordering::Relaxed);
+        // SAFETY: it came from a box, and the caller's promise says that nothing runs it.
+        drop((!routine.is_null()).then(|| unsafe { Box::from_raw(routine) }));
+    }
+
     #[cold]
     fn preparation_error(&self, thread: &Thread) -> Thrown {
         if handles::polymorphic_declaration(self.class(), self.name()).is_some() {
@@ -220,20 +228,20 @@ impl Routine {
 
     /// The classes seen by the virtual call, interface call or type test at `index`; none for any other instruction.
     pub fn type_profile(&self, index: u32) -> TypeProfile {
-        match self.ops[index as usize].get().code() {
-            // SAFETY: such an instruction has a site for types.
-            Code::InvokeVirtual | Code::InvokeInterface | Code::CheckCast | Code::InstanceOf => {
-                unsafe { self.type_site(index) }.read()
-            }
-            _ => TypeProfile::default(),
-        }
+        self.type_site(&self.ops[index as usize]).map(TypeSite::read).unwrap_or_default()
     }
 
-    /// # Safety
-    /// The instruction at `index` has a site for types.
-    unsafe fn type_site(&self, index: u32) -> &TypeSite {
-        // SAFETY: the caller's promise.
-        unsafe { &*self.sites.as_ptr().add(self.ops[index as usize].get().a().into()).cast() }
+    fn type_site(&self, op: &OpCell) -> Option<&TypeSite> {
+        let op = op.get();
+        let has_one =
+            matches!(op.code(), Code::InvokeVirtual | Code::InvokeInterface | Code::CheckCast | Code::InstanceOf);
+        // SAFETY: such an instruction has a site for types.
+        has_one.then(|| unsafe { &*self.sites.as_ptr().add(op.a().into()).cast() })
+    }
+
+    /// Takes the classes that are being unloaded out of the profile.
+    pub(crate) fn forget_classes(&self, is_dead: &impl Fn(u32) -> bool) {
+        self.ops.iter().filter_map(|op| self.type_site(op)).for_each(|site| site.forget(is_dead));
     }
 
     /// How often each case of a switch, and last its default, was taken.

@@ -13,10 +13,6 @@ static CAN_READ: KnownMethod = KnownMethod::new(&known::MODULE, "canRead", "(Lja
 static IS_EXPORTED: KnownMethod =
     KnownMethod::new(&known::MODULE, "isExported", "(Ljava/lang/String;Ljava/lang/Module;)Z");
 
-fn package_key(class: &Class) -> (usize, &'static [u8]) {
-    (core::ptr::from_ref(class.module()) as usize, class.package())
-}
-
 /// Whether `accessor` may use `class`, as far as is known without asking the JDK.
 pub(super) fn is_known_accessible(accessor: &Class, class: &Class) -> bool {
     let class = class.element();
@@ -24,8 +20,7 @@ pub(super) fn is_known_accessible(accessor: &Class, class: &Class) -> bool {
         || class.is_primitive()
         || accessor.is_in_package_of(class)
         || class.flags().contains(AccessFlags::PUBLIC)
-            && (core::ptr::eq(accessor.module(), class.module())
-                || accessor.module().accessible.lock().contains(&package_key(class)))
+            && (core::ptr::eq(accessor.module(), class.module()) || accessor.module().is_known_to_access(class))
 }
 
 /// Says why the modules forbid `accessor` to use the public `class`, if they do. Access is never taken back.
@@ -41,7 +36,7 @@ fn module_objection(thread: &Thread, accessor: &Class, class: &Class) -> Result<
             return Ok(Some(format!("{to} does not export {package} to {from}")));
         }
     }
-    from.accessible.lock().insert(package_key(class));
+    from.note_access(class);
     Ok(None)
 }
 

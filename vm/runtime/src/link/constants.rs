@@ -57,7 +57,7 @@ impl Class {
             }
             Constant::MethodHandle(_) | Constant::MethodType(_) | Constant::Dynamic(_) => {
                 // SAFETY: the entry is a constant.
-                unsafe { self.declared().resolved.get::<Root>(index) }?;
+                unsafe { self.entry::<Root>(index) }?;
             }
             _ => (),
         }
@@ -81,15 +81,15 @@ impl Class {
                 _ => None,
             };
             Ok(match (basic_type, object) {
-                (BasicType::Reference, object) => Root::permanent(object.as_deref()),
-                (_, Some(boxed)) => {
-                    Root::primitive(boxed.unbox(thread).map_or(0, |(_, value)| value.as_argument().slot()))
-                }
-                (_, None) => Root::primitive(bits.unwrap_or(0)),
+                (BasicType::Reference, object) => self.domain().root(object.as_deref()),
+                (_, Some(boxed)) => self
+                    .domain()
+                    .keep(Root::primitive(boxed.unbox(thread).map_or(0, |(_, value)| value.as_argument().slot()))),
+                (_, None) => self.domain().keep(Root::primitive(bits.unwrap_or(0))),
             })
         };
         // SAFETY: the entry is a constant.
-        Ok((basic_type, unsafe { self.declared().resolved.resolve(thread, index, resolve) }?))
+        Ok((basic_type, unsafe { self.resolve_entry(thread, index, resolve) }?))
     }
 
     /// Loads a type that this class names in a descriptor and must have access to.

@@ -69,6 +69,17 @@ pub(super) fn require_same(thread: &Thread, first: &Class, second: &Class, descr
     }
 }
 
+/// Drops the loaders that are being unloaded. Those that they have tied together stay so.
+pub(crate) fn forget_dead_loaders() {
+    groups().lock().retain(|_, groups| {
+        groups.retain_mut(|group| {
+            group.retain(|loader| loader.domain().survives());
+            group.len() > 1
+        });
+        !groups.is_empty()
+    });
+}
+
 /// Checks that `loader` may come to know `class`.
 pub(crate) fn check_new_class(thread: &Thread, loader: &Loader, class: &Class) -> Result<()> {
     let rival = groups().lock().get(class.name()).and_then(|groups| {

@@ -12,7 +12,7 @@ use spin::{Mutex, Once};
 
 use super::Attempt;
 use crate::known::{self, KnownClass, KnownField, KnownMethod, Reference};
-use crate::memory::metadata;
+
 use crate::object::handle::Root;
 use crate::{Class, Method, Object, Result, Thread, Value, errors};
 
@@ -121,7 +121,7 @@ pub fn linker(
     }
     let method =
         Method::new(class.address(), declaration.member(), key.1.clone().leak()).map_err(class.malformed(thread))?;
-    let method = metadata::allocate(thread, method)?;
+    let method = class.domain().keep_in_metadata(thread, method)?;
     Ok(Some(*linkers.lock().entry(key).or_insert(method)))
 }
 
@@ -150,12 +150,14 @@ impl Adapter {
     }
 
     /// `link` gives a `MemberName`, and puts the appendix in the array that it is given.
-    fn new(thread: &Thread, link: impl FnOnce(&Object) -> Result<Value>) -> Result<&'static Self> {
+    fn new(thread: &Thread, caller: &Class, link: impl FnOnce(&Object) -> Result<Value>) -> Result<&'static Self> {
         let appendix = thread.new_array(known::OBJECT.get(), 1)?;
         let method = link(&appendix)?.reference().and_then(|member| member_method(&member));
         let method = method.ok_or_else(|| thread.raise(&errors::LINKAGE, "a call site has no adapter"))?;
+        let domain = caller.domain();
+        domain.need(method.class());
         method.class().initialize(thread)?;
-        metadata::allocate(thread, Self { method, appendix: Root::permanent(appendix.element(thread, 0).as_deref()) })
+        domain.keep_in_metadata(thread, Self { method, appendix: domain.root(appendix.element(thread, 0).as_deref()) })
     }
 }
 
@@ -174,7 +176,7 @@ impl Class {
             let (name, site_type) =
                 (thread.intern_modified_utf8(member.name)?, self.method_type(thread, member.descriptor)?);
             let kind = (ReferenceKind::InvokeVirtual as i32).into();
-            Adapter::new(thread, |appendix| {
+            Adapter::new(thread, self, |appendix| {
                 let arguments = [
                     self.mirror().into(),
                     kind,
@@ -187,7 +189,7 @@ impl Class {
             })
         };
         // SAFETY: the entry needs an adapter.
-        unsafe { self.declared().resolved.resolve(thread, index, resolve) }
+        unsafe { self.resolve_entry(thread, index, resolve) }
     }
 
     /// Links the `invokedynamic` instruction at the address `site`.
@@ -195,6 +197,6 @@ impl Class {
         let dynamic = self.pool().dynamic(index).map_err(self.malformed(thread))?;
         let site_type = || self.method_type(thread, dynamic.descriptor);
         let link = |appendix: &Object| self.bootstrap(thread, dynamic, site_type, &LINK_CALL_SITE, Some(appendix));
-        self.declared().resolved.attempt(thread, Attempt::CallSite(site), || Adapter::new(thread, link))
+        self.attempt(thread, Attempt::CallSite(site), || Adapter::new(thread, self, link))
     }
 }

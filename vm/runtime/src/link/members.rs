@@ -124,14 +124,14 @@ impl Class {
             resolve_field(thread, Some(self), self.resolve_class(thread, member.class)?, member.name, member.descriptor)
         };
         // SAFETY: the entry is a field.
-        unsafe { self.declared().resolved.resolve(thread, index, resolve) }
+        unsafe { self.resolve_entry(thread, index, resolve) }
     }
 
     /// What a `Fieldref` resolves to, if that is known without running anything. It is no safepoint.
     pub fn resolved_field(&'static self, index: u16) -> Option<&'static Field> {
         let member = self.pool().member_ref(index).ok().filter(|member| member.kind == MemberKind::Field)?;
         // SAFETY: the entry is a field.
-        unsafe { self.declared().resolved.get(index) }.or_else(|| {
+        unsafe { self.entry(index) }.or_else(|| {
             let field = find_field(self.resolved_class(member.class)?, member.name, member.descriptor)?;
             self.links_freely(field.class(), field.flags()).then_some(field)
         })
@@ -151,7 +151,7 @@ impl Class {
             )
         };
         // SAFETY: the entry is a method that needs no adapter.
-        unsafe { self.declared().resolved.resolve(thread, index, resolve) }
+        unsafe { self.resolve_entry(thread, index, resolve) }
     }
 
     /// What a method's entry resolves to, if that is known without running anything. It is no safepoint.
@@ -161,7 +161,7 @@ impl Class {
             return None;
         }
         // SAFETY: the entry is a method that needs no adapter.
-        unsafe { self.declared().resolved.get(index) }.or_else(|| {
+        unsafe { self.entry(index) }.or_else(|| {
             let class = self.resolved_class(member.class)?;
             let method = find_method(class, member.name, member.descriptor)?;
             let fits = class.is_interface() == (member.kind == MemberKind::InterfaceMethod);

@@ -14,7 +14,8 @@ use core::sync::atomic::{AtomicPtr, Ordering};
 use ibrik_classfile::{BootstrapMethods, ClassFile};
 use spin::{Mutex, Once};
 
-use crate::{Class, Global, Result, Thread, Thrown, errors};
+use crate::object::handle::Root;
+use crate::{Class, Result, Thread, Thrown, errors};
 
 /// What a class's pool entries have resolved to. The tag of an entry fixes the type behind its pointer, which is
 /// published with release and never changes.
@@ -22,7 +23,7 @@ pub(crate) struct Resolved {
     count: u16,
     entries: Once<Box<[AtomicPtr<()>]>>,
     /// A resolution that has failed fails again in the same way.
-    failures: Mutex<Vec<(Attempt, Global)>>,
+    failures: Mutex<Vec<(Attempt, &'static Root)>>,
     bootstrap_methods: Once<Box<BootstrapMethods<'static>>>,
 }
 
@@ -42,54 +43,73 @@ impl Resolved {
             bootstrap_methods: Once::new(),
         }
     }
+}
 
+impl Class {
     /// # Safety
     /// `T` is the type that goes with the entry's tag.
-    unsafe fn get<T>(&self, index: u16) -> Option<&'static T> {
+    unsafe fn entry<T>(&self, index: u16) -> Option<&'static T> {
         // SAFETY: the caller's promise.
-        unsafe { self.entries.get()?.get(usize::from(index))?.load(Ordering::Acquire).cast::<T>().as_ref() }
+        unsafe {
+            self.declared()
+                .resolved
+                .entries
+                .get()?
+                .get(usize::from(index))?
+                .load(Ordering::Acquire)
+                .cast::<T>()
+                .as_ref()
+        }
     }
 
     /// Gives the entry, after resolving it if nobody has. Among racing threads the first to finish decides.
     ///
     /// # Safety
-    /// As for [`Resolved::get`].
-    unsafe fn resolve<T>(
+    /// As for [`Class::entry`].
+    unsafe fn resolve_entry<T>(
         &self,
         thread: &Thread,
         index: u16,
         resolve: impl FnOnce() -> Result<&'static T>,
     ) -> Result<&'static T> {
         // SAFETY: the caller's promise.
-        if let Some(found) = unsafe { self.get(index) } {
+        if let Some(found) = unsafe { self.entry(index) } {
             return Ok(found);
         }
         let new = core::ptr::from_ref(self.attempt(thread, Attempt::Entry(index), resolve)?).cast_mut().cast();
-        let entry =
-            &self.entries.call_once(|| (0..self.count).map(|_| AtomicPtr::default()).collect())[usize::from(index)];
+        let entry = &self
+            .declared()
+            .resolved
+            .entries
+            .call_once(|| (0..self.declared().resolved.count).map(|_| AtomicPtr::default()).collect())
+            [usize::from(index)];
         let winner = entry.compare_exchange(core::ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire).err();
         // SAFETY: the caller's promise.
         Ok(unsafe { &*winner.unwrap_or(new).cast() })
     }
 
     fn attempt<T>(&self, thread: &Thread, attempt: Attempt, resolve: impl FnOnce() -> Result<T>) -> Result<T> {
-        let earlier =
-            self.failures.lock().iter().find(|failure| failure.0 == attempt).map(|failure| failure.1.to_local(thread));
+        let earlier = self
+            .declared()
+            .resolved
+            .failures
+            .lock()
+            .iter()
+            .find(|failure| failure.0 == attempt)
+            .and_then(|failure| failure.1.object());
         if let Some(earlier) = earlier {
-            return Err(thread.throw_like(&earlier));
+            return Err(thread.throw_like(earlier));
         }
         resolve().map_err(|thrown| {
             let is_linkage_error = thread.is_throwing(&thrown, &errors::LINKAGE);
             let exception = thread.catch(thrown);
             if is_linkage_error {
-                self.failures.lock().push((attempt, exception.to_global()));
+                self.declared().resolved.failures.lock().push((attempt, self.domain().root(Some(&exception))));
             }
             thread.throw(&exception)
         })
     }
-}
 
-impl Class {
     fn malformed(&self, thread: &Thread) -> impl Fn(ibrik_classfile::Error) -> Thrown {
         move |error| thread.bad_class_file(error, self.name())
     }
@@ -102,7 +122,7 @@ impl Class {
             access::check_class(thread, self, class).map(|()| class)
         };
         // SAFETY: the entry is a class.
-        unsafe { self.declared().resolved.resolve(thread, index, resolve) }
+        unsafe { self.resolve_entry(thread, index, resolve) }
     }
 
     /// Loads the class that this one means by `name`, without checking access.
@@ -119,7 +139,7 @@ impl Class {
     pub fn resolved_class(&'static self, index: u16) -> Option<&'static Self> {
         let name = self.pool().class_name(index).ok()?;
         // SAFETY: the entry is a class.
-        unsafe { self.declared().resolved.get(index) }.or_else(|| {
+        unsafe { self.entry(index) }.or_else(|| {
             let class = if self.is_named(name) { self } else { self.loader().find_loaded(name)? };
             access::is_known_accessible(self, class).then_some(class)
         })

@@ -48,9 +48,13 @@ impl Hierarchy for Loaded<'_> {
 
     fn is_protected_elsewhere(&self, class: &'static Class, member: &MemberRef) -> bool {
         let found = match member.kind {
-            MemberKind::Field => members::find_field(class, member.name, member.descriptor).map(|field| (field.flags(), field.class())),
-            _ => members::find_method(class, member.name, member.descriptor).map(|method| (method.flags(), method.class())),
+            MemberKind::Field => {
+                members::find_field(class, member.name, member.descriptor).map(|field| (field.flags(), field.class()))
+            }
+            _ => members::find_method(class, member.name, member.descriptor)
+                .map(|method| (method.flags(), method.class())),
         };
-        found.is_some_and(|(flags, owner)| flags.contains(AccessFlags::PROTECTED) && !owner.is_in_package_of(self.class))
+        found
+            .is_some_and(|(flags, owner)| flags.contains(AccessFlags::PROTECTED) && !owner.is_in_package_of(self.class))
     }
 }

@@ -1,55 +1,93 @@
 //! Memory below 4 GiB for what headers, dispatch tables and instructions name with 32 bits: classes and methods.
-
-use core::mem::MaybeUninit;
+//!
+//! A granule is committed unless it lies wholly in a free range, so unloading classes gives memory back to the pool.
 
 use ibrik_platform::address_space::METADATA;
 use ibrik_platform::{OutOfMemory, Region};
 use spin::Mutex;
 
+use super::FreeRanges;
 use crate::statistics::Usage;
 use crate::{Result, Thread, vm};
 
-const COMMIT_STEP: usize = 64 * 1024;
+const GRANULE: usize = 32 * 1024;
+const ALIGNMENT: usize = 8;
 
-/// What is committed and not yet handed out.
-static FREE: Mutex<Region> = Mutex::new(Region::new(METADATA.start, 0));
+pub(crate) struct Metadata(Mutex<State>);
 
-/// Gives zeroed, 8-aligned memory.
-pub(crate) fn allocate_bytes(thread: &Thread, size: usize) -> Result<usize> {
-    let size = size.next_multiple_of(8);
-    thread.with_memory("Metaspace", || {
-        let mut free = FREE.lock();
-        if free.size() < size {
-            let addition = Region::new(free.end, (size - free.size()).next_multiple_of(COMMIT_STEP));
-            if addition.end > METADATA.end {
-                return Err(OutOfMemory);
-            }
+struct State {
+    free: FreeRanges,
+    committed: usize,
+}
+
+/// The granules that `part` touches and that lie wholly in `free`.
+fn granules(part: Region, free: Region) -> Region {
+    let start = (part.start / GRANULE * GRANULE).max(free.start.next_multiple_of(GRANULE));
+    Region { start, end: part.end.next_multiple_of(GRANULE).min(free.end / GRANULE * GRANULE).max(start) }
+}
+
+impl Metadata {
+    pub fn new() -> Self {
+        Self(Mutex::new(State { free: FreeRanges::new(METADATA), committed: 0 }))
+    }
+
+    pub fn usage(&self) -> Usage {
+        let state = self.0.lock();
+        Usage { used: METADATA.size() - state.free.total(), committed: state.committed }
+    }
+
+    fn take(&self, size: usize) -> core::result::Result<Region, OutOfMemory> {
+        let mut state = self.0.lock();
+        let range = state.free.find(size).ok_or(OutOfMemory)?;
+        let addition = granules(Region::new(range.start, size), range);
+        if !addition.is_empty() {
             vm().platform.memory().commit(addition)?;
-            free.end = addition.end;
+            state.committed += addition.size();
         }
-        free.start += size;
-        Ok(free.start - size)
-    })
+        state.free.take(size).ok_or(OutOfMemory)
+    }
 }
 
-pub(crate) fn allocate<T>(thread: &Thread, value: T) -> Result<&'static T> {
-    Ok(&allocate_all(thread, core::iter::once(value))?[0])
+/// Uninitialised, 8-aligned memory, which is freed when this is dropped. What it holds is not dropped.
+pub(crate) struct Block(Region);
+
+impl Block {
+    pub fn new(thread: &Thread, size: usize) -> Result<Self> {
+        thread.with_memory("Metaspace", || vm().metadata.take(size.max(1).next_multiple_of(ALIGNMENT))).map(Self)
+    }
+
+    /// Moves values to a new block.
+    ///
+    /// # Safety
+    /// The result's borrow is not used once the block is dropped.
+    pub unsafe fn with<T>(thread: &Thread, values: alloc::vec::Vec<T>) -> Result<(Self, &'static mut [T])> {
+        const { assert!(align_of::<T>() <= ALIGNMENT && !core::mem::needs_drop::<T>()) };
+        let block = Self::new(thread, size_of_val(&values[..]))?;
+        let first = block.0.start as *mut T;
+        // SAFETY: the block is new, aligned and large enough, and the caller's promise covers the lifetime.
+        unsafe {
+            first.copy_from_nonoverlapping(values.as_ptr(), values.len());
+            Ok((block, core::slice::from_raw_parts_mut(first, values.len())))
+        }
+    }
+
+    pub fn region(&self) -> Region {
+        self.0
+    }
+
+    pub fn address(&self) -> u32 {
+        self.0.start as u32
+    }
 }
 
-pub(crate) fn allocate_all<T>(thread: &Thread, values: impl ExactSizeIterator<Item = T>) -> Result<&'static mut [T]> {
-    const { assert!(align_of::<T>() <= 8) };
-    let length = values.len();
-    let start = allocate_bytes(thread, length * size_of::<T>())? as *mut MaybeUninit<T>;
-    // SAFETY: the memory is new, aligned, large enough and never freed.
-    let slots = unsafe { core::slice::from_raw_parts_mut(start, length) };
-    let written = slots.iter_mut().zip(values).map(|(slot, value)| slot.write(value)).count();
-    // SAFETY: so many are written.
-    Ok(unsafe { core::slice::from_raw_parts_mut(start.cast(), written) })
-}
-
-pub(crate) fn usage() -> Usage {
-    let free = FREE.lock();
-    Usage { used: free.start - METADATA.start, committed: free.end - METADATA.start }
+impl Drop for Block {
+    fn drop(&mut self) {
+        let mut state = vm().metadata.0.lock();
+        let unused = granules(self.0, state.free.give_back(self.0));
+        // SAFETY: nothing is allocated there.
+        unsafe { vm().platform.memory().uncommit(unused) };
+        state.committed -= unused.size();
+    }
 }
 
 /// The 32 bits that name something in this memory.
@@ -59,7 +97,7 @@ pub(crate) fn narrow<T>(item: &T) -> u32 {
 }
 
 /// # Safety
-/// `address` is what [`narrow`] gave for a `T`.
+/// `address` is what [`narrow`] gave for a `T` that is still there.
 #[inline(always)]
 pub(crate) unsafe fn widen<T>(address: u32) -> &'static T {
     // SAFETY: the caller's promise.

@@ -1,15 +1,19 @@
 //! The runtime's side of the heap: allocation with collections behind it, the roots, and memory outside the heap.
 
 pub(crate) mod metadata;
+mod ranges;
 mod roots;
 
 use alloc::boxed::Box;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use core::time::Duration;
+
 use ibrik_heap::{AllocationBuffer, CollectionKind, Report, Request};
 use ibrik_platform::OutOfMemory;
 use spin::Mutex;
 
+pub(crate) use self::ranges::FreeRanges;
 use crate::{Result, Thread, Vm, vm};
 
 /// The allocation buffer of each CPU, while no thread has it.
@@ -107,7 +111,9 @@ impl Thread {
             // SAFETY: the world is stopped.
             vm.threads.for_each(|thread| vm.heap.retire(unsafe { &mut *thread.buffer.get() }));
             vm.code.free_unused();
-            report = Some(vm.heap.collect(request, bytes_wanted, &mut roots::AllRoots));
+            // The compiler holds classes that it has found in profiles, and nothing else may.
+            let unloads = vm.broker.as_ref().is_none_or(|broker| broker.is_idle());
+            report = Some(vm.heap.collect(request, bytes_wanted, &mut roots::AllRoots { unloads }));
         });
         let report = report.expect("the pause has run");
         let number = vm.collections.count.fetch_add(1, Ordering::Relaxed);
@@ -135,12 +141,19 @@ impl Thread {
         message: &str,
         mut action: impl FnMut() -> core::result::Result<T, OutOfMemory>,
     ) -> Result<T> {
-        action()
-            .or_else(|OutOfMemory| {
-                self.collect(Request::FullShrinking, "Memory Pool");
-                action()
-            })
-            .map_err(|OutOfMemory| self.out_of_memory(message))
+        if let Ok(result) = action() {
+            return Ok(result);
+        }
+        vm().threads.trim_stacks();
+        self.collect(Request::FullShrinking, "Memory Pool");
+        // What dead objects own outside the heap is freed by cleaners, on their own thread.
+        for milliseconds in [0, 1, 4, 16, 64] {
+            self.block_until(Some(vm().platform.uptime() + Duration::from_millis(milliseconds)), || false);
+            if let Ok(result) = action() {
+                return Ok(result);
+            }
+        }
+        Err(self.out_of_memory(message))
     }
 
     /// Makes sure that Rust's allocator can take about `bytes`: see [`Vm::can_spare`].

@@ -11,6 +11,7 @@ use core::ops::Deref;
 use core::ptr::NonNull;
 
 use ibrik_heap::ObjectRef;
+use spin::Mutex;
 
 use crate::{Thread, vm};
 
@@ -51,7 +52,16 @@ impl Object {
     }
 
     pub fn to_global(&self) -> Global {
-        Global(vm().globals.lock().take(self.0.word()))
+        self.held_in(&vm().globals)
+    }
+
+    /// A handle for compiled code. Once that is installed, the object keeps the code and not the other way round.
+    pub fn to_code_constant(&self) -> Global {
+        self.held_in(&vm().code.constants)
+    }
+
+    fn held_in(&self, pool: &'static Mutex<RootPool>) -> Global {
+        Global { root: pool.lock().take(self.0.word()), pool }
     }
 }
 
@@ -64,15 +74,9 @@ pub struct Root(UnsafeCell<u64>);
 unsafe impl Sync for Root {}
 
 impl Root {
-    /// A root that is never freed.
-    pub(crate) fn permanent(object: Option<&Object>) -> &'static Self {
-        // SAFETY: the pool never frees its memory, and this slot is never given back.
-        unsafe { vm().globals.lock().take(Object::word(object)).as_ref() }
-    }
-
-    /// A word of a primitive constant, which no collector visits.
-    pub(crate) fn primitive(bits: u64) -> &'static Self {
-        Box::leak(Box::new(Self(UnsafeCell::new(bits))))
+    /// The word of a primitive constant, which no collector visits.
+    pub(crate) fn primitive(bits: u64) -> Self {
+        Self(UnsafeCell::new(bits))
     }
 
     #[inline(always)]
@@ -113,7 +117,7 @@ impl RootPool {
     }
 
     #[inline]
-    fn take(&self, word: u64) -> NonNull<Root> {
+    pub fn take(&self, word: u64) -> NonNull<Root> {
         let root = NonNull::new(self.free.get() as *mut Root).unwrap_or_else(|| self.grow());
         // SAFETY: the free list holds roots of this pool.
         let slot = unsafe { root.as_ref() };
@@ -123,7 +127,7 @@ impl RootPool {
     }
 
     #[inline]
-    fn give_back(&self, root: &Root) {
+    pub fn give_back(&self, root: &Root) {
         root.set(self.free.replace(root.as_pointer() as u64) | Self::FREE);
     }
 
@@ -131,7 +135,7 @@ impl RootPool {
     fn grow(&self) -> NonNull<Root> {
         // SAFETY: one thread at a time uses a pool, and no other borrow of the list outlives a call.
         let chunks = unsafe { &mut *self.chunks.get() };
-        let length = 16 << chunks.len().min(6);
+        let length = 4 << chunks.len().min(8);
         chunks.push((0..length).map(|_| Root::default()).collect());
         let chunk = &chunks[chunks.len() - 1];
         chunk.iter().rev().for_each(|root| self.give_back(root));
@@ -188,7 +192,10 @@ impl Drop for Local {
 }
 
 /// An object that any thread may hold. It must not be dropped in the native state.
-pub struct Global(NonNull<Root>);
+pub struct Global {
+    root: NonNull<Root>,
+    pool: &'static Mutex<RootPool>,
+}
 
 // SAFETY: the pool is locked, and the root is shared as any other.
 unsafe impl Send for Global {}
@@ -198,7 +205,7 @@ unsafe impl Sync for Global {}
 impl Global {
     /// The address of the root, from which compiled code loads the object.
     pub fn root_address(&self) -> usize {
-        self.0.as_ptr() as usize
+        self.root.as_ptr() as usize
     }
 }
 
@@ -207,13 +214,13 @@ impl Deref for Global {
 
     fn deref(&self) -> &Object {
         // SAFETY: the root is ours until we are dropped, and holds an object.
-        unsafe { self.0.cast().as_ref() }
+        unsafe { self.root.cast().as_ref() }
     }
 }
 
 impl Drop for Global {
     fn drop(&mut self) {
         // SAFETY: the pool never frees its memory.
-        vm().globals.lock().give_back(unsafe { self.0.as_ref() });
+        self.pool.lock().give_back(unsafe { self.root.as_ref() });
     }
 }

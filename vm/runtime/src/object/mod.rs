@@ -70,7 +70,7 @@ impl Class {
     /// Whether `new` may name this class.
     pub fn is_instantiable(&self) -> bool {
         !self.flags().intersects(AccessFlags::ABSTRACT | AccessFlags::INTERFACE)
-            && matches!(self.shape().kind(), Kind::Instance | Kind::Reference(..) | Kind::ClassLoader)
+            && matches!(self.shape().kind(), Kind::Instance | Kind::Reference(..) | Kind::ClassLoader(_))
     }
 }
 

@@ -278,7 +278,22 @@ impl Thread {
 
     /// Blocks until woken or until the uptime reaches `deadline`. It may also return for no reason.
     pub fn block(&self, deadline: Option<Duration>) {
-        self.blocking(|| vm().platform.scheduler().park(deadline));
+        let was_trimmed = self.blocking(|| {
+            self.stack.rest(stack_pointer());
+            vm().platform.scheduler().park(deadline);
+            self.stack.wake()
+        });
+        if was_trimmed {
+            self.make_up_for_headroom();
+        }
+    }
+
+    /// Follows the return of a stack's headroom: adopts its new limit, and takes that of others if there is too much.
+    #[cold]
+    fn make_up_for_headroom(&self) {
+        let limit = |old| (old != usize::MAX).then(|| self.stack.machine_limit());
+        let _ = self.stack_limit.fetch_update(Ordering::Relaxed, Ordering::Relaxed, limit);
+        vm().threads.limit_headroom();
     }
 
     /// Blocks until `done` holds or the uptime reaches `deadline`, and says which. Whoever makes `done` true wakes

@@ -10,8 +10,12 @@ use hashbrown::HashSet;
 use ibrik_platform::OutOfMemory;
 use spin::Mutex;
 
+use super::stack::{HEADROOM, Stacks};
 use super::{Stack, Thread, WaitQueue, Waker};
 use crate::{Local, vm};
+
+/// Stacks may hold one part in so many of memory as headroom before those of resting threads lose theirs.
+const HEADROOM_SHARE: usize = 16;
 
 /// The address of a thread that has not ended. Java keeps it in `Thread.eetop`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,6 +30,9 @@ pub struct Threads {
     /// Started threads that are no daemons. The wait queue's lock orders it.
     pub(super) essential: AtomicUsize,
     pub(super) ended: WaitQueue,
+    pub(super) stacks: Stacks,
+    /// The number of stacks with headroom that the last trimming left. It only steers, so it is relaxed.
+    left_roomy: AtomicUsize,
 }
 
 impl Threads {
@@ -74,6 +81,21 @@ impl Threads {
         self.live.lock().iter().for_each(|address| visit(unsafe { address.0.as_ref() }));
     }
 
+    /// Takes the headroom away from every resting thread.
+    pub(crate) fn trim_stacks(&self) {
+        self.for_each(|thread| thread.stack.trim());
+        self.left_roomy.store(self.stacks.roomy.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+
+    /// Trims once the headroom that was added since the last time is a notable part of memory, or of what is left.
+    pub(super) fn limit_headroom(&self) {
+        let added = self.stacks.roomy.load(Ordering::Relaxed).saturating_sub(self.left_roomy.load(Ordering::Relaxed));
+        let pool = vm().platform.memory().usage();
+        if added * HEADROOM > (pool.total / HEADROOM_SHARE).min(pool.available + pool.total / 256) {
+            self.trim_stacks();
+        }
+    }
+
     /// The `java.lang.Thread` of every thread that has one.
     pub fn java_threads(&self, thread: &Thread) -> Vec<Local> {
         let mut all = Vec::new();
@@ -93,12 +115,14 @@ impl ThreadAddress {
         drop(vm.threads.live.lock());
         // SAFETY: the thread is freed only after this has returned.
         let thread = unsafe { self.0.as_ref() };
+        thread.stack.wake();
         // SAFETY: as above.
         unsafe { vm.platform.scheduler().set_poll_word(&thread.stack_limit) };
         vm.buffers.swap(thread);
         let mut bottom = crate::interpreter::Frame::bottom(thread.stack.middle() as *mut u64);
         thread.top_frame.set(&raw mut bottom);
         thread.cpu_clock.resume();
+        thread.make_up_for_headroom();
         body(thread);
         vm.buffers.swap(thread);
         vm.threads.live.lock().remove(&self);

@@ -18,6 +18,7 @@ pub struct Snapshot {
     pub times_waited: u64,
     pub cpu_time: Duration,
     pub activations: Vec<Activation>,
+    _classes: Vec<Local>,
 }
 
 impl Thread {
@@ -35,7 +36,9 @@ impl Thread {
         let mut monitors = other.locks.objects(self);
         // A thread in `Object.wait` has given that monitor up, though its lock stack keeps the entry.
         monitors.retain(|monitor| !blocked_on.as_ref().is_some_and(|awaited| awaited.is(monitor)));
+        let activations = if with_frames { other.activations() } else { Vec::new() };
         Some(Snapshot {
+            _classes: self.pin(activations.iter().map(|frame| frame.method.class())),
             status: self.status_of(&java_thread),
             java_thread,
             blocked_on,
@@ -43,7 +46,7 @@ impl Thread {
             times_blocked: other.times_blocked.get(),
             times_waited: other.times_waited.get(),
             cpu_time: if core::ptr::eq(self, other) { self.cpu_time() } else { other.cpu_clock.while_paused() },
-            activations: if with_frames { other.activations() } else { Vec::new() },
+            activations,
         })
     }
 }

@@ -1,27 +1,33 @@
 //! A thread's two stacks, back to back in one reservation: the machine's grows down from the middle and the
 //! interpreter's up. Both start small, and grow when a check asks for it, never by faulting.
 
-use alloc::vec::Vec;
 use core::cell::Cell;
+use core::sync::atomic::{AtomicUsize, Ordering};
 
 use ibrik_platform::address_space::STACKS;
-use ibrik_platform::{INTERRUPT_STACK_USE, LARGE_PAGE_SIZE, OutOfMemory, PAGE_SIZE, Region};
+use ibrik_platform::{INTERRUPT_STACK_USE, LARGE_PAGE_SIZE, OutOfMemory, PAGE_SIZE, RESTING_STACK_USE, Region};
 use spin::Mutex;
 
+use crate::memory::FreeRanges;
 use crate::vm;
 
 /// What Rust code may use after a check has passed: a collection, the verifier, an interrupt on top.
-const HEADROOM: usize = 40 * 1024 + INTERRUPT_STACK_USE;
+pub(super) const HEADROOM: usize = 40 * 1024 + INTERRUPT_STACK_USE;
 const FIRST_MACHINE_STACK: usize = 8 * 1024;
 const LARGEST_STACK: usize = 1 << 30;
 
-/// Reservations have sizes that are powers of two; a free one waits for the next thread of its size.
-struct Reservations {
-    next: usize,
-    free: Vec<Region>,
+/// What all threads' stacks share.
+pub(super) struct Stacks {
+    reservations: Mutex<FreeRanges>,
+    /// How many have their headroom. It only steers trimming, so it is relaxed.
+    pub roomy: AtomicUsize,
 }
 
-static RESERVATIONS: Mutex<Reservations> = Mutex::new(Reservations { next: STACKS.start, free: Vec::new() });
+impl Default for Stacks {
+    fn default() -> Self {
+        Self { reservations: Mutex::new(FreeRanges::new(STACKS)), roomy: AtomicUsize::new(0) }
+    }
+}
 
 pub(crate) enum GrowthError {
     Overflow,
@@ -33,28 +39,61 @@ pub(crate) struct Stack {
     /// How far each stack may grow from the middle.
     capacity: usize,
     committed: Cell<Region>,
+    rest: Mutex<Rest>,
+}
+
+/// A thread that is parked, or has not started, needs no headroom. Other threads may take it away.
+#[derive(Default)]
+struct Rest {
+    /// The stack pointer at which the thread rests, if it does.
+    pointer: Option<usize>,
+    /// Up to where the low end of the committed part has been given back.
+    trimmed_to: Option<usize>,
 }
 
 impl Stack {
     pub fn new(capacity: usize) -> Result<Self, OutOfMemory> {
         let capacity = capacity.min(LARGEST_STACK).next_multiple_of(PAGE_SIZE);
-        let size = (2 * (capacity + HEADROOM) + 2 * LARGE_PAGE_SIZE).next_power_of_two();
-        let reservation = {
-            let mut all = RESERVATIONS.lock();
-            match all.free.iter().rposition(|free| free.size() == size) {
-                Some(index) => all.free.swap_remove(index),
-                None if size <= STACKS.end - all.next => {
-                    all.next += size;
-                    Region::new(all.next - size, size)
-                }
-                None => return Err(OutOfMemory),
-            }
+        let size = (2 * (capacity + HEADROOM) + 2 * LARGE_PAGE_SIZE).next_multiple_of(2 * LARGE_PAGE_SIZE);
+        let reservation = vm().threads.stacks.reservations.lock().take(size).ok_or(OutOfMemory)?;
+        let mut stack = Self {
+            reservation,
+            capacity,
+            committed: Cell::new(Region::new(reservation.start, 0)),
+            rest: Mutex::default(),
         };
-        let stack = Self { reservation, capacity, committed: Cell::new(Region::new(reservation.start, 0)) };
-        let first = Region { start: stack.middle() - HEADROOM - FIRST_MACHINE_STACK, end: stack.middle() + PAGE_SIZE };
-        vm().platform.memory().commit(first)?;
-        stack.committed.set(first);
+        let (middle, low) = (stack.middle(), stack.middle() - RESTING_STACK_USE.next_multiple_of(PAGE_SIZE));
+        *stack.rest.get_mut() = Rest { pointer: Some(middle), trimmed_to: Some(low) };
+        vm().platform.memory().commit(Region { start: low, end: middle + PAGE_SIZE })?;
+        stack.committed.set(Region { start: middle - HEADROOM - FIRST_MACHINE_STACK, end: middle + PAGE_SIZE });
         Ok(stack)
+    }
+
+    /// From now until [`Stack::wake`], the thread only parks below `pointer`.
+    pub fn rest(&self, pointer: usize) {
+        self.rest.lock().pointer = Some(pointer);
+    }
+
+    /// Gives back what a resting thread does not need, its headroom and what a deep recursion has left.
+    pub fn trim(&self) {
+        let mut rest = self.rest.lock();
+        if let Rest { pointer: Some(pointer), trimmed_to: None } = *rest {
+            let (committed, low) = (self.committed.get(), (pointer - RESTING_STACK_USE) / PAGE_SIZE * PAGE_SIZE);
+            // SAFETY: the thread stays above `low` until it has taken this lock.
+            unsafe { vm().platform.memory().uncommit(Region { start: committed.start, end: low }) };
+            let needed = (pointer - HEADROOM - FIRST_MACHINE_STACK) / PAGE_SIZE * PAGE_SIZE;
+            self.committed.set(Region { start: committed.start.max(needed), ..committed });
+            rest.trimmed_to = Some(low);
+            vm().threads.stacks.roomy.fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+
+    /// Ends a rest, and says whether the headroom had to be taken anew, which may have drawn on the pool's reserve.
+    pub fn wake(&self) -> bool {
+        let Some(end) = core::mem::take(&mut *self.rest.lock()).trimmed_to else { return false };
+        vm().platform.memory().commit_urgently(Region { start: self.committed.get().start, end });
+        vm().threads.stacks.roomy.fetch_add(1, Ordering::Relaxed);
+        true
     }
 
     /// It lies within a large page, so that a shallow thread needs one page table.
@@ -116,6 +155,8 @@ impl Drop for Stack {
             // SAFETY: a stack is dropped only once its thread has left it.
             unsafe { vm().platform.memory().uncommit(self.committed.get()) };
         }
-        RESERVATIONS.lock().free.push(self.reservation);
+        let stacks = &vm().threads.stacks;
+        stacks.roomy.fetch_sub(self.rest.get_mut().trimmed_to.is_none().into(), Ordering::Relaxed);
+        stacks.reservations.lock().give_back(self.reservation);
     }
 }

@@ -69,6 +69,13 @@ impl Thread {
         all
     }
 
+    /// Offers the class of each frame that is not compiled.
+    pub(crate) fn for_each_running_class(&self, visit: &mut impl FnMut(&'static crate::Class)) {
+        // SAFETY: as in `frames`.
+        let frames = self.frames().map(|frame| unsafe { &*frame }).filter(|frame| !frame.routine.is_null());
+        frames.for_each(|frame| visit(frame.routine().method.class()));
+    }
+
     pub(super) fn visit_frame_roots(&self, visit: &mut impl FnMut(*mut u64)) {
         for frame in self.frames() {
             // SAFETY: the thread is stopped.

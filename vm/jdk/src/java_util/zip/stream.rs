@@ -4,11 +4,9 @@
 
 use alloc::boxed::Box;
 use core::ffi::{CStr, c_int};
-use core::time::Duration;
 
-use ibrik_heap::Request;
 use ibrik_runtime::known::KnownClass;
-use ibrik_runtime::{Result, Thread, Thrown, errors, vm};
+use ibrik_runtime::{Result, Thread, Thrown, errors};
 use libz_rs_sys::{Z_BUF_ERROR, Z_DATA_ERROR, Z_MEM_ERROR, Z_OK, Z_STREAM_END, Z_STREAM_ERROR, z_stream};
 
 use super::bytes::Bytes;
@@ -49,7 +47,7 @@ impl Stream {
         is_raw: bool,
         initialize: impl FnOnce(*mut z_stream, c_int) -> c_int,
     ) -> Result<i64> {
-        make_room(thread, size)?;
+        thread.reserve_memory(size, "no memory for a zlib stream")?;
         let mut stream = Box::<Self>::default();
         let code = initialize(&mut stream.0, if is_raw { -15 } else { 15 });
         stream.check(thread, code).map(|()| Owned::give(stream))
@@ -118,18 +116,6 @@ impl Stream {
         let message = (!self.0.msg.is_null()).then(|| unsafe { CStr::from_ptr(self.0.msg) }.to_string_lossy());
         thread.raise_optional(if code == Z_MEM_ERROR { &errors::OUT_OF_MEMORY } else { class }, message.as_deref())
     }
-}
-
-/// Many programs drop streams without ending them. Only the cleaner's thread frees those, after a collection.
-fn make_room(thread: &Thread, size: usize) -> Result<()> {
-    let is_short = || vm().platform.memory().usage().available < size;
-    if is_short() {
-        thread.collect(Request::Full, "Zlib Stream");
-        for milliseconds in [1, 4, 16, 64].into_iter().take_while(|_| is_short()) {
-            thread.block_until(Some(vm().platform.uptime() + Duration::from_millis(milliseconds)), || false);
-        }
-    }
-    thread.reserve_memory(size, "no memory for a zlib stream")
 }
 
 /// The natives that the two classes have in common, and then those of the class. Each of the four methods that do the
