@@ -39,6 +39,18 @@ fn injected_fields(class: &[u8]) -> &'static [(&'static str, BasicType)] {
     }
 }
 
+/// Unlike `collect`, which cannot know the length of what may fail, it allocates once.
+fn collect_exactly<T, U>(
+    items: impl ExactSizeIterator<Item = T>,
+    convert: impl Fn(T) -> core::result::Result<U, Error>,
+) -> core::result::Result<Vec<U>, Error> {
+    let mut all = Vec::with_capacity(items.len());
+    for item in items {
+        all.push(convert(item)?);
+    }
+    Ok(all)
+}
+
 /// How a hidden class is defined.
 #[derive(Clone, Copy)]
 pub struct Hidden<'a> {
@@ -261,8 +273,9 @@ impl Outline {
         let (loader, name) = (self.loader, self.name);
         let malformed = |error| thread.bad_class_file(error, name);
         let pool = &file.pool;
-        let members = file.methods().map(|member| Ok((member, member.name(pool)?, member.descriptor(pool)?)));
-        let members: Vec<_> = members.collect::<core::result::Result<_, Error>>().map_err(malformed)?;
+        let members =
+            collect_exactly(file.methods(), |member| Ok((member, member.name(pool)?, member.descriptor(pool)?)));
+        let members = members.map_err(malformed)?;
         let method_hashes: Box<[u32]> =
             members.iter().map(|&(_, name, descriptor)| Key::new(name, descriptor).hash).collect();
         link::access::check_supertype_kinds(thread, name, self.superclass, &self.interfaces)?;
@@ -280,8 +293,9 @@ impl Outline {
         nest.into_iter().for_each(|host| self.domain.need(host));
         let block = Self::reserve(thread, plan.length as usize)?;
         let address = block.address();
-        let methods = members.iter().map(|&(member, _, descriptor)| Method::new(address, member, descriptor));
-        let methods: Vec<_> = methods.collect::<core::result::Result<_, _>>().map_err(malformed)?;
+        let methods =
+            collect_exactly(members.iter(), |&(member, _, descriptor)| Method::new(address, member, descriptor));
+        let methods = methods.map_err(malformed)?;
         // SAFETY: the block goes to the class.
         let (method_block, methods) = unsafe { Block::with(thread, methods) }?;
         plan.places.iter().rev().for_each(|&(index, position)| methods[position].vtable_index = index);

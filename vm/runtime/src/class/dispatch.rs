@@ -34,7 +34,9 @@ impl VtablePlan {
             !member.access_flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE) && !name.starts_with(b"<")
         };
         let overrider = |method: &Method| {
-            let position = method.key().find(hashes, |position| (methods[position].1, methods[position].2))?;
+            // Most inherited methods are not overridden, and comparing hashes alone takes few instructions.
+            let key = hashes.contains(&method.key_hash()).then(|| method.key())?;
+            let position = key.find(hashes, |position| (methods[position].1, methods[position].2))?;
             let owner = method.class();
             let is_visible = method.flags().intersects(AccessFlags::PUBLIC | AccessFlags::PROTECTED)
                 || core::ptr::eq(owner.loader, loader) && owner.package() == package;

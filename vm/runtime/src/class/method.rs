@@ -27,13 +27,10 @@ impl<'a> Key<'a> {
         Self { parts, hash: HASHER.call_once(Default::default).hash_one(parts) as u32 }
     }
 
-    pub fn with_hash(parts: (&'a [u8], &'a [u8]), hash: u32) -> Self {
-        Self { parts, hash }
-    }
-
     /// The position of this key among methods with the given `hashes`.
     pub fn find<'b>(&self, hashes: &[u32], parts: impl Fn(usize) -> (&'b [u8], &'b [u8])) -> Option<usize> {
-        (0..hashes.len()).find(|&index| hashes[index] == self.hash && parts(index) == self.parts)
+        let mut candidates = hashes.iter().enumerate().filter(|&(_, &hash)| hash == self.hash);
+        candidates.find(|&(index, _)| parts(index) == self.parts).map(|(index, _)| index)
     }
 }
 
@@ -138,11 +135,16 @@ impl Method {
         self.class().methods().element_offset(self)
     }
 
-    pub(crate) fn key(&self) -> Key<'static> {
+    /// The hash of its [`Key`], which needs no look at the class file.
+    pub(super) fn key_hash(&self) -> u32 {
         match self.position() {
-            Some(position) => Key::with_hash(self.key_parts(), self.class().declared().method_hashes[position]),
-            None => Key::new(self.name(), self.descriptor),
+            Some(position) => self.class().declared().method_hashes[position],
+            None => Key::new(self.name(), self.descriptor).hash,
         }
+    }
+
+    pub(crate) fn key(&self) -> Key<'static> {
+        Key { parts: self.key_parts(), hash: self.key_hash() }
     }
 
     /// The method's entry in the class file.

@@ -268,6 +268,14 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                                 next!(1)
                             }};
                         }
+                        macro_rules! load_and_branch {
+                            (|$local:ident| $condition:expr) => {{
+                                let $local = *locals.add(op.a().into());
+                                pc = pc.add(1);
+                                op = (*pc).get();
+                                branch!(0, $condition)
+                            }};
+                        }
                         macro_rules! jump {
                             ($distance:expr) => {{
                                 let distance = $distance;
@@ -324,6 +332,15 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                                 sp = sp.add(2);
                                 next!(2)
                             }
+                            Code::StoreLoad => {
+                                *locals.add(op.a().into()) = top!(1);
+                                top!(1) = *locals.add(op.b() as usize);
+                                next!(2)
+                            }
+                            Code::LoadIfZero => load_and_branch!(|local| local as i32 == 0),
+                            Code::LoadIfNotZero => load_and_branch!(|local| local as i32 != 0),
+                            Code::LoadIfNull => load_and_branch!(|local| local == 0),
+                            Code::LoadIfNotNull => load_and_branch!(|local| local != 0),
                             Code::LoadGetInt => load_and_get!(BasicType::Int),
                             Code::LoadGetReference => load_and_get!(BasicType::Reference),
 

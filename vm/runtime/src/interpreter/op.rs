@@ -27,6 +27,13 @@ pub(super) enum Code {
     Increment,
     /// Loads the locals `a` and `b`, and skips the next instruction.
     LoadLoad,
+    /// Stores the local `a`, loads the local `b`, and skips the next instruction.
+    StoreLoad,
+    /// These run the next instruction, a branch, on the local `a`.
+    LoadIfZero,
+    LoadIfNotZero,
+    LoadIfNull,
+    LoadIfNotNull,
     /// Loads the local `a`, pushes `b`, and skips the next instruction.
     LoadConstant,
     /// Loads the local `a` and its field at `b`, and skips the next instruction; for null, only loads the local.

@@ -14,11 +14,17 @@ pub(super) fn translate(method: &Method, body: &Body, sites: &mut Allocator) -> 
     let mut ops: Vec<Op> =
         (0..).zip(&body.instructions).map(|(index, &each)| single(method, index, each, sites)).collect();
     // A pair takes the place of its first half only, so a branch may still lead to the second.
-    for index in 1..ops.len() {
+    for index in (1..ops.len()).rev() {
         let (first, second) = (ops[index - 1], ops[index]);
-        let is_getter = |next: &Instruction| matches!(next, Instruction::GetField(_));
+        // Such a load joins the field's load once that is resolved.
+        let leads_to_field = matches!(body.instructions.get(index + 1), Some(Instruction::GetField(_)));
         let pair = match (first.code(), second.code()) {
-            (Code::Load, Code::Load) if !body.instructions.get(index + 1).is_some_and(is_getter) => Code::LoadLoad,
+            (Code::Load, Code::Load) if !leads_to_field => Code::LoadLoad,
+            (Code::Store, Code::Load) if !leads_to_field => Code::StoreLoad,
+            (Code::Load, Code::IfZero) => Code::LoadIfZero,
+            (Code::Load, Code::IfNotZero) => Code::LoadIfNotZero,
+            (Code::Load, Code::IfNull) => Code::LoadIfNull,
+            (Code::Load, Code::IfNotNull) => Code::LoadIfNotNull,
             (Code::Load, Code::Constant) => Code::LoadConstant,
             _ => continue,
         };
