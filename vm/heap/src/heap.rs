@@ -116,6 +116,12 @@ impl Heap {
         Ok(Self { barriers: BarrierSet::card_table(width), collector, pending: AtomicUsize::new(0) })
     }
 
+    /// What the heap leaves in a pool of that size, so that a program whose heap is full can still load the classes
+    /// and grow the stack that it needs to say so.
+    pub fn margin(pool_size: usize) -> usize {
+        (pool_size / 40).clamp(512 << 10, 16 << 20)
+    }
+
     #[inline(always)]
     pub fn barriers(&self) -> BarrierSet {
         self.barriers

@@ -74,11 +74,10 @@ impl Spaces {
         self.spaces.swap(Name::From as usize, Name::To as usize);
     }
 
-    /// Asks the pool what it can still give. A margin stays there, so that a program whose heap is full can still load
-    /// the classes and grow the stack that it needs to say so.
+    /// Asks the pool what it can still give.
     pub fn review_capacity(&mut self) {
         let pool = self.memory.usage();
-        let margin = (pool.total / 40).clamp(2 * SMALL_STEP, 16 << 20);
+        let margin = crate::Heap::margin(pool.total);
         let spare = pool.available.saturating_sub(margin) / (BLOCK_SIZE + BYTES_PER_BLOCK) * BLOCK_SIZE;
         self.capacity = (self.committed() + spare).min(self.max_size) / SMALL_STEP * SMALL_STEP;
     }

@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use core::time::Duration;
 
-use ibrik_heap::{AllocationBuffer, CollectionKind, Report, Request};
+use ibrik_heap::{AllocationBuffer, CollectionKind, Heap, Report, Request};
 use ibrik_platform::OutOfMemory;
 use spin::Mutex;
 
