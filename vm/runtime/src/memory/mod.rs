@@ -48,15 +48,19 @@ impl Collections {
 /// Under `-XX:StressGC`, one collection in so many is full.
 const STRESS_FULL_INTERVAL: u64 = 16;
 
-/// The most that is kept from other users of the pool for the heap to grow into.
-const HEAP_MARGIN: usize = 1 << 20;
+/// What the heap must be able to grow by for a program to go on.
+const ELBOW_ROOM: usize = 2 << 20;
 
 impl Vm {
     /// Checks that the pool can give `bytes` for something that a program may ask for without end, such as threads or
-    /// classes. A margin is left, so that the heap has room when the program handles the `OutOfMemoryError`.
+    /// classes. Whichever side has taken most of the pool leaves the other room to handle the `OutOfMemoryError`.
     pub fn can_spare(&self, bytes: usize) -> core::result::Result<(), OutOfMemory> {
         let pool = self.platform.memory().usage();
-        if pool.available.saturating_sub(HEAP_MARGIN.min(pool.total / 32)) > bytes { Ok(()) } else { Err(OutOfMemory) }
+        let margin = Heap::margin(pool.total);
+        let is_plenty = pool.available.saturating_sub(margin + ELBOW_ROOM.min(pool.total / 16)) > bytes;
+        let may_use_margin =
+            || self.heap.committed() > pool.total / 2 && pool.available.saturating_sub(margin / 4) > bytes;
+        if is_plenty || may_use_margin() { Ok(()) } else { Err(OutOfMemory) }
     }
 }
 
