@@ -179,8 +179,8 @@ impl Thread {
             .filter(|component| !component.is_primitive())
             .and_then(|_| backtrace.element(self, 0));
         inner.as_deref().unwrap_or(backtrace).with_elements(|words: &[i32]| {
-            // SAFETY: only `record_backtrace` makes these arrays, and the JDK shows them to nobody.
             let frame = |&[method, index]: &[i32; 2]| Activation {
+                // SAFETY: only `record_backtrace` makes these arrays, and the JDK shows them to nobody.
                 method: unsafe { metadata::widen(method as u32) },
                 index: index as u32,
             };

@@ -81,10 +81,10 @@ unsafe fn call_native(
 /// # Safety
 /// `arguments` are the method's, and the result is used before the next safepoint.
 unsafe fn lock_of<'a>(method: &'static Method, arguments: *const u64) -> &'a Object {
-    // SAFETY: the caller's promise.
     if method.is_static() {
         method.class().mirror()
     } else {
+        // SAFETY: the caller's promise.
         unsafe { Object::at(arguments) }.expect("a receiver is not null")
     }
 }
