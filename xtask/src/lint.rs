@@ -40,6 +40,7 @@ pub fn lint() -> Result<ExitCode> {
         ("tests/bench", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
         ("tests/java", JAVA_LINTS),
+        ("tests/jtreg", "-Xlint:all"),
     ] {
         let mut javac = jdk.javac();
         javac.args([lints, "-Werror", "-d"]).arg(classes.path());

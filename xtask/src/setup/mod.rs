@@ -1,6 +1,7 @@
 //! Finds what a command needs on the host, and installs it where it may.
 
 mod jdk;
+mod openjdk_tests;
 mod rust_source;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 
 pub use jdk::Jdk;
+pub use openjdk_tests::openjdk_tests;
 pub use rust_source::rust_source;
 
 use crate::process::{self, find_program};

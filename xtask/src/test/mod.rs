@@ -3,14 +3,17 @@
 mod apps;
 mod command_line;
 mod java;
+mod jtreg;
 mod modes;
 mod program;
 mod self_test;
 mod unit;
 
+use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -28,7 +31,7 @@ use crate::{machine, progress};
 pub struct Options {
     /// Run only the tests whose names contain all of these, in any case
     filter: Vec<String>,
-    /// Run every Java test in every mode on the QEMU boards too
+    /// Add OpenJDK's regression tests, and every Java test in every mode on the QEMU boards
     #[arg(long)]
     full: bool,
     /// Run only the tests of this board
@@ -52,6 +55,16 @@ pub struct Options {
 struct Setting<'a> {
     jdk: &'a Jdk,
     limit: Duration,
+}
+
+/// The error of a test that fails for a cause on record. It counts as skipped.
+#[derive(Debug)]
+struct KnownFailure(String);
+
+impl fmt::Display for KnownFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
 }
 
 type Check = Box<dyn Fn(&Setting) -> Result<()> + Send + Sync>;
@@ -99,6 +112,7 @@ pub fn test(options: &Options) -> Result<ExitCode> {
     let unusable = prepare_kernels(&cases, options.no_build);
 
     let (queue, failed) = (Mutex::new(cases.iter()), Mutex::new(Vec::new()));
+    let skipped = AtomicUsize::new(0);
     let next = || queue.lock().expect("no holder panics").next();
     let work = || {
         while let Some(case) = next() {
@@ -110,6 +124,10 @@ pub fn test(options: &Options) -> Result<ExitCode> {
             let title = format!("{} ({:.1} s)", case.name, start.elapsed().as_secs_f64());
             match outcome {
                 Ok(()) => report(&format!("ok      {title}")),
+                Err(cause) if cause.is::<KnownFailure>() => {
+                    report(&format!("skipped {title}: {cause}"));
+                    skipped.fetch_add(1, Ordering::Relaxed);
+                }
                 Err(error) => {
                     report(&format!("FAILED  {title}\n    {}", format!("{error:#}").replace('\n', "\n    ")));
                     failed.lock().expect("no holder panics").push(case.name.as_str());
@@ -123,7 +141,9 @@ pub fn test(options: &Options) -> Result<ExitCode> {
     if !failed.is_empty() {
         report(&format!("\nFailed:\n    {}", failed.join("\n    ")));
     }
-    report(&format!("\n{} passed, {} failed", cases.len() - failed.len(), failed.len()));
+    let skipped = skipped.into_inner();
+    let ending = if skipped == 0 { String::new() } else { format!(", {skipped} skipped") };
+    report(&format!("\n{} passed, {} failed{ending}", cases.len() - failed.len() - skipped, failed.len()));
     Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -134,8 +154,14 @@ fn report(text: &str) {
 
 fn select(options: &Options) -> Result<Vec<Case>> {
     // The long ones come early, so that no worker idles at the end.
-    let groups =
-        [unit::cases(options)?, self_test::cases(), command_line::cases(), apps::cases()?, java::cases(options.board)?];
+    let groups = [
+        unit::cases(options)?,
+        self_test::cases(),
+        command_line::cases(),
+        apps::cases()?,
+        java::cases(options.board)?,
+        jtreg::cases()?,
+    ];
     let is_on_board = |case: &Case| options.board.is_none() || case.kernel.map(|kernel| kernel.board) == options.board;
     let mut cases: Vec<Case> = groups.into_iter().flatten().collect();
     cases.retain(|case| is_on_board(case) && options.matches(&case.name));
