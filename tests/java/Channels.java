@@ -62,6 +62,7 @@ public class Channels {
                 channel.map(MapMode.READ_WRITE, 14_000, 4000, arena).fill((byte) 5);
             }
             show(() -> view.get(14_500) + " " + hash(path));
+            show(() -> view.load().force().force(100, 10).isLoaded());
             var lock = channel.lock(0, 10, false);
             show(() -> other.tryLock(5, 10, true));
             show(() -> other.tryLock(10, 10, true).isShared());

@@ -80,6 +80,22 @@ public class Management {
         System.out.println(THREADS.getPeakThreadCount() == THREADS.getAllThreadIds().length);
     }
 
+    static void synchronizers() throws InterruptedException {
+        var lock = new ReentrantLock();
+        var monitor = new Left();
+        var both = new CountDownLatch(2);
+        Thread locker = start("locker", () -> { lock.lock(); both.countDown(); both.await(); synchronized (monitor) { lock.unlock(); } });
+        Thread enterer = start("enterer", () -> { synchronized (monitor) { both.countDown(); both.await(); lock.lockInterruptibly(); } });
+        while (THREADS.findDeadlockedThreads() == null) Thread.sleep(1);
+        var infos = THREADS.getThreadInfo(THREADS.findDeadlockedThreads(), true, true);
+        System.out.println(Arrays.stream(infos).map(info -> info.getThreadName() + " " + info.getLockOwnerName() + " "
+            + Arrays.stream(info.getLockedSynchronizers()).map(LockInfo::getClassName).toList()).sorted().toList());
+        System.out.println(THREADS.findMonitorDeadlockedThreads() == null);
+        enterer.interrupt();
+        locker.join();
+        enterer.join();
+    }
+
     static void clocks() throws InterruptedException {
         long id = Thread.currentThread().threadId(), start = THREADS.getCurrentThreadCpuTime(), wall = System.nanoTime();
         while (THREADS.getThreadCpuTime(id) - start < 20_000_000) Thread.onSpinWait();
@@ -133,6 +149,7 @@ public class Management {
         memory();
         machine();
         clocks();
+        synchronizers();
         threads();
     }
 }

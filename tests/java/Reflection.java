@@ -72,6 +72,7 @@ public class Reflection {
         }
         for (Field field : Box.class.getDeclaredFields()) print(field.toGenericString(), field.getAnnotatedType());
         for (RecordComponent part : Circle.class.getRecordComponents()) print(part, part.getGenericType(), part.getAnnotations().length);
+        print(Circle.class.getRecordComponents()[1].getGenericSignature() == "Ljava/util/List<Ljava/lang/String;>;");
         Tag tag = Crate.class.getAnnotation(Tag.class);
         print(tag.value(), tag.numbers(), tag.type(), tag.kind(), tag.real(), tag.big(), Crate.class.getGenericSuperclass());
         print(Shape.class.getPermittedSubclasses(), Reflection.class.getDeclaredClasses().length, Reflection.class.getNestMembers().length);

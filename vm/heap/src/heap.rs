@@ -175,6 +175,12 @@ impl Heap {
         report
     }
 
+    /// Offers every object, dead or alive, and says so; but none if anything has been allocated since the latest
+    /// collection, because buffers leave gaps. The world must be stopped, and `visit` must not call the heap.
+    pub fn visit_objects(&self, visit: &mut impl FnMut(ObjectRef)) -> bool {
+        self.collector.lock().visit_objects(visit)
+    }
+
     /// Takes the references that collections have notified, chained through `discovered` and ended by null.
     pub fn take_pending(&self) -> Option<ObjectRef> {
         // SAFETY: collections keep the head up to date.

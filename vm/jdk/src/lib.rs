@@ -3,9 +3,11 @@
 
 extern crate alloc;
 
+mod java_awt;
 mod java_io;
 mod java_lang;
 mod java_net;
+mod java_nio;
 mod java_util;
 mod jdk_internal;
 mod sun_management;
@@ -23,7 +25,9 @@ const PACKAGES: &[Package] = &[
     java_util::natives,
     sun_nio::natives,
     java_net::natives,
+    java_nio::natives,
     sun_management::natives,
+    java_awt::natives,
 ];
 
 /// Finds a native method by the internal name of its class, its name and its descriptor.

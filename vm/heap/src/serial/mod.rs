@@ -31,6 +31,8 @@ pub(crate) struct Serial {
     spaces: Spaces,
     policy: Policy,
     verifies: bool,
+    /// What the latest collection has left in use.
+    collected_size: usize,
 }
 
 impl Serial {
@@ -43,7 +45,7 @@ impl Serial {
             return Err(OutOfMemory);
         }
         let policy = Policy::new(spaces.capacity(), config.initial_size);
-        Ok(Self { spaces, policy, verifies: config.verify_after_gc })
+        Ok(Self { spaces, policy, verifies: config.verify_after_gc, collected_size: 0 })
     }
 
     pub fn used(&self) -> usize {
@@ -56,6 +58,17 @@ impl Serial {
 
     pub fn max_size(&self) -> usize {
         self.spaces.max_size()
+    }
+
+    pub fn visit_objects(&self, visit: &mut impl FnMut(ObjectRef)) -> bool {
+        let has_no_gaps = self.used() == self.collected_size;
+        for region in self.spaces.objects().into_iter().filter(|_| has_no_gaps) {
+            verify::walk(region, |object| {
+                visit(object);
+                object.size()
+            });
+        }
+        has_no_gaps
     }
 
     /// Allocates one object.
@@ -103,6 +116,7 @@ impl Serial {
         if self.verifies {
             verify::verify::<S>(&self.spaces, roots, *pending);
         }
+        self.collected_size = self.used();
         Report { kind, before, after: self.used(), committed: self.committed(), exhausted }
     }
 

@@ -39,7 +39,7 @@ pub(super) fn verify<S: Slot>(spaces: &Spaces, roots: &mut impl Roots, pending: 
 }
 
 /// Calls `step`, which gives an object's size, for each object of `region`.
-fn walk(region: Region, mut step: impl FnMut(ObjectRef) -> usize) {
+pub(super) fn walk(region: Region, mut step: impl FnMut(ObjectRef) -> usize) {
     let mut address = region.start;
     while address < region.end {
         // SAFETY: the space has no gaps; if it is corrupt, the first walk stops at the header.

@@ -10,7 +10,7 @@ static LIBRARY: KnownClass = KnownClass::new("jdk/internal/loader/NativeLibrarie
 static HANDLE: KnownField<i64> = KnownField::new(&LIBRARY, "handle");
 
 const BUILT_IN: &[&str] =
-    &["extnet", "jaas", "java", "jimage", "management", "management_ext", "net", "nio", "prefs", "rmi", "zip"];
+    &["awt", "extnet", "jaas", "java", "jimage", "management", "management_ext", "net", "nio", "prefs", "rmi", "zip"];
 /// Java takes 0 for a library that is not loaded.
 const BUILT_IN_HANDLE: i64 = 1;
 

@@ -11,11 +11,12 @@ use crate::java_io::files;
 use crate::java_lang::process;
 
 static MANAGEMENT: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
-static SUPPORTED: [KnownField<bool>; 4] = [
+static SUPPORTED: [KnownField<bool>; 5] = [
     KnownField::new(&MANAGEMENT, "currentThreadCpuTimeSupport"),
     KnownField::new(&MANAGEMENT, "otherThreadCpuTimeSupport"),
     KnownField::new(&MANAGEMENT, "compTimeMonitoringSupport"),
     KnownField::new(&MANAGEMENT, "objectMonitorUsageSupport"),
+    KnownField::new(&MANAGEMENT, "synchronizerUsageSupport"),
 ];
 
 static VM: KnownClass = KnownClass::new("jdk/internal/misc/VM");

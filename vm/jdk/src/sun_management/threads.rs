@@ -1,4 +1,4 @@
-//! `ThreadMXBean`: what threads are doing, which monitors they hold, and which of them are deadlocked.
+//! `ThreadMXBean`: what threads are doing, which locks they hold, and which of them are deadlocked.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec;
@@ -48,27 +48,41 @@ pub const NATIVES: &[Native] = natives![
         |thread: &Thread, ids: &Object, depth: i32, infos: &Object| -> Result<()> {
             let all = Dump::take(thread, depth);
             for (index, id) in ids.to_vec().into_iter().enumerate() {
-                infos.set_element(index, all.describe(id, false)?.as_deref());
+                infos.set_element(index, all.describe(id, false, &[])?.as_deref());
             }
             Ok(())
         },
     "dumpThreads0([JZZI)[Ljava/lang/management/ThreadInfo;" =>
-        |thread: &Thread, ids: Option<&Object>, with_monitors: bool, _: bool, depth: i32| {
+        |thread: &Thread, ids: Option<&Object>, with_monitors: bool, with_synchronizers: bool, depth: i32| {
+            let locks = if with_synchronizers { owned_synchronizers(thread) } else { Vec::new() };
             let all = Dump::take(thread, depth);
             let ids = ids.map_or_else(|| all.threads.keys().copied().collect(), Object::to_vec);
-            thread.new_array_with(INFO.load(thread)?, ids, |id| all.describe(id, with_monitors))
+            thread.new_array_with(INFO.load(thread)?, ids, |id| all.describe(id, with_monitors, &locks))
         },
-    "findMonitorDeadlockedThreads0()[Ljava/lang/Thread;" => |thread: &Thread| {
-        let all = Dump::take(thread, 0);
-        let stuck = all.deadlocked();
-        let local = |snapshot: &Snapshot| Ok(Some(snapshot.java_thread.to_local(thread)));
-        (!stuck.is_empty()).then(|| thread.new_array_with(known::THREAD.get(), stuck, local)).transpose()
-    },
+    "findMonitorDeadlockedThreads0()[Ljava/lang/Thread;" => |thread: &Thread| find_deadlocked(thread, false),
+    "findDeadlockedThreads0()[Ljava/lang/Thread;" => |thread: &Thread| find_deadlocked(thread, true),
 ];
 
 pub fn count_daemons(thread: &Thread, _: &Object) -> Result<i32> {
     let count = |other: &Local| IS_DAEMON.call(thread, &[other.into()]).map(|is_daemon| is_daemon.primitive::<i32>());
     vm().threads.java_threads(thread).iter().map(count).sum()
+}
+
+fn find_deadlocked(thread: &Thread, with_synchronizers: bool) -> Result<Option<Local>> {
+    let all = Dump::take(thread, 0);
+    let stuck = all.deadlocked(with_synchronizers);
+    let local = |snapshot: &Snapshot| Ok(Some(snapshot.java_thread.to_local(thread)));
+    (!stuck.is_empty()).then(|| thread.new_array_with(known::THREAD.get(), stuck, local)).transpose()
+}
+
+/// The locks of `java.util.concurrent` that are held, sorted by the id of the owner. Only the heap knows them.
+fn owned_synchronizers(thread: &Thread) -> Vec<(i64, Local)> {
+    let Some(class) = OWNABLE.loaded() else { return Vec::new() };
+    let owner = |lock: &Local| EXCLUSIVE_OWNER.get(thread, lock).map(|owner| ID.get(&owner));
+    let locks = thread.instances_of(class, |lock| owner(lock).is_some());
+    let mut owned: Vec<_> = locks.into_iter().filter_map(|lock| Some((owner(&lock)?, lock))).collect();
+    owned.sort_by_key(|lock| lock.0);
+    owned
 }
 
 /// In nanoseconds. The id zero stands for the caller.
@@ -115,11 +129,14 @@ impl<'a> Dump<'a> {
         candidates.find(|id| self.threads[id].monitors.iter().any(|held| held.is(monitor)))
     }
 
-    /// The threads on a cycle in which each waits to enter a monitor that the next one owns.
-    fn deadlocked(&self) -> Vec<&Snapshot> {
+    /// The threads on a cycle in which each waits for a lock that the next one owns.
+    fn deadlocked(&self, with_synchronizers: bool) -> Vec<&Snapshot> {
         let awaited = |id: i64| {
-            let blocked = Some(&self.threads[&id]).filter(|snapshot| snapshot.status == Status::Blocked as i32);
-            self.owner_of(blocked?.blocked_on.as_ref()?)
+            let snapshot = &self.threads[&id];
+            let counts =
+                snapshot.status == Status::Blocked as i32 || with_synchronizers && snapshot.blocked_on.is_none();
+            let owner = counts.then(|| self.lock_and_owner(snapshot).1)??;
+            Some(ID.get(&owner)).filter(|owner| self.threads.contains_key(owner))
         };
         let (mut seen, mut stuck) = (BTreeSet::new(), Vec::new());
         for &start in self.threads.keys() {
@@ -149,7 +166,7 @@ impl<'a> Dump<'a> {
     }
 
     /// The `ThreadInfo` of a thread that was alive.
-    fn describe(&self, id: i64, with_monitors: bool) -> Result<Option<Local>> {
+    fn describe(&self, id: i64, with_monitors: bool, synchronizers: &[(i64, Local)]) -> Result<Option<Local>> {
         let (thread, Some(snapshot)) = (self.thread, self.threads.get(&id)) else { return Ok(None) };
         let (lock, owner) = self.lock_and_owner(snapshot);
         let visible = snapshot.activations.iter().filter(|activation| !activation.method.is_hidden());
@@ -157,6 +174,9 @@ impl<'a> Dump<'a> {
         let held = if with_monitors { &snapshot.monitors[..] } else { &[] };
         let monitors = thread.new_array_with(known::OBJECT.get(), held, |held| Ok(Some(held.to_local(thread))))?;
         let frames = thread.new_array_of(&vec![UNKNOWN; held.len()])?;
+        let own = &synchronizers[synchronizers.partition_point(|lock| lock.0 < id)..];
+        let own = &own[..own.partition_point(|lock| lock.0 == id)];
+        let own = thread.new_array_with(known::OBJECT.get(), own, |lock| Ok(Some(lock.1.to_local(thread))))?;
         let arguments = [
             (&snapshot.java_thread).into(),
             snapshot.status.into(),
@@ -169,7 +189,7 @@ impl<'a> Dump<'a> {
             (&trace).into(),
             (&monitors).into(),
             (&frames).into(),
-            Argument::NULL,
+            (&own).into(),
         ];
         NEW_INFO.construct(thread, &arguments).map(Some)
     }

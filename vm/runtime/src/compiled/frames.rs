@@ -46,7 +46,7 @@ impl CompiledFrame {
     }
 
     /// Makes the frame go on in the interpreter when its callee returns. Its thread is stopped, or is the caller.
-    pub(super) fn redirect(self, thread: &Thread) {
+    pub fn redirect(self, thread: &Thread) {
         if !self.is_redirected() {
             // SAFETY: the callee's frame is live, and does not run meanwhile.
             let original = unsafe { return_slot(self.callee).replace(redirected_return()) };

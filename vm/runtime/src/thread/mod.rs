@@ -3,6 +3,7 @@
 //! Whatever can reach a safepoint takes a `&Thread`. The type is not `Sync`, so a closure that must be `Send` cannot
 //! reach one; that is how raw views of the heap and the native state are kept apart from collections.
 
+mod census;
 mod cpu_clock;
 mod java;
 pub mod monitor;

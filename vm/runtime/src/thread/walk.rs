@@ -4,9 +4,9 @@ use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
 use super::Thread;
-use crate::Method;
 use crate::compiled::{CompiledFrame, CompiledFrames};
 use crate::interpreter::{Frame, FrameKind};
+use crate::{Method, vm};
 
 /// A Java method that is running. Inlining does not show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,18 @@ impl Thread {
         let markers = self.frames().map(|frame| unsafe { &*frame }).filter(|frame| frame.kind == FrameKind::Compiled);
         // SAFETY: a marker names a stub's frame.
         markers.flat_map(|marker| unsafe { CompiledFrames::above(self, marker.pc as usize) })
+    }
+
+    /// Makes all other threads read memory afresh, as compiled code need not after a poll or an allocation.
+    pub fn refresh_others(&self) {
+        let refresh = |other: &Thread| {
+            // SAFETY: the world is stopped.
+            let is_compiled = other.frames().next().is_some_and(|top| unsafe { (*top).kind } == FrameKind::Compiled);
+            if is_compiled && !core::ptr::eq(self, other) {
+                other.compiled_frames().take(1).for_each(|frame| frame.redirect(other));
+            }
+        };
+        vm().platform.scheduler().stop_the_world(&mut || vm().threads.for_each(refresh));
     }
 
     /// Offers the running methods, innermost first, until `visit` breaks. It must reach no safepoint.

@@ -6,7 +6,7 @@ use ibrik_runtime::{Class, Local, Result, Thread};
 
 pub fn signature(thread: &Thread, class: &Class, attributes: Attributes<'static>) -> Result<Option<Local>> {
     let signature = attributes.signature(class.pool()).ok().flatten();
-    signature.map(|text| thread.new_string_from_modified_utf8(text)).transpose()
+    signature.map(|text| thread.intern_modified_utf8(text)).transpose()
 }
 
 pub fn annotations(

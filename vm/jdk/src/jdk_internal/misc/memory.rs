@@ -111,8 +111,10 @@ pub fn copy_swapping(
 }
 
 /// A session is already marked as closed, so only accesses that are under way can still touch its memory. They are
-/// over once each thread has been seen outside all accessors.
+/// over once each thread has been seen outside all accessors. A compiled loop may have read the mark before it began,
+/// and has to read it again.
 fn wait_for_scoped_accesses(thread: &Thread) {
+    thread.refresh_others();
     let is_accessing = |other: &Object| {
         thread.activations_of(other).into_iter().flatten().any(|frame| frame.method.traits().contains(Traits::SCOPED))
     };
