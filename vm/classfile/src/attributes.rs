@@ -113,6 +113,11 @@ impl<'a> Attributes<'a> {
         self.view(pool, b"PermittedSubclasses", Reader::table)
     }
 
+    /// The classes that the compiler took for value types.
+    pub fn value_types(self, pool: &ConstantPool) -> Found<Table<'a, u16>> {
+        self.view(pool, b"ValueTypes", Reader::table)
+    }
+
     pub fn record(self, pool: &ConstantPool<'a>) -> Found<Vec<RecordComponent<'a>>> {
         self.view(pool, b"Record", |reader| (0..reader.u16()?).map(|_| RecordComponent::read(reader, pool)).collect())
     }

@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const TRANSIENT = 0x0080;
         const VARARGS = 0x0080;
         const NATIVE = 0x0100;
+        const VALUE = 0x0100;
+        const FLATTENABLE = 0x0100;
         const INTERFACE = 0x0200;
         const ABSTRACT = 0x0400;
         const STRICT = 0x0800;

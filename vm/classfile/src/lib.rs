@@ -21,6 +21,7 @@ pub mod frames;
 pub mod modified_utf8;
 mod pool;
 mod reader;
+pub mod values;
 mod verifier;
 
 pub use attributes::{Attribute, Attributes, BootstrapMethod, BootstrapMethods};

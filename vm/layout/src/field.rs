@@ -1,5 +1,6 @@
 //! What the layout needs to know of a field.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
@@ -20,6 +21,22 @@ pub struct FlatValue<'a> {
     pub alignment: u32,
     /// With offsets from the start of the value.
     pub references: &'a [ReferenceRun],
+}
+
+/// The payload of a value class: an instance without its header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flat {
+    /// At least 1, and a multiple of the alignment. Up to 8 it equals the alignment, so one access copies the value.
+    pub size: u32,
+    pub alignment: u32,
+    /// With offsets from the start of the payload.
+    pub references: Box<[ReferenceRun]>,
+}
+
+impl Flat {
+    pub fn value(&self) -> FlatValue<'_> {
+        FlatValue { size: self.size, alignment: self.alignment, references: &self.references }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

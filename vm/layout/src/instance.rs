@@ -8,7 +8,7 @@ use core::ops::Range;
 
 use crate::field::reference_map;
 use crate::space::Space;
-use crate::{Contention, Field, OBJECT_ALIGNMENT, Parameters, ReferenceRun, Storage};
+use crate::{Contention, Field, Flat, OBJECT_ALIGNMENT, Parameters, ReferenceRun, Storage};
 
 /// What the collector needs to know of a class's instances, and what laying out a subclass needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub struct InstanceLayout {
     holes: Box<[Range<u32>]>,
     /// Where the last field ends, or else the header.
     fields_end: u32,
+    /// The strictest alignment of any field.
+    alignment: u32,
     ends_with_reference: bool,
     /// Whether this class or an ancestor has a `@Contended` annotation.
     contended: bool,
@@ -34,6 +36,7 @@ impl InstanceLayout {
             references: Box::default(),
             holes: Box::default(),
             fields_end: parameters.header_size,
+            alignment: 1,
             ends_with_reference: false,
             contended: false,
         }
@@ -52,6 +55,19 @@ impl InstanceLayout {
     /// Where the last field ends, before any padding.
     pub fn fields_end(&self) -> u32 {
         self.fields_end
+    }
+
+    /// The payload of a value class, in which each field lies at its instance offset minus the header size. That keeps
+    /// fields aligned only if the header size is a multiple of [`OBJECT_ALIGNMENT`].
+    ///
+    /// The payload of a class without fields is one byte of padding, which its instances do not have.
+    pub fn flat(&self, parameters: &Parameters) -> Flat {
+        let header = parameters.header_size;
+        debug_assert!(header.is_multiple_of(OBJECT_ALIGNMENT));
+        let used = (self.fields_end - header).max(1);
+        let alignment = if used <= OBJECT_ALIGNMENT { used.next_power_of_two() } else { self.alignment };
+        let references = self.references.iter().map(|run| ReferenceRun { offset: run.offset - header, ..*run });
+        Flat { size: used.next_multiple_of(alignment), alignment, references: references.collect() }
     }
 }
 
@@ -89,6 +105,9 @@ pub fn lay_out_instance(
         references: reference_map(parameters, &superclass.references, placed()).into(),
         holes: if contended { Box::default() } else { space.holes.into() },
         fields_end,
+        alignment: placed()
+            .map(|(storage, _)| storage.shape(parameters).alignment)
+            .fold(superclass.alignment, u32::max),
         ends_with_reference,
         contended,
     };

@@ -13,7 +13,7 @@ mod instance;
 mod space;
 mod statics;
 
-pub use field::{Contention, Field, FlatValue, ReferenceRun, Storage};
+pub use field::{Contention, Field, Flat, FlatValue, ReferenceRun, Storage};
 pub use instance::{InstanceLayout, lay_out_instance};
 pub use statics::{StaticLayout, lay_out_statics};
 
@@ -28,4 +28,17 @@ pub struct Parameters {
     pub reference_size: u32,
     /// The gap around `@Contended` fields: a multiple of 8, by default 128.
     pub contended_padding: u32,
+    pub policy: Policy,
+}
+
+/// Which algorithm places instance fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Policy {
+    /// Fills every hole, inherited ones included.
+    #[default]
+    New,
+    /// `-XX:-UseEmptySlotsInSupers`: a class that inherits a field only appends.
+    NewWithoutEmptySlots,
+    /// `-XX:-UseNewFieldLayout`: the algorithm of JDK 8 to 14.
+    Old,
 }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 const fn sizes(header_size: u32, reference_size: u32) -> Parameters {
-    Parameters { header_size, reference_size, contended_padding: 128 }
+    Parameters { header_size, reference_size, contended_padding: 128, policy: ibrik_layout::Policy::New }
 }
 
 const CONFIGURATIONS: [Parameters; 3] = [sizes(12, 4), sizes(8, 4), sizes(8, 8)];

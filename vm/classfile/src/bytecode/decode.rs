@@ -192,6 +192,8 @@ impl Decoder<'_> {
             198 => IfNull(self.near_target()?),
             199 => IfNotNull(self.near_target()?),
             200 => Goto(self.far_target()?),
+            203 => DefaultValue(self.reader.u16()?),
+            204 => WithField(self.reader.u16()?),
             _ => return Err(self.error("Bad instruction")),
         })
     }

@@ -63,6 +63,10 @@ pub enum Instruction {
     /// Each such instruction is a call site of its own, even where pool indices are equal.
     InvokeDynamic(u16),
     New(u16),
+    /// Pushes the instance of a value class whose fields are all zero.
+    DefaultValue(u16),
+    /// Pops a field's new content and a value, and pushes a copy of the value that has this content.
+    WithField(u16),
     /// An array of primitives.
     NewArray(BasicType),
     /// `anewarray`, with the component class.

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::{Checker, all_distinct, require};
 use crate::code::LineNumber;
 use crate::reader::{Reader, Table};
-use crate::{AccessFlags, Attributes, BasicType, Code, Constant, Error, FieldType, LocalVariable, Member};
+use crate::{AccessFlags, Attributes, BasicType, Code, Constant, Error, FieldType, LocalVariable, Member, values};
 
 /// Attributes that may appear only once, each with the version that introduced it.
 type Singular = [(&'static [u8], u16)];
@@ -32,6 +32,7 @@ const ON_CLASS: &Singular = &[
     (b"BootstrapMethods", 51),
     (b"NestHost", 55),
     (b"NestMembers", 55),
+    (b"ValueTypes", values::FIRST_MAJOR),
     (b"Record", 60),
     (b"PermittedSubclasses", 61),
 ];
@@ -148,6 +149,12 @@ impl Checker<'_> {
             require(host.is_none() || members.is_none(), "Conflicting NestHost and NestMembers attributes")?;
             host.map(|index| pool.class_name(index)).transpose()?;
             self.classes(members)?;
+        }
+        if self.major >= values::FIRST_MAJOR {
+            attributes
+                .value_types(pool)?
+                .unwrap_or_default()
+                .try_for_each(|index| self.plain_class(index).map(drop))?;
         }
         if self.major >= 60 {
             for component in attributes.record(pool)?.unwrap_or_default() {

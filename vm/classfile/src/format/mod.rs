@@ -9,7 +9,7 @@ use core::hash::Hash;
 
 use hashbrown::HashSet;
 
-use crate::{AccessFlags, BasicType, ClassFile, ConstantPool, Error, Member};
+use crate::{AccessFlags, BasicType, ClassFile, ConstantPool, Error, Member, values};
 
 /// Checks everything that makes defining a class fail with a `ClassFormatError`, short of looking at other classes.
 pub fn check_format(class: &ClassFile) -> Result<(), Error> {
@@ -24,7 +24,8 @@ pub fn check_format(class: &ClassFile) -> Result<(), Error> {
         let signatures = members.map(|member| (member.name(&class.pool).ok(), member.descriptor(&class.pool).ok()));
         require(all_distinct(signatures), "Duplicate field or method name and signature")?;
     }
-    checker.class_attributes()
+    checker.class_attributes()?;
+    values::objection(class).map_or(Ok(()), |reason| Err(Error::Format(reason)))
 }
 
 struct Checker<'a> {

@@ -175,7 +175,7 @@ impl<'a> Machine<'a> {
         use Kind::*;
         match instruction {
             I::Nop | I::Increment(..) | I::Goto(_) => Ok(()),
-            I::Null | I::New(_) => self.push(Reference),
+            I::Null | I::New(_) | I::DefaultValue(_) => self.push(Reference),
             I::Int(_) => self.push(Int),
             I::Long(_) => self.push(Long),
             I::Float(_) => self.push(Float),
@@ -204,6 +204,7 @@ impl<'a> Machine<'a> {
             I::PutStatic(index) => self.pop(self.field_kind(index)?),
             I::GetField(index) => self.apply(&[Reference], Some(self.field_kind(index)?)),
             I::PutField(index) => self.apply(&[Reference, self.field_kind(index)?], None),
+            I::WithField(index) => self.apply(&[Reference, self.field_kind(index)?], Some(Reference)),
             I::InvokeVirtual(index) | I::InvokeSpecial(index) | I::InvokeInterface(index) => {
                 self.invoke(Some(Reference), self.pool.member_ref(index)?.descriptor)
             }

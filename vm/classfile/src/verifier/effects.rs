@@ -112,7 +112,11 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             I::If(..) | I::Switch(_) => self.consume(&[Int]),
             I::IfCompare(..) => self.consume(&[Int, Int]),
             I::IfSame(_) | I::IfNotSame(_) => self.pop_reference().and_then(|()| self.pop_reference()),
-            I::IfNull(_) | I::IfNotNull(_) | I::MonitorEnter | I::MonitorExit => self.pop_reference(),
+            I::IfNull(_) | I::IfNotNull(_) | I::MonitorExit => self.pop_reference(),
+            I::MonitorEnter => {
+                let object = self.pop_if(Type::is_reference)?;
+                require(!self.types.is_value(object), "Illegal monitorenter on a value type")
+            }
             I::Return(kind) => {
                 require(kind == self.descriptor.result.basic_type.kind(), "Bad return type")?;
                 require(!self.frame.this_is_uninitialized, "Constructor must call super() or this() before return")?;
@@ -132,6 +136,11 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
                 self.frame.replace(object, Type::Top);
                 self.push(object)
             }
+            I::DefaultValue(index) => {
+                let value = self.types.of_class(index)?;
+                self.push(value)
+            }
+            I::WithField(index) => self.with_field(index),
             I::NewArray(element) => self.apply(&[Int], Type::Primitives(element, 1)),
             I::NewReferenceArray(index) => {
                 let array = self.types.of_class(index)?.array().ok_or("Array with too many dimensions")?;

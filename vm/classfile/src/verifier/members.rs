@@ -29,6 +29,15 @@ impl<'a, H: Hierarchy> Verifier<'_, 'a, H> {
         if is_store { Ok(()) } else { self.push(value) }
     }
 
+    pub(super) fn with_field(&mut self, index: u16) -> Verdict<H> {
+        let field = self.class.pool.member_ref(index)?;
+        let content = self.types.of_field(FieldType::parse(field.descriptor)?);
+        let holder = self.types.of_class(field.class)?;
+        self.pop(content)?;
+        require(self.pop_slot()? == holder, "The receiver of withfield is not of the field's class")?;
+        self.push(holder)
+    }
+
     fn declares(&self, field: &MemberRef) -> bool {
         let pool = &self.class.pool;
         self.class.fields().any(|own| own.name(pool) == Ok(field.name) && own.descriptor(pool) == Ok(field.descriptor))

@@ -150,8 +150,10 @@ fn verify_method<'a, H: Hierarchy>(
     let mode = types.mode;
     let Some(code) = method.code(&class.pool)? else { return Ok(()) };
     let (mut body, linkages) = bytecode::decode_verbatim(&code)?;
+    let in_constructor = method.name(&class.pool)? == b"<init>";
     for (&instruction, &at) in body.instructions.iter().zip(&body.bcis) {
         *bci = at;
+        operands::check_value_use(class, &types.beliefs, instruction, in_constructor)?;
         operands::check(class, &code, instruction, at.into())?;
     }
     if let Some(&(index, _)) = linkages.first() {

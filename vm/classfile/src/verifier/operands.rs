@@ -2,7 +2,8 @@
 
 use super::{Failure, require};
 use crate::bytecode::Instruction as I;
-use crate::{ClassFile, Code, Constant, FieldType, MemberKind, MethodDescriptor};
+use crate::values::{self, Beliefs};
+use crate::{ClassFile, Code, Constant, Error, FieldType, MemberKind, MethodDescriptor};
 
 const LDC2_W: u8 = 20;
 const WRONG_CONSTANT: &str = "Illegal type at constant pool entry";
@@ -27,7 +28,7 @@ pub(super) fn check<E>(class: &ClassFile, code: &Code, instruction: I, bci: usiz
         I::Switch(_) => {
             require(major >= 51 || bytes[1..4 - bci % 4].iter().all(|&it| it == 0), "Nonzero padding in switch")
         }
-        I::GetStatic(index) | I::PutStatic(index) | I::GetField(index) | I::PutField(index) => {
+        I::GetStatic(index) | I::PutStatic(index) | I::GetField(index) | I::PutField(index) | I::WithField(index) => {
             let field = pool.member_ref(index)?;
             require(field.kind == MemberKind::Field && dimensions(field.class)? == 0, WRONG_CONSTANT)
         }
@@ -51,11 +52,33 @@ pub(super) fn check<E>(class: &ClassFile, code: &Code, instruction: I, bci: usiz
             callable(site.name)
         }
         I::New(index) => require(dimensions(index)? == 0, "Illegal new instruction"),
+        I::DefaultValue(index) => require(dimensions(index)? == 0, "Illegal defaultvalue of an array type"),
         I::NewReferenceArray(index) => require(dimensions(index)? < 255, "Array with too many dimensions"),
         I::NewMultiArray(index, count) => {
             require(dimensions(index)? >= count.into(), "Illegal dimension in multianewarray")
         }
         I::CheckCast(index) | I::InstanceOf(index) => Ok(pool.class_name(index).map(drop)?),
+        _ => Ok(()),
+    }
+}
+
+/// Checks that `instruction` makes and changes values only in their own way, and nothing else in that way.
+pub(super) fn check_value_use<E>(
+    class: &ClassFile,
+    beliefs: &Beliefs,
+    instruction: I,
+    in_constructor: bool,
+) -> Result<(), Failure<E>> {
+    let lists = |index| class.pool.class_name(index).map(|name| beliefs.lists(name));
+    let lists_holder = |index| lists(class.pool.member_ref(index)?.class);
+    match instruction {
+        I::DefaultValue(_) | I::WithField(_) if class.version.major < values::FIRST_MAJOR => {
+            Err(Error::Format("defaultvalue and withfield need class file version 55").into())
+        }
+        I::DefaultValue(index) => require(lists(index)?, "Illegal defaultvalue of a class that is not a value type"),
+        I::WithField(index) => require(lists_holder(index)?, "Illegal withfield on a class that is not a value type"),
+        I::New(index) => require(!lists(index)?, "Illegal new of a value type"),
+        I::PutField(index) => require(in_constructor || !lists_holder(index)?, "Illegal putfield on a value type"),
         _ => Ok(()),
     }
 }

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 
 use super::{Failure, Hierarchy, Mode, Verdict};
+use crate::values::{self, Beliefs};
 use crate::{BasicType, ClassFile, ConstantPool, Error, FieldType, Kind};
 
 /// A class name, numbered by [`Types`].
@@ -121,6 +122,7 @@ pub(super) struct Types<'a, H: Hierarchy> {
     numbers: HashMap<Spelling<'a>, Name>,
     /// Each name, with its class once that is loaded.
     names: Vec<(Spelling<'a>, Option<H::Class>)>,
+    pub beliefs: Beliefs<'a>,
     pub current: Type,
     pub mode: Mode,
 }
@@ -128,7 +130,8 @@ pub(super) struct Types<'a, H: Hierarchy> {
 impl<'a, H: Hierarchy> Types<'a, H> {
     pub fn new(class: &'a ClassFile<'a>, hierarchy: &'a mut H) -> Self {
         let (numbers, names) = (HashMap::with_capacity(56), Vec::with_capacity(56));
-        let mut types = Self { hierarchy, pool: &class.pool, numbers, names, current: Type::Top, mode: Mode::Checking };
+        let (pool, beliefs) = (&class.pool, values::beliefs(class).unwrap_or_default());
+        let mut types = Self { hierarchy, pool, numbers, names, beliefs, current: Type::Top, mode: Mode::Checking };
         KNOWN_NAMES.into_iter().for_each(|name| _ = types.number(name.into()));
         // A hidden class cannot be loaded by its name.
         let current = types.number(class.name().unwrap_or_default().into());
@@ -161,6 +164,11 @@ impl<'a, H: Hierarchy> Types<'a, H> {
             descriptor @ [b'[', ..] => self.of_field(FieldType::parse(descriptor)?),
             name => Type::Class(self.number(name.into()), 0),
         })
+    }
+
+    /// Whether the file takes `candidate` for a value type, which an array never is.
+    pub fn is_value(&self, candidate: Type) -> bool {
+        matches!(candidate, Type::Class(name, 0) if self.beliefs.lists(&self.names[name as usize].0))
     }
 
     fn load(&mut self, name: Name) -> Verdict<H, H::Class> {

@@ -132,6 +132,7 @@ impl Builder<'_> {
             | Instruction::InvokeInterface(entry)
             | Instruction::InvokeDynamic(entry) => self.invoke(instruction, entry)?,
 
+            Instruction::DefaultValue(_) | Instruction::WithField(_) => return Err(self.deoptimize()),
             Instruction::New(entry) => {
                 let class =
                     self.resolved(self.scope.class().resolved_class(entry).filter(|class| class.is_instantiable()))?;

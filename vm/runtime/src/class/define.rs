@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, modified_utf8};
 use ibrik_heap::{HEADER_SIZE, Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};
-use ibrik_layout::{Contention, InstanceLayout, Parameters, StaticLayout};
+use ibrik_layout::{Contention, InstanceLayout, Parameters, Policy, StaticLayout};
 use spin::Once;
 
 use super::dispatch::VtablePlan;
@@ -386,6 +386,7 @@ impl Outline {
             header_size: HEADER_SIZE as u32,
             reference_size: vm().heap.barriers().reference_width().bytes() as u32,
             contended_padding: options.contended_padding_width,
+            policy: Policy::New,
         };
         let root = InstanceLayout::root(&parameters);
         let inherited = self.superclass.map_or(&root, |parent| &parent.declared().layout);
