@@ -9,6 +9,7 @@ mod lint;
 mod machine;
 mod process;
 mod run;
+mod sdk;
 mod setup;
 mod spelling;
 mod test;
@@ -32,6 +33,8 @@ use progress;
 enum Task {
     /// Build what is stale, boot, and run a Java program
     Run(run::Options),
+    /// Build ibrik-api.jar and print its path
+    Sdk,
     /// Run the unit, kernel, command-line and Java tests
     Test(test::Options),
     /// Time the benchmark kernels on Ibrik and on HotSpot's two compilers
@@ -43,6 +46,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
+        Task::Sdk => sdk::sdk(),
         Task::Test(options) => test::test(&options),
         Task::Bench(options) => bench::bench(&options),
         Task::Lint => lint::lint(),

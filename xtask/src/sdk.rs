@@ -1,0 +1,58 @@
+//! `sdk`: the jar of Ibrik's Java API, built from `vm/api`.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+use crate::folders;
+use crate::setup::Jdk;
+
+pub const JAR_NAME: &str = "ibrik-api.jar";
+pub const SOURCES: &str = "vm/api/ibrik/value";
+/// The oldest Java that the jar runs on.
+const RELEASE: &str = "--release=17";
+const MANIFEST: &str = "Manifest-Version: 1.0\r\nAutomatic-Module-Name: ibrik.api\r\n\r\n";
+
+pub fn sdk() -> Result<ExitCode> {
+    println!("{}", jar(&Jdk::find()?)?.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Builds the jar unless it is cached. The same sources and JDK give the same bytes.
+pub fn jar(jdk: &Jdk) -> Result<PathBuf> {
+    let sources = folders::java_sources(&folders::checkout().join(SOURCES))?;
+    let classes = jdk.compile(&sources, &[], &[RELEASE.to_owned()])?;
+    let mut key = folders::Key::default();
+    key.add(classes.as_os_str().as_encoded_bytes());
+    key.add(MANIFEST);
+    let folder = folders::cached(folders::built("sdk")?.join(key.name()), |folder| {
+        fs::create_dir(folder)?;
+        pack(&classes, &folder.join(JAR_NAME))
+    })?;
+    Ok(folder.join(JAR_NAME))
+}
+
+fn pack(classes: &Path, jar: &Path) -> Result<()> {
+    // Stored entries spare the guest from setting up an inflater.
+    let options = SimpleFileOptions::default()
+        .compression_method(CompressionMethod::Stored)
+        .last_modified_time(DateTime::default());
+    let mut archive = ZipWriter::new(File::create(jar)?);
+    archive.start_file("META-INF/MANIFEST.MF", options)?;
+    archive.write_all(MANIFEST.as_bytes())?;
+    for entry in WalkDir::new(classes).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.is_file() {
+            archive.start_file(folders::text(path.strip_prefix(classes)?)?, options)?;
+            archive.write_all(&fs::read(&path)?)?;
+        }
+    }
+    archive.finish()?;
+    Ok(())
+}
