@@ -223,9 +223,8 @@ impl Analysis {
             Int(value) => value.to_string(),
             Load(ibrik_classfile::Kind::Int | ibrik_classfile::Kind::Reference, slot) => self.local(source, user, slot),
             ArrayLoad(BasicType::Int | BasicType::Reference) => {
-                let [array, index] = [(1, inner), (0, detail)]
-                    .map(|(depth, detail)| self.expression(source, depth, detail).unwrap_or_else(|| "...".into()));
-                format!("{array}[{index}]")
+                let (array, index) = (self.expression(source, 1, inner), self.expression(source, 0, detail));
+                format!("{}[{}]", array.as_deref().unwrap_or("<array>"), index.as_deref().unwrap_or("..."))
             }
             GetStatic(entry) => self.qualified_name(self.member(entry)?)?,
             GetField(entry) => {
