@@ -23,6 +23,9 @@ const FAILURE: i32 = 1;
 /// Runs the image's command and powers off with its exit status.
 pub fn run(platform: &'static dyn Platform) -> ! {
     let options = Options::parse(&platform.command().arguments).unwrap_or_else(|error| refuse(platform, error));
+    if !options.use_new_field_layout {
+        tell(platform, "Warning: -XX:-UseNewFieldLayout is deprecated and may be removed in a future release");
+    }
     let compiles = options.execution_mode != ExecutionMode::Interpreted;
     let compiler = compiles.then(|| Box::new(Jit::default()) as Box<dyn Compiler>);
     let parts = Parts { platform, options, find_native: ibrik_jdk::find_native, compiler };
@@ -35,9 +38,13 @@ pub fn run(platform: &'static dyn Platform) -> ! {
     }
 }
 
-fn refuse(platform: &dyn Platform, reason: impl Display) -> ! {
+fn tell(platform: &dyn Platform, line: impl Display) {
     // Nobody is left to tell if the console fails.
-    let _ = platform.files().write_all(Descriptor::ERROR, format!("Error: {reason}\n").as_bytes());
+    let _ = platform.files().write_all(Descriptor::ERROR, format!("{line}\n").as_bytes());
+}
+
+fn refuse(platform: &dyn Platform, reason: impl Display) -> ! {
+    tell(platform, format_args!("Error: {reason}"));
     platform.exit(FAILURE)
 }
 

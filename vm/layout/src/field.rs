@@ -60,9 +60,11 @@ impl<'a> Storage<'a> {
         }
     }
 
-    /// Sorts fields into the order in which they are placed: by falling size, with the references first or last.
+    /// Sorts fields into the order in which they are placed: by falling alignment and size, with the references first
+    /// or last.
     pub(crate) fn rank(self, parameters: &Parameters, references_first: bool) -> impl Ord + use<> {
-        ((self == Self::Reference) != references_first, Reverse(self.shape(parameters).size))
+        let FlatValue { size, alignment, .. } = self.shape(parameters);
+        ((self == Self::Reference) != references_first, Reverse((alignment, size)))
     }
 }
 
@@ -75,6 +77,13 @@ pub enum Contention<'a> {
     Alone,
     /// Padded together with the class's other fields that name this group.
     Group(&'a [u8]),
+}
+
+impl<'a> Contention<'a> {
+    /// The name of a group that other fields can join.
+    pub(crate) fn name(self) -> Option<&'a [u8]> {
+        if let Self::Group(name @ [_, ..]) = self { Some(name) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

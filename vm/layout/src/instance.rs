@@ -1,14 +1,11 @@
 //! The layout of instance fields.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
-use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use crate::field::reference_map;
-use crate::space::Space;
-use crate::{Contention, Field, Flat, OBJECT_ALIGNMENT, Parameters, ReferenceRun, Storage};
+use crate::{Contention, Field, Flat, OBJECT_ALIGNMENT, Parameters, Policy, ReferenceRun, Storage, placement};
 
 /// What the collector needs to know of a class's instances, and what laying out a subclass needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,12 +17,14 @@ pub struct InstanceLayout {
     /// The gaps that a subclass may fill.
     holes: Box<[Range<u32>]>,
     /// Where the last field ends, or else the header.
-    fields_end: u32,
+    pub(crate) fields_end: u32,
+    /// Where the last `@Contended` pad ends, if that is later.
+    pub(crate) padded_end: u32,
     /// The strictest alignment of any field.
     alignment: u32,
-    ends_with_reference: bool,
+    pub(crate) ends_with_reference: bool,
     /// Whether this class or an ancestor has a `@Contended` annotation.
-    contended: bool,
+    pub(crate) contended: bool,
 }
 
 impl InstanceLayout {
@@ -36,6 +35,7 @@ impl InstanceLayout {
             references: Box::default(),
             holes: Box::default(),
             fields_end: parameters.header_size,
+            padded_end: parameters.header_size,
             alignment: 1,
             ends_with_reference: false,
             contended: false,
@@ -78,22 +78,10 @@ pub fn lay_out_instance(
     fields: &[Field],
     class_is_contended: bool,
 ) -> (InstanceLayout, Vec<u32>) {
-    let padding = |wanted: bool| if wanted { parameters.contended_padding } else { 0 };
-    let end = superclass.fields_end + padding(superclass.contended) + padding(class_is_contended);
-    let mut space = Space { end, holes: superclass.holes.to_vec() };
-    let inherits_fields = superclass.fields_end > parameters.header_size;
-    let fills_holes = !(class_is_contended || superclass.contended && inherits_fields);
-
-    let mut offsets = vec![0; fields.len()];
-    let mut current_group = None;
-    for (group, index) in placement_order(parameters, fields, superclass.ends_with_reference) {
-        space.end += padding(group != current_group);
-        current_group = group;
-        let shape = fields[index].storage.shape(parameters);
-        offsets[index] = if fills_holes && group.is_none() { space.fit(shape) } else { space.append(shape) };
-    }
-    let is_padded = class_is_contended || current_group.is_some();
-    let contended = is_padded || superclass.contended;
+    let place = if parameters.policy == Policy::Old { placement::old } else { placement::new };
+    let (space, offsets) = place(parameters, superclass, fields, class_is_contended);
+    let contended =
+        superclass.contended || class_is_contended || fields.iter().any(|field| field.contention != Contention::None);
 
     let placed = || fields.iter().map(|field| field.storage).zip(offsets.iter().copied());
     let ends =
@@ -101,10 +89,11 @@ pub fn lay_out_instance(
     let (fields_end, ends_with_reference) =
         ends.fold((superclass.fields_end, superclass.ends_with_reference), Ord::max);
     let layout = InstanceLayout {
-        size: (space.end + padding(is_padded)).next_multiple_of(OBJECT_ALIGNMENT),
+        size: space.end.next_multiple_of(OBJECT_ALIGNMENT),
         references: reference_map(parameters, &superclass.references, placed()).into(),
-        holes: if contended { Box::default() } else { space.holes.into() },
+        holes: if contended || parameters.policy != Policy::New { Box::default() } else { space.holes.into() },
         fields_end,
+        padded_end: space.end,
         alignment: placed()
             .map(|(storage, _)| storage.shape(parameters).alignment)
             .fold(superclass.alignment, u32::max),
@@ -112,19 +101,4 @@ pub fn lay_out_instance(
         contended,
     };
     (layout, offsets)
-}
-
-/// Each field's contention group, known by the index of its first member, and its own index.
-fn placement_order(parameters: &Parameters, fields: &[Field], references_first: bool) -> Vec<(Option<usize>, usize)> {
-    let mut first_members = BTreeMap::new();
-    let groups = fields.iter().enumerate().map(|(index, field)| match field.contention {
-        Contention::None => None,
-        Contention::Alone | Contention::Group(b"") => Some(index),
-        Contention::Group(name) => Some(*first_members.entry(name).or_insert(index)),
-    });
-    let mut order: Vec<_> = groups.zip(0..).collect();
-    order.sort_unstable_by_key(|&(group, index): &(Option<usize>, usize)| {
-        (group, fields[index].storage.rank(parameters, references_first && group.is_none()), index)
-    });
-    order
 }

@@ -10,6 +10,7 @@ extern crate alloc;
 
 mod field;
 mod instance;
+mod placement;
 mod space;
 mod statics;
 
@@ -41,4 +42,15 @@ pub enum Policy {
     NewWithoutEmptySlots,
     /// `-XX:-UseNewFieldLayout`: the algorithm of JDK 8 to 14.
     Old,
+}
+
+impl Policy {
+    /// The policy for the values of `UseNewFieldLayout` and `UseEmptySlotsInSupers`.
+    pub fn select(use_new_field_layout: bool, use_empty_slots_in_supers: bool) -> Self {
+        match (use_new_field_layout, use_empty_slots_in_supers) {
+            (true, true) => Self::New,
+            (true, false) => Self::NewWithoutEmptySlots,
+            (false, _) => Self::Old,
+        }
+    }
 }

@@ -13,14 +13,24 @@ pub(crate) struct Space {
 }
 
 impl Space {
+    pub fn starting_at(end: u32) -> Self {
+        Self { end, holes: Vec::new() }
+    }
+
+    /// Rounds the end up, which may leave a hole.
+    pub fn align(&mut self, alignment: u32) {
+        let aligned = self.end.next_multiple_of(alignment);
+        if aligned > self.end {
+            self.holes.push(self.end..aligned);
+        }
+        self.end = aligned;
+    }
+
     /// Places a field at the end.
     pub fn append(&mut self, shape: FlatValue) -> u32 {
-        let offset = self.end.next_multiple_of(shape.alignment);
-        if offset > self.end {
-            self.holes.push(self.end..offset);
-        }
-        self.end = offset + shape.size;
-        offset
+        self.align(shape.alignment);
+        self.end += shape.size;
+        self.end - shape.size
     }
 
     /// Places a field in the smallest hole that takes it, the highest of equals, or else at the end.

@@ -22,7 +22,7 @@ pub struct StaticLayout {
 pub fn lay_out_statics(parameters: &Parameters, base: u32, fields: &[Storage]) -> (StaticLayout, Vec<u32>) {
     let mut order: Vec<_> = (0..fields.len()).collect();
     order.sort_unstable_by_key(|&index| (fields[index].rank(parameters, true), index));
-    let mut space = Space { end: base, holes: Vec::new() };
+    let mut space = Space::starting_at(base);
     let mut offsets = vec![0; fields.len()];
     for index in order {
         offsets[index] = space.append(fields[index].shape(parameters));

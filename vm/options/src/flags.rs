@@ -57,6 +57,8 @@ pub const FLAGS: &[(&[&str], Kind)] = &[
     (&["-XX:MaxDirectMemorySize="], Size(|it| &mut it.max_direct_memory_size, 0)),
     (&["-XX:+UseSerialGC"], Word(|it| it.collector = Some(Collector::Serial))),
     (&["-XX:+UseCompressedOops"], Switch(|it| &mut it.use_compressed_oops)),
+    (&["-XX:+UseEmptySlotsInSupers"], Switch(|it| &mut it.use_empty_slots_in_supers)),
+    (&["-XX:+UseNewFieldLayout"], Switch(|it| &mut it.use_new_field_layout)),
     (&["-XX:+RestrictContended"], Switch(|it| &mut it.restrict_contended)),
     (&["-XX:ContendedPaddingWidth="], Padding(|it| &mut it.contended_padding_width)),
 

@@ -117,6 +117,9 @@ pub struct Options {
     pub max_direct_memory_size: Option<usize>,
     pub collector: Option<Collector>,
     pub use_compressed_oops: bool,
+    pub use_empty_slots_in_supers: bool,
+    /// Turning this off is deprecated, and leaves `use_empty_slots_in_supers` without effect.
+    pub use_new_field_layout: bool,
     pub restrict_contended: bool,
     pub contended_padding_width: u32,
 
@@ -153,6 +156,8 @@ impl Default for Options {
             max_direct_memory_size: None,
             collector: None,
             use_compressed_oops: true,
+            use_empty_slots_in_supers: true,
+            use_new_field_layout: true,
             restrict_contended: true,
             contended_padding_width: 128,
             execution_mode: ExecutionMode::Mixed,

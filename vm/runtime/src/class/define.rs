@@ -386,7 +386,7 @@ impl Outline {
             header_size: HEADER_SIZE as u32,
             reference_size: vm().heap.barriers().reference_width().bytes() as u32,
             contended_padding: options.contended_padding_width,
-            policy: Policy::New,
+            policy: Policy::select(options.use_new_field_layout, options.use_empty_slots_in_supers),
         };
         let root = InstanceLayout::root(&parameters);
         let inherited = self.superclass.map_or(&root, |parent| &parent.declared().layout);
