@@ -43,6 +43,7 @@ pub struct Class {
     pub major: u16,
     pub flags: u16,
     pub superclass: &'static str,
+    pub interfaces: Vec<&'static str>,
     pub attributes: Vec<Vec<u8>>,
     pool: Vec<Vec<u8>>,
     fields: Vec<Vec<u8>>,
@@ -52,7 +53,16 @@ pub struct Class {
 impl Class {
     pub fn new(major: u16) -> Self {
         let superclass = "java/lang/Object";
-        Self { major, flags: 0x21, superclass, attributes: vec![], pool: vec![], fields: vec![], methods: vec![] }
+        Self {
+            major,
+            flags: 0x21,
+            superclass,
+            interfaces: vec![],
+            attributes: vec![],
+            pool: vec![],
+            fields: vec![],
+            methods: vec![],
+        }
     }
 
     pub fn constant(&mut self, tag: u8, contents: &[u8]) -> u16 {
@@ -104,7 +114,9 @@ impl Class {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        let names = words(&[self.flags, self.class("p/T"), self.class(self.superclass), 0]);
+        let interfaces: Vec<_> = self.interfaces.clone().into_iter().map(|name| words(&[self.class(name)])).collect();
+        let names =
+            [words(&[self.flags, self.class("p/T"), self.class(self.superclass)]), counted(&interfaces)].concat();
         let start = words(&[0xCAFE, 0xBABE, 0, self.major, self.pool.len() as u16 + 1]);
         [start, self.pool.concat(), names, counted(&self.fields), counted(&self.methods), counted(&self.attributes)]
             .concat()

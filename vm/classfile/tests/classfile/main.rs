@@ -4,6 +4,7 @@ mod assembler;
 mod decoding;
 mod frames;
 mod parsing;
+mod values;
 mod verification;
 
 use proptest::test_runner::{Config, RngSeed};
