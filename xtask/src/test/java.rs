@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::modes::{self, MODES, Mode, Run};
+use super::modes::{self, Mode, Run};
 use super::{Case, Program};
 use crate::board::{BOARDS, Board};
 use crate::folders;
@@ -30,7 +30,7 @@ impl JavaTest {
             program: Program::new(vec![path], &main),
             source_length: source.len(),
             boards: BOARDS.iter().collect(),
-            modes: MODES.iter().collect(),
+            modes: Mode::usual_for(&main),
             stress_interval: DEFAULT_STRESS_INTERVAL,
             status: 0,
         };
@@ -49,13 +49,19 @@ impl JavaTest {
             "memory" => self.program.memory = value.trim().parse()?,
             "options" => self.program.options.extend(words()?),
             "javac" => self.program.javac_options.extend(words()?),
+            "sources" => {
+                let folder = self.program.sources[0].with_file_name(value.trim());
+                self.program.sources.extend(folders::java_sources(&folder)?);
+            }
             "arguments" => self.program.arguments.extend(words()?),
             "stdin" => self.program.input += &format!("{value}\n"),
             "status" => self.status = value.trim().parse()?,
             "stress" => self.stress_interval = value.trim().parse()?,
             "boards" => self.boards = words()?.iter().map(|name| Board::named(name)).collect::<Result<_>>()?,
             "modes" => self.modes = words()?.iter().map(|name| Mode::named(name)).collect::<Result<_>>()?,
-            _ => bail!("the directives are memory, options, javac, arguments, stdin, status, stress, boards and modes"),
+            _ => bail!(
+                "the directives are memory, options, javac, sources, arguments, stdin, status, stress, boards and modes"
+            ),
         }
         Ok(())
     }

@@ -13,11 +13,13 @@ pub struct Mode {
     stresses_collector: bool,
     /// Whether it takes so long under emulation that by default each board runs just one test in it.
     pub is_slow: bool,
+    /// What the name of a Java test must start with for it to run in this mode unasked.
+    test_prefix: &'static str,
 }
 
-const MIXED: Mode = Mode { name: "mixed", options: &[], stresses_collector: false, is_slow: false };
+const MIXED: Mode = Mode { name: "mixed", options: &[], stresses_collector: false, is_slow: false, test_prefix: "" };
 
-pub static MODES: [Mode; 7] = [
+pub static MODES: [Mode; 9] = [
     Mode { name: "interpreted", options: &["-Xint"], is_slow: true, ..MIXED },
     MIXED,
     Mode { name: "eager", options: &["-XX:CompileThreshold=20"], ..MIXED },
@@ -25,9 +27,16 @@ pub static MODES: [Mode; 7] = [
     Mode { name: "stress-gc", options: &["-XX:+VerifyAfterGC"], stresses_collector: true, ..MIXED },
     Mode { name: "wide-references", options: &["-XX:-UseCompressedOops"], ..MIXED },
     Mode { name: "deoptimize", options: &["-XX:+DeoptimizeALot"], ..MIXED },
+    Mode { name: "no-empty-slots", options: &["-XX:-UseEmptySlotsInSupers"], test_prefix: "Value", ..MIXED },
+    Mode { name: "old-layout", options: &["-XX:-UseNewFieldLayout"], test_prefix: "Value", ..MIXED },
 ];
 
 impl Mode {
+    /// The modes of a Java test that names none.
+    pub fn usual_for(test: &str) -> Vec<&'static Self> {
+        MODES.iter().filter(|mode| test.starts_with(mode.test_prefix)).collect()
+    }
+
     pub fn named(name: &str) -> Result<&'static Self> {
         spelling::choose("mode", name, &MODES, |mode| mode.name)
     }
