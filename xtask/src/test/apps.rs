@@ -1,18 +1,22 @@
 //! Whole programs: the real ones of `tests/apps`, and the benchmark kernels.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::modes::{MODES, Mode};
 use super::{Case, Program};
 use crate::board::{BOARDS, Board};
 use crate::kernel::Kernel;
 use crate::{folders, setup};
 
-/// The board that runs the real programs only under `--full`; it shares its compiler with qemu-microvm.
+/// The board that runs no real program: it differs from qemu-microvm only in its devices.
 const SPARED_BOARD: &str = "qemu-q35";
+/// These programs keep far more alive than a Java test does, so each check of the heap takes longer.
+const STRESS_INTERVAL: u32 = 200_000;
 
 /// An `app.toml`.
 #[derive(serde::Deserialize)]
@@ -24,9 +28,34 @@ struct App {
     main: String,
     #[serde(default)]
     args: Vec<String>,
+    /// Options for both virtual machines.
+    #[serde(default)]
+    options: Vec<String>,
+    #[serde(default)]
+    properties: BTreeMap<String, String>,
+    memory: Option<String>,
+    /// The boards that run it without `--full`.
+    #[serde(default)]
+    default_boards: Vec<String>,
 }
 
 impl App {
+    fn read(folder: &Path) -> Result<(Self, Program)> {
+        let app: Self = toml::from_str(&fs::read_to_string(folder.join("app.toml"))?)?;
+        app.default_boards.iter().try_for_each(|name| Board::named(name).map(drop))?;
+        let properties = app.properties.iter().map(|(key, value)| format!("-D{key}={value}"));
+        let mut program = Program {
+            libraries: app.classpath.clone(),
+            options: app.options.iter().cloned().chain(properties).collect(),
+            arguments: app.args.clone(),
+            ..Program::new(folders::java_sources(folder)?, &app.main)
+        };
+        if let Some(memory) = &app.memory {
+            program.memory = memory.parse()?;
+        }
+        Ok((app, program))
+    }
+
     fn install(&self) -> Result<()> {
         static INSTALLING: Mutex<()> = Mutex::new(());
         let _alone = INSTALLING.lock();
@@ -42,22 +71,21 @@ impl App {
 pub(super) fn cases() -> Result<Vec<Case>> {
     let mut cases: Vec<Case> = BOARDS.iter().map(checksums).collect();
     for folder in folders::entries(&folders::checkout().join("tests/apps"))?.iter().filter(|path| path.is_dir()) {
-        let manifest = folder.join("app.toml");
-        let read = || -> Result<App> { Ok(toml::from_str(&fs::read_to_string(&manifest)?)?) };
-        let app = Arc::new(read().with_context(|| manifest.display().to_string())?);
-        let program = Program {
-            libraries: app.classpath.clone(),
-            arguments: app.args.clone(),
-            ..Program::new(folders::java_sources(folder)?, &app.main)
-        };
-        for board in &BOARDS {
-            let name = format!("app/{}/{}", folder.file_name().unwrap_or_default().display(), board.name);
-            let (app, program) = (app.clone(), program.clone());
-            let case = Case::new(name, Some(Kernel::java(board)), move |setting| {
-                app.install()?;
-                program.compare(setting, board, &[], 0, <[u8]>::to_vec)
-            });
-            cases.push(Case { is_default: board.name != SPARED_BOARD, ..case.slow() });
+        let app = Arc::new(App::read(folder).with_context(|| folder.join("app.toml").display().to_string())?);
+        for board in BOARDS.iter().filter(|board| board.name != SPARED_BOARD) {
+            let is_wanted = |mode: &&Mode| mode.is_plain() || board.qemu.is_none() && !mode.is_slow;
+            for mode in MODES.iter().filter(is_wanted) {
+                let name = folder.file_name().unwrap_or_default().display();
+                let name = format!("app/{name}/{}/{}", board.name, mode.name);
+                let is_default = mode.is_plain() && app.0.default_boards.iter().any(|name| name == board.name);
+                let app = app.clone();
+                let case = Case::new(name, Some(Kernel::java(board)), move |setting| {
+                    let (app, program) = &*app;
+                    app.install()?;
+                    program.compare(setting, board, &mode.options(STRESS_INTERVAL), 0, <[u8]>::to_vec)
+                });
+                cases.push(Case { is_default, ..case.slow() });
+            }
         }
     }
     Ok(cases)

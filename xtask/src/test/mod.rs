@@ -31,7 +31,7 @@ use crate::{machine, progress};
 pub struct Options {
     /// Run only the tests whose names contain all of these, in any case
     filter: Vec<String>,
-    /// Add OpenJDK's regression tests, and every Java test in every mode on the QEMU boards
+    /// Add OpenJDK's regression tests, all the real programs, and every Java test in every mode on the QEMU boards
     #[arg(long)]
     full: bool,
     /// Run only the tests of this board

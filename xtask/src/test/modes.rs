@@ -41,6 +41,11 @@ impl Mode {
         spelling::choose("mode", name, &MODES, |mode| mode.name)
     }
 
+    /// Whether it is how users run their programs.
+    pub fn is_plain(&self) -> bool {
+        *self == MIXED
+    }
+
     pub fn options(&self, stress_interval: u32) -> Vec<String> {
         let stress = self.stresses_collector.then(|| format!("-XX:StressGC={stress_interval}"));
         self.options.iter().map(ToString::to_string).chain(stress).collect()
