@@ -9,7 +9,7 @@ use crate::board::{Board, HOSTED};
 use crate::kernel::Kernel;
 use crate::machine::{self, MemorySize};
 use crate::setup::Jdk;
-use crate::test::{Program, read_measurements};
+use crate::test::{KERNEL_SUITES, Measurement, Program, read_measurements};
 use crate::{process, progress};
 
 /// Beyond the time asked for: start-up and the least number of iterations, under emulation.
@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the kernels whose names contain one of these
+    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels or ValueKernels
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -35,29 +35,46 @@ pub struct Options {
 
 pub fn bench(options: &Options) -> Result<ExitCode> {
     let jdk = Jdk::find()?;
-    let reference = Program::kernels()?;
-    let mut kernels = read_measurements(&reference.expected(&jdk)?.stdout)?;
-    let names = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(", ");
-    kernels.retain(|kernel| options.filter.is_empty() || options.filter.iter().any(|part| kernel.name.contains(part)));
-    ensure!(!kernels.is_empty(), "no kernel matches; the kernels are {names}");
+    let (mut suites, mut names) = (Vec::new(), Vec::new());
+    for suite in KERNEL_SUITES {
+        let reference = Program::kernels(suite)?;
+        let mut kernels = read_measurements(&reference.expected(&jdk)?.stdout)?;
+        names.extend(kernels.iter().map(|kernel| kernel.name.clone()));
+        let is_named = |name: &str| options.filter.iter().any(|part| name.contains(part) || part == suite);
+        kernels.retain(|kernel| options.filter.is_empty() || is_named(&kernel.name));
+        suites.extend((!kernels.is_empty()).then_some((reference, kernels)));
+    }
+    ensure!(!suites.is_empty(), "no kernel matches; the kernels are {}", names.join(", "));
     Kernel::java(options.board).provide(options.no_build)?;
 
     println!(
-        "Best iteration on {} in {}. A ratio above 1 means that Ibrik is faster.\n",
+        "Best iteration on {} in {}. A ratio above 1 means that Ibrik is faster.",
         options.board.name, options.memory
     );
-    println!("{:<14} {:>10} {:>10} {:>10} {:>8} {:>8}", "kernel", "Ibrik ms", "C1 ms", "C2 ms", "vs C1", "vs C2");
+    let mut outcome = Ok(ExitCode::SUCCESS);
+    for (reference, kernels) in &suites {
+        outcome = print_table(options, &jdk, reference, kernels).and(outcome);
+    }
+    outcome
+}
+
+/// Times some kernels of one suite.
+fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Measurement]) -> Result<()> {
+    println!(
+        "\n{:<14} {:>10} {:>10} {:>10} {:>8} {:>8}",
+        reference.main, "Ibrik ms", "C1 ms", "C2 ms", "vs C1", "vs C2"
+    );
     let mut ratios = Vec::new();
-    for kernel in &kernels {
+    for kernel in kernels {
         let arguments = vec![options.seconds.as_secs_f64().to_string(), kernel.name.clone()];
         let program = Program { arguments, memory: options.memory, ..reference.clone() };
         let time = |name, command: Result<Command>| {
             let limit = options.seconds.saturating_add(GRACE);
             milliseconds(command?, kernel.checksum, limit).with_context(|| format!("{} on {name}", kernel.name))
         };
-        let c1 = time("C1", program.on_hotspot(&jdk, &["-XX:TieredStopAtLevel=1"]))?;
-        let c2 = time("C2", program.on_hotspot(&jdk, &[]))?;
-        match time("Ibrik", program.on_ibrik(&jdk, options.board, &[])) {
+        let c1 = time("C1", program.on_hotspot(jdk, &["-XX:TieredStopAtLevel=1"]))?;
+        let c2 = time("C2", program.on_hotspot(jdk, &[]))?;
+        match time("Ibrik", program.on_ibrik(jdk, options.board, &[])) {
             Ok(ibrik) => {
                 let (against_c1, against_c2) = (c1 / ibrik, c2 / ibrik);
                 println!("{:<14} {ibrik:>10.2} {c1:>10.2} {c2:>10.2} {against_c1:>8.2} {against_c2:>8.2}", kernel.name);
@@ -72,7 +89,7 @@ pub fn bench(options: &Options) -> Result<ExitCode> {
     ensure!(ratios.len() == kernels.len(), "{} of {} kernels failed", kernels.len() - ratios.len(), kernels.len());
     let mean = |peer: usize| (ratios.iter().map(|row| row[peer].ln()).sum::<f64>() / ratios.len() as f64).exp();
     println!("{:<47} {:>8.2} {:>8.2}", "geometric mean", mean(0), mean(1));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Runs one kernel and returns its best time, if its answer is right.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::board::BOARDS;
 use crate::kernel::{SELF_TEST_FLAGS, cargo};
 use crate::setup::{self, Jdk};
-use crate::{folders, process, progress};
+use crate::{folders, process, progress, sdk};
 
 /// What the tests do on purpose, such as dividing by zero and falling through.
 const JAVA_LINTS: &str = "-Xlint:all,-divzero,-fallthrough,-finally,-overrides,-serial,-try";
@@ -36,14 +36,17 @@ pub fn lint() -> Result<ExitCode> {
 
     let jdk = Jdk::find()?;
     for (folder, lints) in [
+        (sdk::SOURCES, "-Xlint:all"),
         ("examples/hello", "-Xlint:all"),
+        ("examples/values", "-Xlint:all"),
         ("tests/bench", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
+        ("tests/command/values", "-Xlint:all"),
         ("tests/java", JAVA_LINTS),
         ("tests/jtreg", "-Xlint:all"),
     ] {
         let mut javac = jdk.javac();
-        javac.args([lints, "-Werror", "-d"]).arg(classes.path());
+        javac.args([lints, "-Werror", "-d"]).arg(classes.path()).arg("-cp").arg(sdk::jar(&jdk)?);
         javac.args(folders::java_sources(&folders::checkout().join(folder))?);
         checks.push((format!("javac, {folder}"), javac));
     }

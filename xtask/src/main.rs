@@ -2,9 +2,11 @@
 
 mod bench;
 mod board;
+mod class_path;
 mod content;
 mod folders;
 mod kernel;
+mod layout;
 mod lint;
 mod machine;
 mod process;
@@ -13,6 +15,7 @@ mod sdk;
 mod setup;
 mod spelling;
 mod test;
+mod values;
 
 use std::process::ExitCode;
 
@@ -33,6 +36,8 @@ use progress;
 enum Task {
     /// Build what is stale, boot, and run a Java program
     Run(run::Options),
+    /// Show where the fields, holes and flattened values of classes lie
+    Layout(layout::Options),
     /// Build ibrik-api.jar and print its path
     Sdk,
     /// Run the unit, kernel, command-line and Java tests
@@ -46,6 +51,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
+        Task::Layout(options) => layout::layout(&options),
         Task::Sdk => sdk::sdk(),
         Task::Test(options) => test::test(&options),
         Task::Bench(options) => bench::bench(&options),

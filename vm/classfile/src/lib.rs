@@ -18,6 +18,7 @@ mod error;
 mod flags;
 mod format;
 pub mod frames;
+pub mod injected;
 pub mod modified_utf8;
 mod pool;
 mod reader;

@@ -34,6 +34,7 @@ const fn version(to_standard_error: bool, then_exit: bool) -> Option<ShowVersion
 #[rustfmt::skip]
 pub const FLAGS: &[(&[&str], Kind)] = &[
     (&["-cp", "-classpath", "--class-path"], Text(|it| &mut it.class_path)),
+    (&["--append-class-path"], Text(|it| &mut it.class_path_suffix)),
     (&["--module-path", "-p"], Text(|it| &mut it.modules.module_path)),
     (&["--upgrade-module-path"], Text(|it| &mut it.modules.upgrade_module_path)),
     (&["--limit-modules"], Text(|it| &mut it.modules.limit_modules)),

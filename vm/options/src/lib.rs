@@ -103,6 +103,8 @@ pub struct Options {
     /// Each `-D` in order, except `java.class.path`. The last value of a key counts.
     pub properties: Vec<(String, String)>,
     pub class_path: Option<String>,
+    /// `--append-class-path`: entries that follow the class path, even when that is the jar after `-jar`.
+    pub class_path_suffix: Option<String>,
     pub modules: ModuleOptions,
     pub assertions: Vec<Assertion>,
     pub entry: Entry,
@@ -144,6 +146,7 @@ impl Default for Options {
         Self {
             properties: Vec::new(),
             class_path: None,
+            class_path_suffix: None,
             modules: ModuleOptions::default(),
             assertions: Vec::new(),
             entry: Entry::None,

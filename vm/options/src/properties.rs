@@ -44,7 +44,8 @@ impl Options {
             _ => self.class_path.as_deref().unwrap_or_default(),
         };
         let mut properties = self.properties.clone();
-        properties.push(("java.class.path".into(), class_path.into()));
+        let suffix = self.class_path_suffix.as_ref().map_or(String::new(), |suffix| format!(":{suffix}"));
+        properties.push(("java.class.path".into(), format!("{class_path}{suffix}")));
         if let Entry::Class(name) | Entry::Jar(name) | Entry::Module(name) | Entry::SourceFile(name) = &self.entry {
             let words: Vec<&str> = [name].into_iter().chain(&self.program_arguments).map(String::as_str).collect();
             properties.push(("sun.java.command".into(), words.join(" ")));

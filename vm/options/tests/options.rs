@@ -41,6 +41,7 @@ fn arguments_come_back_with_the_same_meaning() {
         "--show-version -Xmx1025 -Xms0 -Xss1t -XX:MaxDirectMemorySize=64M -XX:+UseSerialGC -jar a.jar -x y",
         "-XX:-UseCompressedOops -XX:+PrintIR -XX:ContendedPaddingWidth=0 -XX:StressGC=3 -Xcomp -verbose:gc Main",
         "-XX:-UseEmptySlotsInSupers -XX:-UseNewFieldLayout Main",
+        "--append-class-path b.jar -jar a.jar",
         "-p m --add-opens a/b=c --add-opens=d/e=f --add-modules=-x --enable-preview -m a/b.C 1",
         "-ea -da:a.b... -ea:... -enableassertions:a.C -dsa -Dk= -Djava.class.path=-odd --source 25 script",
     ] {

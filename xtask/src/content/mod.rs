@@ -1,8 +1,9 @@
 //! What goes into the guest: the JDK's volume, and the program's, with its command and all that the command names.
 
+mod api;
 mod jdk;
 mod manifest;
-mod source_file;
+pub mod source_file;
 mod tree;
 
 use std::fs;
@@ -35,6 +36,9 @@ pub struct Content {
     /// Set an environment variable; none is inherited
     #[arg(long = "env", value_name = "KEY=VALUE", value_parser = parse_variable)]
     environment: Vec<(String, String)>,
+    /// Do not check how the program uses value types
+    #[arg(long)]
+    no_lint: bool,
 }
 
 #[derive(Clone)]
@@ -66,6 +70,18 @@ fn guest_path(typed: impl AsRef<Path>) -> PathBuf {
     Path::new(WORKING_DIRECTORY).join(typed)
 }
 
+pub fn parse_java_line(arguments: &[String]) -> Result<Options> {
+    let read = |path: &str| fs::read(path).map_err(|error| error.to_string());
+    Ok(Options::parse_with_argument_files(arguments, read)?)
+}
+
+/// The host's folders and jars that a class path leads to, by way of wildcards and manifests too.
+pub fn class_sources(class_path: &str) -> Result<Vec<PathBuf>> {
+    let mut tree = Tree::new(&[])?;
+    tree.add_class_path(class_path)?;
+    Ok(tree.class_sources)
+}
+
 impl Content {
     /// A volume whose command is `arguments`, which name nothing.
     pub fn plain_volume(&self, arguments: &[String]) -> Result<Builder> {
@@ -74,8 +90,7 @@ impl Content {
 
     /// A volume that runs a `java` command line.
     pub fn java_volume(&self, arguments: &[String], jdk: &Jdk) -> Result<Builder> {
-        let read = |path: &str| fs::read(path).map_err(|error| error.to_string());
-        let mut options = Options::parse_with_argument_files(arguments, read)?;
+        let mut options = parse_java_line(arguments)?;
         let mut tree = Tree::new(&self.files)?;
         if options.show_version.is_some_and(|version| version.then_exit) {
             return Ok(self.finish(tree, options.to_arguments()));
@@ -91,19 +106,23 @@ impl Content {
             ensure!(options.entry != Entry::None, "nothing to run: put a main class after the class path");
             options.class_path = Some(tree.add_class_path(class_path)?);
         }
+        if let Some(suffix) = &options.class_path_suffix {
+            options.class_path_suffix = Some(tree.add_class_path(suffix)?);
+        }
+        let classes = folders::scratch()?;
         match options.entry.clone() {
             Entry::None => {
                 let sources = folders::java_sources(&folders::checkout().join(EXAMPLE_FOLDER))?;
                 run_compiled(&mut options, &mut tree, &jdk.compile(&sources, &[], &[])?, EXAMPLE_CLASS)?;
             }
             Entry::SourceFile(source) => {
-                let classes = folders::scratch()?;
                 let main = source_file::compile(jdk, Path::new(&source), &options, classes.path())?;
                 run_compiled(&mut options, &mut tree, classes.path(), &main)?;
             }
             Entry::Class(_) if options.class_path.is_none() => drop(tree.add_class_path(".")?),
             Entry::Class(_) | Entry::Jar(_) | Entry::Module(_) => {}
         }
+        api::provide(jdk, &mut options, &mut tree, !self.no_lint)?;
         Ok(self.finish(tree, options.to_arguments()))
     }
 
@@ -124,6 +143,7 @@ fn run_compiled(options: &mut Options, tree: &mut Tree, classes: &Path, main: &s
             tree.volume.add_bytes(Path::new(COMPILED_CLASSES).join(path.strip_prefix(classes)?), fs::read(&path)?)?;
         }
     }
+    tree.class_sources.insert(0, classes.to_owned());
     let rest = options.class_path.as_ref().map_or(String::new(), |rest| format!(":{rest}"));
     options.class_path = Some(format!("{COMPILED_CLASSES}{rest}"));
     options.entry = Entry::Class(main.to_owned());

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use ibrik_options::Options;
 
 use crate::setup::Jdk;
-use crate::{folders, process};
+use crate::{folders, process, sdk};
 
 /// Compiles into `classes` and returns the main class: the one named after the file, or else the file's first.
 pub fn compile(jdk: &Jdk, source: &Path, options: &Options, classes: &Path) -> Result<String> {
@@ -18,7 +18,8 @@ pub fn compile(jdk: &Jdk, source: &Path, options: &Options, classes: &Path) -> R
 
     let mut javac = jdk.javac();
     javac.arg("-d").arg(classes).arg("--source-path").arg(root);
-    javac.args(["-cp", options.class_path.as_deref().unwrap_or(folders::text(classes)?)]);
+    let class_path = options.class_path.as_deref().unwrap_or(folders::text(classes)?);
+    javac.args(["-cp", &format!("{class_path}:{}", folders::text(&sdk::jar(jdk)?)?)]);
     let modules = &options.modules;
     let release = options.source_release.as_deref().or(modules.enable_preview.then_some(Jdk::VERSION));
     javac.args(release.iter().flat_map(|release| ["--source", release]));

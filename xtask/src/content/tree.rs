@@ -17,6 +17,8 @@ const FOLDER_MEBIBYTE_LIMIT: u64 = 256;
 
 pub struct Tree<'a> {
     pub volume: Builder,
+    /// The host's folders and jars in which the guest looks for classes.
+    pub class_sources: Vec<PathBuf>,
     extra_files: &'a [ExtraFile],
     /// Manifests may name one another in a circle.
     visited: HashSet<PathBuf>,
@@ -24,7 +26,7 @@ pub struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     pub fn new(extra_files: &'a [ExtraFile]) -> Result<Self> {
-        let mut tree = Self { volume: Builder::new(), extra_files, visited: HashSet::new() };
+        let mut tree = Self { volume: Builder::new(), class_sources: Vec::new(), extra_files, visited: HashSet::new() };
         tree.volume.add_folder(WORKING_DIRECTORY)?;
         for file in extra_files {
             tree.copy(&file.guest, &file.host)?;
@@ -60,7 +62,12 @@ impl<'a> Tree<'a> {
     pub fn add_module_path(&mut self, module_path: &str) -> Result<()> {
         for entry in module_path.split(':') {
             match self.host_path(entry) {
-                host if host.exists() => self.add(&guest_path(entry), &host)?,
+                host if host.exists() => {
+                    self.add(&guest_path(entry), &host)?;
+                    let inside = folders::entries(&host).unwrap_or_default().into_iter();
+                    let jars = inside.filter(|path| path.extension().is_some_and(|extension| extension == "jar"));
+                    self.class_sources.extend(jars.chain([host]));
+                }
                 _ => progress!("warning: the module path entry {entry} matches no file or folder"),
             }
         }
@@ -98,6 +105,7 @@ impl<'a> Tree<'a> {
             if !self.visited.insert(normalize(&guest)) {
                 continue;
             }
+            self.class_sources.push(host.clone());
             // The class loader passes over a broken jar and an absent dependency in silence.
             for dependency in manifest::read(&host).map(|manifest| manifest.class_path).unwrap_or_default() {
                 let beside = |jar: &Path| normalize(&jar.with_file_name("").join(&dependency));

@@ -98,7 +98,9 @@ fn checksums(board: &'static Board) -> Case {
         lines.flat_map(|line| line.bytes().chain([b'\n'])).collect()
     };
     Case::new(format!("checksums/{}", board.name), Some(Kernel::java(board)), move |setting| {
-        Program::kernels()?.compare(setting, board, &[], 0, without_times)
+        super::KERNEL_SUITES
+            .iter()
+            .try_for_each(|suite| Program::kernels(suite)?.compare(setting, board, &[], 0, without_times))
     })
     .slow()
 }

@@ -108,7 +108,7 @@ fn probe(setting: &Setting) -> Result<String> {
 }
 
 /// Runs one of the JDK's tools in a check's folder. The arguments are quoted as in a shell.
-fn tool(setting: &Setting, folder: &Path, name: &str, arguments: &str) -> Result<Vec<u8>> {
+pub(super) fn tool(setting: &Setting, folder: &Path, name: &str, arguments: &str) -> Result<Vec<u8>> {
     let arguments = shlex::split(arguments).context("a quote is open")?;
     let output = process::capture(setting.jdk.tool(name).current_dir(folder).args(arguments), b"", setting.limit)?;
     ensure!(output.status == Some(0), "{name}: {}", output.summary());

@@ -21,6 +21,8 @@ struct JavaTest {
     modes: Vec<&'static Mode>,
     stress_interval: u32,
     status: i32,
+    /// Whether it checks itself, because HotSpot behaves differently.
+    is_ibrik_only: bool,
 }
 
 impl JavaTest {
@@ -33,6 +35,7 @@ impl JavaTest {
             modes: Mode::usual_for(&main),
             stress_interval: DEFAULT_STRESS_INTERVAL,
             status: 0,
+            is_ibrik_only: false,
         };
         let comment = source.lines().map_while(|line| line.strip_prefix("//"));
         for directive in comment.filter_map(|line| line.trim_start().strip_prefix('@')) {
@@ -56,11 +59,13 @@ impl JavaTest {
             "arguments" => self.program.arguments.extend(words()?),
             "stdin" => self.program.input += &format!("{value}\n"),
             "status" => self.status = value.trim().parse()?,
+            "ibrik-only" => self.is_ibrik_only = true,
             "stress" => self.stress_interval = value.trim().parse()?,
             "boards" => self.boards = words()?.iter().map(|name| Board::named(name)).collect::<Result<_>>()?,
             "modes" => self.modes = words()?.iter().map(|name| Mode::named(name)).collect::<Result<_>>()?,
             _ => bail!(
-                "the directives are memory, options, javac, sources, arguments, stdin, status, stress, boards and modes"
+                "the directives are memory, options, javac, sources, arguments, stdin, status, stress, boards, modes \
+                 and ibrik-only"
             ),
         }
         Ok(())
@@ -90,6 +95,9 @@ pub(super) fn cases(only_board: Option<&'static Board>) -> Result<Vec<Case>> {
         let name = format!("java/{}/{}/{}", test.program.main, run.board.name, run.mode.name);
         let options = run.mode.options(test.stress_interval);
         let case = Case::new(name, Some(Kernel::java(run.board)), move |setting| {
+            if test.is_ibrik_only {
+                return test.program.run_alone(setting, run.board, &options, test.status);
+            }
             test.program.compare(setting, run.board, &options, test.status, <[u8]>::to_vec)
         });
         let is_default = run.board.qemu.is_none() || spread.contains(&run);

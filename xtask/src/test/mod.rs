@@ -19,8 +19,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 
-pub use apps::read_measurements;
-pub use program::Program;
+pub use apps::{Measurement, read_measurements};
+pub use program::{KERNEL_SUITES, Program};
 
 use crate::board::Board;
 use crate::kernel::Kernel;

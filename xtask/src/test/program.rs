@@ -10,11 +10,13 @@ use similar::TextDiff;
 
 use super::Setting;
 use crate::board::Board;
-use crate::folders;
 use crate::machine::MemorySize;
 use crate::process::{self, Output};
 use crate::setup::Jdk;
+use crate::{folders, sdk};
 
+/// The main classes of `tests/bench`.
+pub const KERNEL_SUITES: [&str; 2] = ["Kernels", "ValueKernels"];
 const HOTSPOT_LIMIT: Duration = Duration::from_secs(300);
 /// Without it, HotSpot's stack traces depend on when its compiler finishes.
 const STEADY_TRACES: &str = "-XX:-OmitStackTraceInFastThrow";
@@ -61,16 +63,20 @@ impl Program {
         }
     }
 
-    /// The benchmark kernels, run just long enough to give their checksums.
-    pub fn kernels() -> Result<Self> {
+    /// One of the [`KERNEL_SUITES`], run just long enough to give its checksums.
+    pub fn kernels(suite: &str) -> Result<Self> {
         let sources = folders::java_sources(&folders::checkout().join("tests/bench"))?;
-        Ok(Self { arguments: vec!["0".to_owned()], ..Self::new(sources, "Kernels") })
+        Ok(Self { arguments: vec!["0".to_owned()], ..Self::new(sources, suite) })
     }
 
     /// The class path in it is named after the sources' content.
     fn java_line(&self, jdk: &Jdk) -> Result<Vec<String>> {
-        let classes = jdk.compile(&self.sources, &self.libraries, &self.javac_options)?;
-        let class_path = [&[folders::text(&classes)?.to_owned()], &self.libraries[..]].concat().join(":");
+        let mut libraries = self.libraries.clone();
+        if self.sources.iter().any(|source| fs::read_to_string(source).is_ok_and(|text| text.contains("ibrik.value"))) {
+            libraries.push(folders::text(&sdk::jar(jdk)?)?.to_owned());
+        }
+        let classes = jdk.compile(&self.sources, &libraries, &self.javac_options)?;
+        let class_path = [&[folders::text(&classes)?.to_owned()], &libraries[..]].concat().join(":");
         Ok([&self.options[..], &["-cp".to_owned(), class_path, self.main.clone()], &self.arguments].concat())
     }
 
@@ -105,6 +111,20 @@ impl Program {
         let folder = folders::cached(folders::built("expected")?.join(key.name()), record)?;
         let status = fs::read_to_string(folder.join("status"))?.parse()?;
         Ok(Expected { status, stdout: fs::read(folder.join("stdout"))? })
+    }
+
+    /// Checks that a program that judges itself ends with `status` on Ibrik, and prints something.
+    pub(super) fn run_alone(&self, setting: &Setting, board: &Board, options: &[String], status: i32) -> Result<()> {
+        let mut command = self.on_ibrik(setting.jdk, board, options)?;
+        let output = process::capture(&mut command, self.input.as_bytes(), setting.limit)?;
+        ensure!(
+            output.status == Some(status) && !output.stdout.is_empty(),
+            "{}: expected status {status} and some output\n{}\n{}",
+            repeat_line(&command),
+            process::excerpt(&String::from_utf8_lossy(&output.stdout)),
+            output.summary()
+        );
+        Ok(())
     }
 
     /// Checks that Ibrik ends with `status`, as HotSpot does, and that the `essence` of their output is the same.
