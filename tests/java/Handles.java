@@ -37,6 +37,10 @@ public class Handles {
         return 5;
     }
 
+    abstract static class Job implements Runnable {
+        static final Lookup LOOKUP = lookup();
+    }
+
     static class Lazy {
         static { System.out.println("Lazy is initialised"); }
         static void touch() {}
@@ -56,6 +60,11 @@ public class Handles {
         MethodHandle touch = LOOKUP.findStatic(Lazy.class, "touch", methodType(void.class));
         System.out.println("found");
         touch.invokeExact();
+        try {
+            System.out.println(Job.LOOKUP.findSpecial(Runnable.class, "run", methodType(void.class), Job.class));
+        } catch (IllegalAccessException refusal) {
+            System.out.println(refusal.getCause().getClass());
+        }
         try {
             System.out.println((long) ADD.invokeExact(1, 2));
         } catch (WrongMethodTypeException wrong) {

@@ -1,6 +1,6 @@
 // The management beans: their figures follow what the program does, and they find its locks and deadlocks.
 // @javac -XDstringConcat=inline
-// @options -Dcolour=blue
+// @options -Dcolour=blue --add-opens java.base/java.io=ALL-UNNAMED
 // @stress 50000
 import com.sun.management.HotSpotDiagnosticMXBean;
 import com.sun.management.UnixOperatingSystemMXBean;
@@ -113,6 +113,10 @@ public class Management {
         return ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(GarbageCollectorMXBean::getCollectionCount).sum();
     }
 
+    static long total(Map<String, MemoryUsage> pools) {
+        return pools.values().stream().mapToLong(MemoryUsage::getUsed).sum();
+    }
+
     static void memory() {
         MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
         long collections = collections();
@@ -123,6 +127,8 @@ public class Management {
         kept = null;
         memory.gc();
         System.out.println((memory.getHeapMemoryUsage().getUsed() - used < 10 << 20) + " " + (memory.getNonHeapMemoryUsage().getUsed() > 0) + " " + memory.isVerbose());
+        System.out.println(ManagementFactory.getPlatformMXBeans(com.sun.management.GarbageCollectorMXBean.class).stream().map(collector -> collector.getLastGcInfo())
+            .anyMatch(info -> info != null && info.getDuration() >= 0 && total(info.getMemoryUsageBeforeGc()) - total(info.getMemoryUsageAfterGc()) > 19 << 20));
         var pools = ManagementFactory.getMemoryPoolMXBeans();
         System.out.println(pools.stream().anyMatch(pool -> pool.getType() == MemoryType.HEAP && pool.getPeakUsage().getUsed() >= 20 << 20));
         System.out.println(pools.stream().allMatch(pool -> pool.getMemoryManagerNames().length > 0 && (pool.getCollectionUsage() != null) == (pool.getType() == MemoryType.HEAP)));
@@ -134,6 +140,8 @@ public class Management {
         RuntimeMXBean runtime = ManagementFactory.getRuntimeMXBean();
         System.out.println(runtime.getInputArguments().contains("-Dcolour=blue") + " " + (runtime.getPid() == ProcessHandle.current().pid())
             + " " + (Math.abs(runtime.getStartTime() + runtime.getUptime() - System.currentTimeMillis()) < 5000));
+        System.out.println(runtime.getInputArguments().contains("--add-opens=java.base/java.io=ALL-UNNAMED"));
+        System.out.println((ManagementFactory.getCompilationMXBean() == null) == runtime.getInputArguments().contains("-Xint"));
         ClassLoadingMXBean classes = ManagementFactory.getClassLoadingMXBean();
         long loaded = classes.getTotalLoadedClassCount();
         new Late();

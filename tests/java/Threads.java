@@ -1,4 +1,5 @@
 // A thread's life: start, join, sleep, interrupts, parking, thread-local values, and turns for threads that never block.
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
 public class Threads {
@@ -25,6 +26,16 @@ public class Threads {
             while (turn != mine) {}
             turn = mine + 1;
         }
+    }
+
+    /** Counts its spins, which on one CPU are few only if the hint passes the CPU on. */
+    static long relay(AtomicInteger baton, int parity) {
+        long spins = 0;
+        for (int mine = parity; mine < 200; mine += 2) {
+            for (; baton.get() != mine; spins++) Thread.onSpinWait();
+            baton.set(mine + 1);
+        }
+        return spins;
     }
 
     public static void main(String[] args) throws InterruptedException {
@@ -87,6 +98,13 @@ public class Threads {
         }
         for (Thread thread : crowd) thread.join();
         System.out.println(turn + " " + java.util.Arrays.hashCode(results) + " " + own.get());
+
+        var baton = new AtomicInteger();
+        Thread partner = start(() -> relay(baton, 1));
+        long spins = relay(baton, 0);
+        partner.join();
+        boolean passesOn = System.getProperty("java.vm.name").equals("Ibrik") && Runtime.getRuntime().availableProcessors() == 1;
+        System.out.println(baton + " " + (!passesOn || spins < 10_000));
 
         Thread failing = new Thread(() -> Integer.parseInt("x"), "failing");
         failing.setUncaughtExceptionHandler((thread, thrown) -> System.out.println(thread.getName() + " " + thrown));

@@ -17,7 +17,9 @@ impl Options {
             let name = names[0];
             let with_value = |value: &String| match name {
                 "-cp" if value.starts_with('-') => [format!("-Djava.class.path={value}")].to_vec(),
-                _ if value.starts_with('-') => [format!("{name}={value}")].to_vec(),
+                _ if name.starts_with("--") && !value.is_empty() || value.starts_with('-') => {
+                    [format!("{name}={value}")].to_vec()
+                }
                 _ => [name.into(), value.clone()].to_vec(),
             };
             match kind {

@@ -88,6 +88,7 @@ impl Intrinsic {
             (b"java/lang/Object", b"clone") => Clone,
             (b"java/lang/System", b"arraycopy") => ArrayCopy,
             (b"java/lang/Thread", b"currentThread" | b"currentCarrierThread") => CurrentThread,
+            (b"java/lang/Thread", b"onSpinWait") => Accelerated,
             (b"java/lang/Class", b"isInstance") => IsInstance,
             (b"java/lang/Class", b"cast") => Cast,
             (b"java/lang/reflect/Array", b"newArray") => NewArray,

@@ -38,6 +38,22 @@ pub struct Usage {
     pub committed: usize,
 }
 
+/// When a collection has run, by the uptime, and the heap around it.
+#[derive(Clone, Copy)]
+pub struct Collection {
+    pub start: Duration,
+    pub end: Duration,
+    pub before: Usage,
+    pub after: Usage,
+}
+
+/// The collections of one kind.
+#[derive(Default)]
+pub struct Collections {
+    pub tally: Tally,
+    pub latest: spin::Mutex<Option<Collection>>,
+}
+
 #[derive(Default)]
 pub struct Statistics {
     /// Whether each collection and each new class is logged. The program may change what the options have set.
@@ -45,8 +61,8 @@ pub struct Statistics {
     pub logs_classes: AtomicBool,
     pub classes_defined: AtomicU64,
     pub classes_unloaded: AtomicU64,
-    pub young_collections: Tally,
-    pub full_collections: Tally,
+    pub young_collections: Collections,
+    pub full_collections: Collections,
     pub compilations: Tally,
     /// Of the threads that Java knows.
     pub threads_started: AtomicU64,
@@ -64,12 +80,16 @@ impl Statistics {
     }
 
     pub(crate) fn note_collection(&self, report: &Report, pause: Duration) {
-        match report.kind {
-            CollectionKind::Young => self.young_collections.add(pause),
-            CollectionKind::Full => self.full_collections.add(pause),
-        }
+        let collections = match report.kind {
+            CollectionKind::Young => &self.young_collections,
+            CollectionKind::Full => &self.full_collections,
+        };
+        let [before, after] = [report.before, report.after].map(|used| Usage { used, committed: report.committed });
+        let end = vm().platform.uptime();
+        collections.tally.add(pause);
+        *collections.latest.lock() = Some(Collection { start: end - pause, end, before, after });
         self.heap_peak.fetch_max(report.before, Relaxed);
-        *self.heap_after_collection.lock() = Usage { used: report.after, committed: report.committed };
+        *self.heap_after_collection.lock() = after;
     }
 
     pub(crate) fn note_thread_start(&self) {

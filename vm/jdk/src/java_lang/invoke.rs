@@ -195,10 +195,15 @@ fn resolve_method(
         return Err(thread.raise(&errors::NO_SUCH_METHOD, message));
     }
     members::check_static(thread, method, kind == ReferenceKind::InvokeStatic)?;
-    Ok(match (kind, caller) {
+    let target = match (kind, caller) {
         (ReferenceKind::InvokeSpecial, Some(caller)) => members::special_target(caller, class, method),
         _ => method,
-    })
+    };
+    if kind == ReferenceKind::InvokeSpecial && target.is_abstract() {
+        let message = format_args!("'{}'", Described { class: Some(class), name, descriptor });
+        return Err(thread.raise(&errors::ABSTRACT_METHOD, message));
+    }
+    Ok(target)
 }
 
 /// Fills in the class, name and type that a resolved member lacks.

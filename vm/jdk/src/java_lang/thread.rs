@@ -19,6 +19,7 @@ pub static THREAD: &[Native] = natives![
     "getNextThreadIdOffset()J" => |_: &Thread| NEXT_ID.as_ptr() as i64,
     "start0()V" => Thread::start,
     "yield0()V" => Thread::yield_now,
+    "onSpinWait()V" => spin,
     "sleepNanos0(J)V" => sleep,
     "interrupt0()V" => interrupt,
     "holdsLock(Ljava/lang/Object;)Z" => monitor::holds,
@@ -38,6 +39,11 @@ pub static THREAD: &[Native] = natives![
 
 /// Without continuations the class has no instances.
 pub static VIRTUAL_THREAD: &[Native] = natives!["registerNatives()V" => |_: &Thread| ()];
+
+/// On one CPU, what a thread spins for cannot happen until it makes way.
+fn spin(thread: &Thread) {
+    if vm().platform.scheduler().cpu_count() == 1 { thread.yield_now() } else { core::hint::spin_loop() }
+}
 
 fn sleep(thread: &Thread, nanoseconds: i64) -> Result<()> {
     let nanoseconds = u64::try_from(nanoseconds)

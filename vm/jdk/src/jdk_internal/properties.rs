@@ -45,8 +45,11 @@ fn of_virtual_machine(thread: &Thread) -> Result<Local> {
         ("sun.boot.library.path", &libraries),
         ("sun.java.launcher", "SUN_STANDARD"),
     ];
+    // Without it there is no compilation bean.
+    let compiler =
+        (vm().options.execution_mode != ExecutionMode::Interpreted).then_some(("sun.management.compiler", "Ibrik"));
     let given = vm().options.system_properties();
-    let all = own.into_iter().chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+    let all = own.into_iter().chain(compiler).chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str())));
     thread.new_string_array(all.flat_map(<[&str; 2]>::from).collect::<Vec<_>>())
 }
 

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_runtime::known::{KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::statistics::{Tally, Usage};
+use ibrik_runtime::statistics::{Collections, Usage};
 use ibrik_runtime::{Local, Object, Result, Thread, natives, vm};
 
 static USAGE: KnownClass = KnownClass::new("java/lang/management/MemoryUsage");
@@ -24,6 +24,16 @@ static NEW_MANAGER: KnownMethod = KnownMethod::new(&MANAGER_CLASS, "<init>", "(L
 static MANAGER_NAME: KnownField<Reference> = KnownField::new(&MANAGER_CLASS, "name");
 static COLLECTOR_CLASS: KnownClass = KnownClass::new("com/sun/management/internal/GarbageCollectorExtImpl");
 static NEW_COLLECTOR: KnownMethod = KnownMethod::new(&COLLECTOR_CLASS, "<init>", "(Ljava/lang/String;)V");
+
+static DETAILS: KnownClass = KnownClass::new("com/sun/management/GcInfo");
+static NEW_DETAILS: KnownMethod = KnownMethod::new(
+    &DETAILS,
+    "<init>",
+    concat!(
+        "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;",
+        "[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V"
+    ),
+);
 
 /// Java's value for a size that is not defined, and for a threshold that is not supported.
 const UNDEFINED: i64 = -1;
@@ -52,7 +62,7 @@ static POOLS: [Pool; 3] = [
 /// A collector manages the heap, and any other manager the rest.
 struct Manager {
     name: &'static str,
-    collections: Option<fn() -> &'static Tally>,
+    collections: Option<fn() -> &'static Collections>,
 }
 
 static MANAGERS: [Manager; 3] = [
@@ -107,17 +117,17 @@ pub const MANAGER: &[Native] = natives![
 
 pub const COLLECTOR: &[Native] = natives![
     "getCollectionCount()J" => |thread: &Thread, this: &Object| {
-        Manager::of(thread, this).collections.map_or(UNDEFINED, |tally| tally().count() as i64)
+        Manager::of(thread, this).collections.map_or(UNDEFINED, |all| all().tally.count() as i64)
     },
     "getCollectionTime()J" => |thread: &Thread, this: &Object| {
-        Manager::of(thread, this).collections.map_or(UNDEFINED, |tally| tally().time().as_millis() as i64)
+        Manager::of(thread, this).collections.map_or(UNDEFINED, |all| all().tally.time().as_millis() as i64)
     },
     // Listeners are accepted, but collections send no notifications.
     "setNotificationEnabled(Lcom/sun/management/GarbageCollectorMXBean;Z)V" =>
         |_: &Thread, _: &Object, _: &Object, _: bool| (),
 ];
 
-/// No details of single collections are kept, for which the answer is null.
+/// A `GcInfo` has no attributes beyond the standard ones.
 pub const COLLECTION_DETAILS: &[Native] = natives![
     "getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I" =>
         |_: &Thread, _: &Object, _: &Object| 0i32,
@@ -126,10 +136,33 @@ pub const COLLECTION_DETAILS: &[Native] = natives![
     concat!(
         "getLastGcInfo0(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C",
         "[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;"
-    ) => |_: &Thread, _: &Object, _: &Object, _: i32, _: &Object, _: Option<&Object>, _: &Object, _: &Object| {
-        None::<Local>
-    },
+    ) => latest_collection,
 ];
+
+/// `before` and `after` are to be filled, pool by pool. The pools outside the heap are shown as they are now.
+#[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn latest_collection(
+    thread: &Thread,
+    builder: &Object,
+    collector: &Object,
+    _attribute_count: i32,
+    attributes: &Object,
+    _attribute_types: Option<&Object>,
+    before: &Object,
+    after: &Object,
+) -> Result<Option<Local>> {
+    let Some(all) = Manager::of(thread, collector).collections.map(|all| all()) else { return Ok(None) };
+    let (number, Some(latest)) = (all.tally.count() as i64, *all.latest.lock()) else { return Ok(None) };
+    for (usages, heap) in [(before, latest.before), (after, latest.after)] {
+        for (index, pool) in POOLS.iter().enumerate().take(usages.length()) {
+            let usage = if pool.is_heap { heap } else { pool.observe() };
+            usages.set_element(index, Some(&*new_usage(thread, pool.is_heap, usage)?));
+        }
+    }
+    let [start, end] = [latest.start, latest.end].map(|time| (time.as_millis() as i64).into());
+    let arguments = [builder.into(), number.into(), start, end, before.into(), after.into(), attributes.into()];
+    NEW_DETAILS.construct(thread, &arguments).map(Some)
+}
 
 fn name_of(thread: &Thread, field: &KnownField<Reference>, bean: &Object) -> String {
     field.get(thread, bean).map(|name| name.to_text(thread)).unwrap_or_default()
