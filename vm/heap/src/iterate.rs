@@ -86,6 +86,10 @@ pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, vi
             slots.run(ReferenceRun { offset, count: object.array_length() as u32 });
             return size;
         }
+        Kind::FlatArray(stride) => {
+            slots.flat_elements(stride as usize);
+            return size;
+        }
         Kind::Instance => [None, None],
         Kind::ClassLoader(domain) => {
             slots.domain_at(domain);
@@ -93,6 +97,7 @@ pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, vi
         }
         Kind::Mirror(fields) => {
             slots.domain_at(fields.domain);
+            slots.flat_statics(fields.flat_references);
             // SAFETY: the shape says that the field is there.
             let count = unsafe { object.read_u32(fields.static_reference_count as usize) } as u32;
             [Some(ReferenceRun { offset: fields.static_references, count }), None]
@@ -125,6 +130,32 @@ struct Slots<'a, T, V> {
 }
 
 impl<T: Traversal, V> Slots<'_, T, V> {
+    /// Applies the runs of one value to each element of a flat array that the traversal may touch.
+    #[inline(never)]
+    fn flat_elements<S: Slot>(&mut self, stride: usize)
+    where
+        V: Visitor<S>,
+    {
+        let (shape, array) = (self.object.shape(), self.object);
+        let all = Region::new(array.address() + shape.array_base_offset(), array.array_length() * stride);
+        let wanted = self.traversal.clip(all);
+        if shape.first_run.count > 0 && wanted.start < wanted.end {
+            for element in (wanted.start - (wanted.start - all.start) % stride..wanted.end).step_by(stride) {
+                [shape.first_run].iter().chain(shape.later_runs).for_each(|&run| self.run_from(element, run));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn flat_statics<S: Slot>(&mut self, offset: u32)
+    where
+        V: Visitor<S>,
+    {
+        // SAFETY: the shape says that the field is there. A `Box<[T]>` lies in memory as a `&[T]` does.
+        let runs = unsafe { ((self.object.address() + offset as usize) as *const Option<&&[ReferenceRun]>).read() };
+        runs.into_iter().copied().flatten().for_each(|&run| self.run(run));
+    }
+
     #[inline(always)]
     fn domain_at<S: Slot>(&mut self, offset: u32)
     where
@@ -140,7 +171,15 @@ impl<T: Traversal, V> Slots<'_, T, V> {
     where
         V: Visitor<S>,
     {
-        let all = Region::new(self.object.address() + run.offset as usize, run.count as usize * S::SIZE);
+        self.run_from(self.object.address(), run);
+    }
+
+    #[inline(always)]
+    fn run_from<S: Slot>(&mut self, base: usize, run: ReferenceRun)
+    where
+        V: Visitor<S>,
+    {
+        let all = Region::new(base + run.offset as usize, run.count as usize * S::SIZE);
         let Region { mut start, mut end } = self.traversal.clip(all);
         while start < end {
             let address = if T::BACKWARDS { end - S::SIZE } else { start };

@@ -41,6 +41,8 @@ pub struct MirrorFields {
     pub static_references: u32,
     /// An `Option<DomainId>` field: that of the class that it stands for.
     pub domain: u32,
+    /// An `Option<&Box<[ReferenceRun]>>` field: the references in its static fields that hold values flat.
+    pub flat_references: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,8 @@ pub enum Kind {
     ClassLoader(u32),
     ReferenceArray,
     PrimitiveArray,
+    /// Its elements are values of so many bytes. Its runs are those of one element.
+    FlatArray(u32),
 }
 
 /// The start of every class. An object's header holds its address, so it lies below 4 GiB.
@@ -93,6 +97,11 @@ impl Shape {
         Self { kind: Kind::ReferenceArray, ..Self::primitive_array(width.shift()) }
     }
 
+    /// The shape of an array of values that take `stride` bytes and have these references. They start where longs would.
+    pub const fn flat_array(stride: u32, runs: &'static [ReferenceRun]) -> Self {
+        Self { element_shift: 3, fixed_size: false, ..Self::instance(Kind::FlatArray(stride), 0, runs) }
+    }
+
     /// The shape of an array whose elements take `1 << element_shift` bytes.
     pub const fn primitive_array(element_shift: u32) -> Self {
         assert!(element_shift <= 3);
@@ -107,7 +116,12 @@ impl Shape {
 
     #[inline(always)]
     pub const fn is_array(&self) -> bool {
-        matches!(self.kind, Kind::ReferenceArray | Kind::PrimitiveArray)
+        matches!(self.kind, Kind::ReferenceArray | Kind::PrimitiveArray | Kind::FlatArray(_))
+    }
+
+    #[inline(always)]
+    pub(crate) const fn has_references(&self) -> bool {
+        matches!(self.kind, Kind::ReferenceArray) || self.first_run.count > 0
     }
 
     /// The size of an instance in bytes; of a mirror, without its statics; 0 for an array.
@@ -128,7 +142,20 @@ impl Shape {
 
     #[inline(always)]
     pub const fn array_size(&self, length: usize) -> usize {
-        array_size(self.element_shift(), length)
+        match self.kind {
+            Kind::FlatArray(_) => self.element_offset(length).next_multiple_of(OBJECT_ALIGNMENT),
+            _ => array_size(self.element_shift(), length),
+        }
+    }
+
+    /// Where the element at `index` of an array starts.
+    #[inline(always)]
+    pub const fn element_offset(&self, index: usize) -> usize {
+        self.array_base_offset()
+            + match self.kind {
+                Kind::FlatArray(stride) => index * stride as usize,
+                _ => index << self.element_shift(),
+            }
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 
 extern crate alloc;
 
+mod ibrik_value;
 mod java_awt;
 mod java_io;
 mod java_lang;
@@ -28,6 +29,7 @@ const PACKAGES: &[Package] = &[
     java_nio::natives,
     sun_management::natives,
     java_awt::natives,
+    ibrik_value::natives,
 ];
 
 /// Finds a native method by the internal name of its class, its name and its descriptor.

@@ -50,6 +50,11 @@ impl Compiler for Jit {
         let roots: alloc::vec::Vec<_> = built.constants.iter().map(|constant| constant.root_address()).collect();
         let finish = move |graph: Graph| lower::lower(&graph, &schedule, &roots, request, target);
         let compilation = thread.native(move || finish(graph))?;
-        Ok(Compilation { constants: built.constants, not_overridden: built.not_overridden, ..compilation })
+        Ok(Compilation {
+            constants: built.constants,
+            not_overridden: built.not_overridden,
+            assumes_no_values: built.assumes_no_values,
+            ..compilation
+        })
     }
 }

@@ -70,8 +70,8 @@ pub enum Intrinsic {
     /// A `char` of a UTF-16 string's bytes, whose index the caller has checked.
     GetStringChar,
     PutStringChar,
-    /// A method that is only quicker in Rust.
-    Accelerated,
+    /// A method of the API for value types, whichever loader has defined it.
+    Values,
 }
 
 impl Intrinsic {
@@ -79,6 +79,11 @@ impl Intrinsic {
         use self::Math::*;
         use Intrinsic::*;
         let class = method.class();
+        if class.name() == b"ibrik/value/Values" {
+            return matches!(method.name(), b"newFlatArray" | b"defaultValue" | b"isFlat")
+                .then_some(Values)
+                .filter(|_| method.is_static());
+        }
         let (b"java" | b"jdk/", true) = (class.name().get(..4)?, class.loader().is_boot()) else { return None };
         let (name, descriptor) = (method.name(), method.descriptor());
         Some(match (class.name(), name) {
@@ -184,10 +189,7 @@ impl Intrinsic {
     pub fn replaces_bytecode(self) -> bool {
         matches!(
             self,
-            Self::Construct
-                | Self::Referent
-                | Self::Accelerated
-                | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd)
+            Self::Construct | Self::Referent | Self::Values | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd)
         )
     }
 }

@@ -62,7 +62,7 @@ impl Thread {
         Ok(self.construct_exception(class, message.as_deref(), cause)?.expect("the exception has such a constructor"))
     }
 
-    fn construct_exception(
+    pub(crate) fn construct_exception(
         &self,
         class: &'static Class,
         message: Option<&Object>,

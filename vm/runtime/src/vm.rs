@@ -22,7 +22,7 @@ use crate::object::string::InternedStrings;
 use crate::statistics::Statistics;
 use crate::thread::monitor::Monitors;
 use crate::thread::{Threads, WaitQueue};
-use crate::{Result, Thread, errors, known, throwable};
+use crate::{Global, Object, Result, Thread, errors, known, throwable};
 
 /// Finds a native method by the internal name of its class, its name and its descriptor.
 pub type FindNative = fn(&[u8], &[u8], &[u8]) -> Option<&'static Native>;
@@ -67,6 +67,7 @@ pub struct Vm {
     pub(crate) monitors: Monitors,
     pub(crate) code: CodeCache,
     pub(crate) broker: Option<Broker>,
+    exchange_lock: Once<Global>,
     boot: Once<(&'static Loader, &'static Module)>,
 }
 
@@ -113,6 +114,7 @@ impl Vm {
             code: CodeCache::new(),
             broker: compiler.map(|compiler| Broker::new(compiler, &options)),
             options,
+            exchange_lock: Once::new(),
             boot: Once::new(),
         };
         let vm = VM.call_once(|| vm);
@@ -129,11 +131,24 @@ impl Vm {
 
     /// Notes that the JDK has started. Until then, running out of memory ends the program with a message.
     pub fn finish_start(&self, thread: &Thread) -> Result<()> {
+        let lock = crate::Local::new(thread, thread.allocate_instance(known::OBJECT.get())?).to_global();
+        self.exchange_lock.call_once(|| lock);
         throwable::preallocate(thread)
     }
 
     pub fn boot_loader(&self) -> &'static Loader {
         self.boot.wait().0
+    }
+
+    /// Whose monitor makes an exchange of values atomic.
+    pub(crate) fn exchange_lock(&self) -> &Object {
+        self.exchange_lock.wait()
+    }
+
+    /// Whether any value type has been loaded. Until then, nothing pays for them.
+    #[inline(always)]
+    pub fn has_value_types(&self) -> bool {
+        self.code.has_value_types()
     }
 
     pub fn java_base(&self) -> &'static Module {

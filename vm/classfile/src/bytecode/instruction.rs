@@ -144,6 +144,7 @@ pub enum BinaryOperation {
 }
 
 impl BinaryOperation {
+    #[inline]
     pub fn is_shift(self) -> bool {
         matches!(self, Self::ShiftLeft | Self::ShiftRight | Self::UnsignedShiftRight)
     }

@@ -15,7 +15,7 @@ use crate::iterate::{Backwards, Bounded, ReferenceMode, Visitor, iterate};
 use crate::moving::prefetch;
 use crate::object::{HEADER_SIZE, OBJECT_ALIGNMENT, ObjectRef};
 use crate::references::{self, Discovery, Reference, Tracer};
-use crate::shape::{DomainId, Kind, Strength};
+use crate::shape::{DomainId, Strength};
 use crate::slot::Slot;
 
 const STACK_CAPACITY: usize = MARK_STACK.size() / size_of::<usize>();
@@ -139,7 +139,7 @@ impl<S: Slot, R: Roots> Marker<S, R> {
         let object = unsafe { ObjectRef::from_address_unchecked(address) };
         let size = object.size();
         bitmap::mark_range(Region::new(address, size));
-        if size > SLICE_SIZE && matches!(object.shape().kind(), Kind::ReferenceArray) {
+        if size > SLICE_SIZE && object.shape().is_array() && object.shape().has_references() {
             self.scan_slice(address, address);
         } else {
             iterate(object, Backwards, self);

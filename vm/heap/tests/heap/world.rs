@@ -18,7 +18,7 @@ pub const TAG: usize = 8;
 pub const LEFT: usize = 16;
 pub const REFERENCE: ReferenceFields = ReferenceFields { referent: 16, next: 24, discovered: 32 };
 pub const MIRROR: MirrorFields =
-    MirrorFields { size: 12, static_reference_count: 24, static_references: 40, domain: 32 };
+    MirrorFields { size: 12, static_reference_count: 24, static_references: 48, domain: 32, flat_references: 40 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -96,7 +96,7 @@ impl World {
             Shape::instance(Kind::Instance, LEFT + 2 * width.bytes(), const { &[run(16, 2)] }),
             Shape::instance(Kind::Instance, 328, const { &[run(16, 1), run(32, 3), run(312, 2)] }),
             Shape::instance(Kind::ClassLoader(24), 32, const { &[run(16, 1)] }),
-            Shape::instance(Kind::Mirror(MIRROR), 40, const { &[run(16, 1)] }),
+            Shape::instance(Kind::Mirror(MIRROR), 48, const { &[run(16, 1)] }),
             Shape::reference_array(width),
             Shape::primitive_array(0),
             Shape::primitive_array(3),

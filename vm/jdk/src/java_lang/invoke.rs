@@ -91,7 +91,7 @@ fn bind_field(member: &Object, field: &Field, is_setter: bool) {
     let trust = if field.is_trusted_final() { TRUSTED_FINAL } else { 0 };
     OWNER.set(member, Some(field.class().mirror()));
     FLAGS.set(member, reflected::field_modifiers(field) | IS_FIELD | trust | (kind as i32) << KIND_SHIFT);
-    MEMBER_OFFSET.set(member, field.offset() as i32);
+    MEMBER_OFFSET.set(member, field.public_offset() as i32);
 }
 
 /// Leaves `member` alone for a signature-polymorphic method, which Java deals with.
@@ -210,8 +210,9 @@ fn resolve_method(
 fn expand(thread: &Thread, member: &Object) -> Result<()> {
     let field = || {
         let is_static = FLAGS.get(member) & i32::from(AccessFlags::STATIC.bits()) != 0;
-        let is_meant =
-            |field: &&Field| field.offset() as i32 == MEMBER_OFFSET.get(member) && field.is_static() == is_static;
+        let is_meant = |field: &&Field| {
+            field.public_offset() as i32 == MEMBER_OFFSET.get(member) && field.is_static() == is_static
+        };
         Class::from_mirror(&*OWNER.get(thread, member)?).fields().iter().find(is_meant)
     };
     let (class, name, descriptor) = handles::member_method(member)

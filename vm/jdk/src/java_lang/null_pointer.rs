@@ -140,6 +140,8 @@ impl Analysis {
                 Self::call_slots(self.member(entry)?.descriptor).map(|(popped, pushed)| (popped + 1, pushed))?
             }
             NewArray(_) | NewReferenceArray(_) | ArrayLength | InstanceOf(_) => (1, 1),
+            WithField(entry) => (1 + self.field_slots(entry)?, 1),
+            DefaultValue(_) => (0, 1),
             NewMultiArray(_, lengths) => (lengths.into(), 1),
             _ => (0, 0),
         })

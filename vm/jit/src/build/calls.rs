@@ -85,6 +85,10 @@ impl Builder<'_> {
                 )?,
             }
         };
+        let stack = &self.scope.frame.stack;
+        if method.is_constructor() && stack[..stack.len() - call.popped].last() == Some(&Some(call.arguments[0])) {
+            self.freeze(call.arguments[0]);
+        }
         Ok((call.popped, result))
     }
 
@@ -147,13 +151,13 @@ impl Builder<'_> {
                 self.arm(&mut arms, Some(self.path.clone()), |this| {
                     this.guard(Test::EQUAL, own, seen).and_then(|()| this.call_exactly(call, target))
                 });
-                return self.join(arms);
+                return self.join_results(call, arms);
             }
             let [matched, other] = self.split(Test::EQUAL, own, seen, (count as f32 / left.max(1.0)).min(0.99));
             left -= count as f32;
             self.arm(&mut arms, matched, |this| this.call_exactly(call, target));
             if self.resume(other).is_err() {
-                return self.join(arms);
+                return self.join_results(call, arms);
             }
         }
         self.arm(&mut arms, Some(self.path.clone()), |this| {
@@ -166,7 +170,22 @@ impl Builder<'_> {
             };
             this.emit_call(call, target, Some(method))
         });
-        self.join(arms)
+        self.join_results(call, arms)
+    }
+
+    /// The call has had its effects, so a deoptimisation while its result is buffered goes on after it.
+    fn join_results(&mut self, call: &Call, arms: Arms) -> Flow<Option<NodeId>> {
+        self.join_buffering(arms, |this, result| {
+            let stack = this.scope.frame.stack.clone();
+            this.scope.pop(call.popped);
+            if call.result != BasicType::Void {
+                this.scope.push(result, Kind::Reference);
+            }
+            this.scope.index += 1;
+            let buffer = this.buffer(result);
+            (this.scope.index, this.scope.frame.stack) = (this.scope.index - 1, stack);
+            buffer
+        })
     }
 
     fn select_method(&mut self, class: NodeId, method: NodeId) -> NodeId {
@@ -266,8 +285,13 @@ impl Builder<'_> {
             enclosing().filter(|other| !other.traits().intersects(Traits::FORCE_INLINE | Traits::HIDDEN)).count();
         let routine = method.routine().filter(|routine| routine.call_count() > 0);
         let is_large = routine.and_then(|routine| routine.compiled_size()).is_some_and(|size| size > LARGE_CODE);
+        let involves_values = || {
+            method.class().is_value() || call.arguments.iter().any(|&argument| self.virtual_class(argument).is_some())
+        };
         let largest = match call.frequency {
             _ if depth > MAX_DEPTH || recursion > MAX_RECURSION || nodes > SMALL_NODE_BUDGET => 0,
+            // A call would cost a buffer.
+            _ if routine.is_some() && nodes <= NODE_BUDGET && involves_values() => HOT_SIZE,
             _ if routine.is_none() || is_large => TRIVIAL_SIZE,
             HOT.. if nodes <= NODE_BUDGET => HOT_SIZE,
             WARM.. => SMALL_SIZE,
@@ -297,6 +321,6 @@ impl Builder<'_> {
             self.throw(exception);
         }
         // A method handle may drop its target's result.
-        Ok(self.join(callee.returns)?.filter(|_| call.result != BasicType::Void))
+        Ok(self.join_results(call, callee.returns)?.filter(|_| call.result != BasicType::Void))
     }
 }

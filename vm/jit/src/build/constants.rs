@@ -118,7 +118,10 @@ impl Builder<'_> {
     /// An element of a constant array, if it can never be another.
     pub(super) fn constant_element(&mut self, array: NodeId, index: NodeId) -> Option<NodeId> {
         let (constant, index) = (self.constant(array)?, usize::try_from(self.graph.integer(index)?).ok()?);
-        let dimensions = constant.stable_dimensions.checked_sub(1).filter(|_| index < constant.object.length())?;
+        let dimensions = constant
+            .stable_dimensions
+            .checked_sub(1)
+            .filter(|_| index < constant.object.length() && !constant.object.class().is_flat_array())?;
         let value = constant.object.value_at(self.thread, index);
         (value.as_argument().slot() != 0).then(|| self.stable_value(&value, dimensions))
     }

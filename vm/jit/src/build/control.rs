@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::memory::Memory;
 use super::{Builder, Ended, Flow};
-use crate::ir::{BlockId, Graph, NodeId, Op, StateId, Test};
+use crate::ir::{BlockId, Graph, Inputs, NodeId, Op, StateId, Test};
 
 /// The probability of a path that exists only to be correct.
 pub const RARE: f32 = 0.001;
@@ -173,17 +173,47 @@ impl Builder<'_> {
     }
 
     /// The value that is each of `values` on the corresponding way into the current block, where paths have just met.
+    /// They have been reconciled.
     pub(super) fn meet_values(&mut self, values: &[NodeId]) -> NodeId {
         if values.iter().all(|&value| value == values[0]) {
             return values[0];
+        }
+        if let Some(class) = self.virtual_class(values[0]) {
+            let leaf = |position: usize| {
+                let leaves: Inputs = values.iter().map(|&value| self.graph[value].inputs[position]).collect();
+                self.meet_values(&leaves)
+            };
+            let leaves: Inputs = (0..class.leaves().len()).map(leaf).collect();
+            return self.compose(class, &leaves);
         }
         let phi = self.graph.add_phi(self.path.block, values);
         self.infer_phi(phi);
         phi
     }
 
-    /// Goes on where the arms meet, and gives their value.
+    /// Builds `body` at the end of another path.
+    pub(super) fn on_path<T>(&mut self, path: &mut Path, body: impl FnOnce(&mut Self) -> T) -> T {
+        core::mem::swap(&mut self.path, path);
+        let result = body(self);
+        core::mem::swap(&mut self.path, path);
+        result
+    }
+
+    /// Goes on where the arms meet, and gives their value. An arm with a virtual value has had no effect.
     pub(super) fn join(&mut self, arms: Arms) -> Flow<Option<NodeId>> {
+        self.join_buffering(arms, Self::buffer)
+    }
+
+    pub(super) fn join_buffering(
+        &mut self,
+        mut arms: Arms,
+        buffer: impl Fn(&mut Self, NodeId) -> NodeId,
+    ) -> Flow<Option<NodeId>> {
+        if let Some(mut valued) =
+            arms.iter_mut().map(|(path, value)| Some((path, value.as_mut()?))).collect::<Option<Vec<_>>>()
+        {
+            self.reconcile(&mut valued, |this, _, value| buffer(this, value));
+        }
         if arms.is_empty() {
             return Err(Ended);
         }

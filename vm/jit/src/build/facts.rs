@@ -49,6 +49,10 @@ impl Type {
         Self { is_non_null: true, ..if class.is_interface() { Self::default() } else { Self::bounded(class) } }
     }
 
+    pub fn may_be_value(self) -> bool {
+        self.class.is_none_or(|class| if self.is_exact { class.is_value() } else { class.admits_values() })
+    }
+
     pub fn exact_class(self) -> Option<&'static Class> {
         self.class.filter(|_| self.is_exact)
     }
@@ -200,7 +204,7 @@ impl Builder<'_> {
         let hull = |one: (i32, i32), other: (i32, i32)| (one.0.min(other.0), one.1.max(other.1));
         match self.graph[node].op {
             Op::ArrayLength | Op::IdentityHash => (0, i32::MAX),
-            Op::IsSubtype | Op::TryArrayCopy => (0, 1),
+            Op::IsSubtype | Op::AreSubstitutable | Op::TryArrayCopy => (0, 1),
             Op::ThreeWay(_) => (-1, 1),
             Op::Math(Math::LeadingZeros | Math::TrailingZeros | Math::BitCount) => (0, 64),
             Op::Convert(narrow) => range_of_type(narrow),

@@ -78,8 +78,13 @@ impl Builder<'_> {
                 return self.branch(Test::signed(condition), (self.scope.peek(2), self.scope.peek(1)), 2, target);
             }
             Instruction::IfSame(target) | Instruction::IfNotSame(target) => {
-                let test = Test::EQUAL.negated_unless(matches!(instruction, Instruction::IfSame(_)));
-                return self.branch(test, (self.scope.peek(2), self.scope.peek(1)), 2, target);
+                let (test, left, right) = self.are_same(self.scope.peek(2), self.scope.peek(1))?;
+                return self.branch(
+                    test.negated_unless(matches!(instruction, Instruction::IfSame(_))),
+                    (left, right),
+                    2,
+                    target,
+                );
             }
             Instruction::IfNull(target) | Instruction::IfNotNull(target) => {
                 let operands = (self.scope.peek(1), self.null());
@@ -99,6 +104,9 @@ impl Builder<'_> {
             }
 
             Instruction::ArrayLength => (1, Some(self.length(self.scope.peek(1))?)),
+            Instruction::ArrayLoad(BasicType::Reference) => {
+                (2, self.element(2).and_then(|place| self.load_element(place))?)
+            }
             Instruction::ArrayLoad(element) => {
                 let place = self.element(2)?;
                 (2, Some(self.load(Access::element(element), &place)))
@@ -106,23 +114,23 @@ impl Builder<'_> {
             Instruction::ArrayStore(element) => (self.array_store(element)?, None),
             Instruction::GetStatic(entry) => {
                 let (field, holder) = self.static_field(entry, false)?;
-                (0, Some(self.load_field(holder, field)))
+                (0, Some(self.get_field(holder, field)?))
             }
             Instruction::PutStatic(entry) => {
                 let (field, holder) = self.static_field(entry, true)?;
                 let depth = field.basic_type().slots().into();
-                self.store(Access::field(field), &[holder], self.scope.peek(depth));
+                self.put_field(holder, field, self.scope.peek(depth))?;
                 (depth, None)
             }
             Instruction::GetField(entry) => {
                 let (field, holder) = (self.field(entry, false, false)?, self.non_null(self.scope.peek(1))?);
-                (1, Some(self.load_field(holder, field)))
+                (1, Some(self.get_field(holder, field)?))
             }
             Instruction::PutField(entry) => {
                 let field = self.field(entry, false, true)?;
                 let depth = usize::from(field.basic_type().slots());
                 let holder = self.non_null(self.scope.peek(depth + 1))?;
-                self.store(Access::field(field), &[holder], self.scope.peek(depth));
+                self.put_field(holder, field, self.scope.peek(depth))?;
                 (depth + 1, None)
             }
 
@@ -132,7 +140,21 @@ impl Builder<'_> {
             | Instruction::InvokeInterface(entry)
             | Instruction::InvokeDynamic(entry) => self.invoke(instruction, entry)?,
 
-            Instruction::DefaultValue(_) | Instruction::WithField(_) => return Err(self.deoptimize()),
+            Instruction::DefaultValue(entry) => {
+                let class = self.resolved(self.scope.class().resolved_class(entry).filter(|class| class.is_value()))?;
+                self.initialize(class)?;
+                (0, Some(self.default_value(class)))
+            }
+            Instruction::WithField(entry) => {
+                let class = self.scope.class();
+                let field = self.resolved(
+                    class
+                        .resolved_field(entry)
+                        .filter(|field| field.class() == class && class.is_value() && !field.is_static()),
+                )?;
+                let depth = usize::from(field.basic_type().slots());
+                (depth + 1, Some(self.with_field(self.scope.peek(depth + 1), field, self.scope.peek(depth))?))
+            }
             Instruction::New(entry) => {
                 let class =
                     self.resolved(self.scope.class().resolved_class(entry).filter(|class| class.is_instantiable()))?;
@@ -151,6 +173,7 @@ impl Builder<'_> {
 
             Instruction::MonitorEnter => {
                 let object = self.non_null(self.scope.peek(1))?;
+                self.require_identity(object)?;
                 let state = self.state(Resume::AfterCall(BasicType::Void), 1);
                 self.append(Op::MonitorEnter, None, &[object], Some(state));
                 (1, None)
@@ -214,8 +237,9 @@ impl Builder<'_> {
         let depth = usize::from(element.slots());
         let (place, mut value) = (self.element(depth + 2)?, self.scope.peek(depth));
         if element == BasicType::Reference {
-            self.check_store(place[0], value)?;
-        } else if element == BasicType::Byte {
+            return self.store_element(place, value).map(|()| depth + 2);
+        }
+        if element == BasicType::Byte {
             let booleans = Class::primitive(BasicType::Boolean).existing_array_class().expect("it is made at start");
             let masked = self.convert(value, BasicType::Boolean);
             if masked != value {
@@ -227,7 +251,7 @@ impl Builder<'_> {
         Ok(depth + 2)
     }
 
-    fn check_store(&mut self, array: NodeId, value: NodeId) -> Flow {
+    pub(super) fn check_store(&mut self, array: NodeId, value: NodeId) -> Flow {
         if self.graph.bits(value).is_some() {
             return Ok(());
         }
@@ -258,7 +282,13 @@ impl Builder<'_> {
     }
 
     fn new_array_of(&mut self, component: Option<&'static Class>) -> Flow<NodeId> {
-        let class = self.resolved(component.and_then(Class::existing_array_class))?;
+        let is_flat = component.is_some_and(Class::is_value) && self.scope.class().states_beliefs();
+        let class = self.resolved(component.and_then(if is_flat {
+            Class::existing_flat_array_class
+        } else {
+            Class::existing_array_class
+        }))?;
+        class.value_element().map_or(Ok(()), |element| self.initialize(element))?;
         let class = self.address(class.address());
         self.new_array(class, self.scope.peek(1), None)
     }
@@ -282,8 +312,8 @@ impl Builder<'_> {
             let place = [lengths, self.int(position as i32)];
             self.store(Access::element(BasicType::Int), &place, self.scope.peek(count - position));
         }
-        let inputs = [self.address(class.address()), lengths];
+        let inputs = [self.address(class.address()), lengths, self.int(self.scope.class().states_beliefs().into())];
         let array = self.service(Service::NewMultiArray, Some(Kind::Reference), &inputs)?.expect("it has a result");
-        Ok(self.define_type(array, Type::exactly(class)))
+        Ok(self.define_type(array, Type { is_non_null: true, ..Type::bounded(class) }))
     }
 }

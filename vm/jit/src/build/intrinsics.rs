@@ -3,15 +3,15 @@
 use ibrik_classfile::bytecode::Condition;
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, Scalar};
-use ibrik_runtime::class::{MIRRORED_CLASS, offsets};
-use ibrik_runtime::intrinsics::{Intrinsic, Math, UnsafeOperation};
+use ibrik_runtime::class::{MIRRORED_CLASS, Values, offsets};
+use ibrik_runtime::intrinsics::{Intrinsic, Math};
 use ibrik_runtime::{Class, Method, known};
 
 use super::calls::Call;
 use super::control::RARE;
 use super::facts::Type;
 use super::{Builder, Flow};
-use crate::ir::{Access, NodeId, Op, Place, Test};
+use crate::ir::{Access, NodeId, Op, Test};
 
 type Outcome = Flow<Option<NodeId>>;
 
@@ -38,7 +38,7 @@ impl Builder<'_> {
                 let is_object = (Test::NOT_EQUAL, arguments[0], self.null());
                 return Some(self.choose(is_object, 0.99, hash, |this| Ok(Some(this.int(0)))));
             }
-            Intrinsic::Clone => {
+            Intrinsic::Clone if !self.may_be_flat_array(arguments[0]) => {
                 let bound = self.type_of(arguments[0]).class.filter(|class| class.is_array())?;
                 return Some(self.clone_array(arguments[0], bound));
             }
@@ -76,13 +76,17 @@ impl Builder<'_> {
                 let referent = self.referent(arguments[0], strength | Decorators::NO_KEEP_ALIVE);
                 self.truth((Test::EQUAL, referent, arguments[1]))
             }
+            Intrinsic::KeepAlive if self.virtual_class(arguments[0]).is_some() => {
+                self.append(Op::KeepAlive, None, &self.graph[arguments[0]].inputs.clone(), None);
+                return Some(Ok(None));
+            }
             Intrinsic::KeepAlive => {
                 self.append(Op::KeepAlive, None, arguments, None);
                 return Some(Ok(None));
             }
             Intrinsic::Math(function) => self.math(function, arguments, method.result().kind()?)?,
             Intrinsic::Unsafe(operation, basic_type, decorators) => {
-                return Some(Ok(self.unsafe_access(operation, basic_type, decorators, &arguments[1..])));
+                return Some(self.raw_access((operation, basic_type, decorators), &arguments[1..], fall_back));
             }
             Intrinsic::Fence(decorators) => {
                 self.append(Op::Fence(decorators), None, &[], None);
@@ -143,6 +147,15 @@ impl Builder<'_> {
             Some(class) => self.address(class.address()),
             None => self.append(Op::ArrayClassOf, Some(Kind::Int), &[component], None),
         };
+        // An array of values must initialise their class.
+        let class = match self.values_exist() {
+            true => {
+                let (is_ordinary, none) =
+                    (self.class_lacks(component, Values::IS_VALUE | Values::HOLDS_VALUES), self.int(0));
+                self.select(is_ordinary, class, none)
+            }
+            false => class,
+        };
         let exists = (Test::NOT_EQUAL, class, self.int(0));
         self.choose(exists, 1.0 - RARE, |this| this.new_array(class, arguments[1], None).map(Some), fall_back)
     }
@@ -162,32 +175,5 @@ impl Builder<'_> {
             ));
         }
         self.target.has(function).then(|| self.compute(Op::Math(function), result, arguments))
-    }
-
-    /// `arguments` are the base, the offset and the operands.
-    fn unsafe_access(
-        &mut self,
-        operation: UnsafeOperation,
-        basic_type: BasicType,
-        mut decorators: Decorators,
-        arguments: &[NodeId],
-    ) -> Option<NodeId> {
-        decorators.set(Decorators::MASK_BOOLEAN, basic_type == BasicType::Boolean);
-        decorators.set(Decorators::ON_UNKNOWN, basic_type == BasicType::Reference);
-        let access = Access { place: Place::Raw, basic_type, decorators };
-        let update =
-            |this: &mut Self, operation| this.append(Op::Update(operation, access), basic_type.kind(), arguments, None);
-        Some(match operation {
-            UnsafeOperation::Get => self.load(access, arguments),
-            UnsafeOperation::Put => {
-                self.store(access, &arguments[..2], arguments[2]);
-                return None;
-            }
-            UnsafeOperation::CompareAndSet => {
-                let old = update(self, UnsafeOperation::CompareAndExchange);
-                self.truth((Test::EQUAL, old, arguments[2]))
-            }
-            _ => update(self, operation),
-        })
     }
 }

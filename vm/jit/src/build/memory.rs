@@ -59,7 +59,7 @@ impl Memory {
         self.0.retain(|known| other.0.contains(known));
     }
 
-    fn find(&self, access: Access, place: &[NodeId]) -> Option<NodeId> {
+    pub fn find(&self, access: Access, place: &[NodeId]) -> Option<NodeId> {
         let wanted = (access.place, access.basic_type, place[0], place.get(1).copied());
         self.0
             .iter()
@@ -80,7 +80,7 @@ impl Builder<'_> {
     /// `place` are the inputs that name it. Any checks have been made.
     pub(super) fn load(&mut self, access: Access, place: &[NodeId]) -> NodeId {
         let known = match access.place {
-            Place::Field(field) => self.constant_field(place[0], field),
+            Place::Field(field, _) if field.flat_class().is_none() => self.constant_field(place[0], field),
             Place::Element(element) if element == access.basic_type => self.constant_element(place[0], place[1]),
             _ => None,
         };
@@ -95,11 +95,11 @@ impl Builder<'_> {
             return value;
         }
         let declared = match access.place {
-            Place::Field(field) => {
+            Place::Field(field, _) if field.flat_class().is_none() => {
                 FieldType::parse(field.descriptor()).ok().map(|declared| Type::declared(field.class(), declared))
             }
             Place::Element(_) => self.type_of(place[0]).class.and_then(|array| array.component()).map(Type::bounded),
-            Place::Raw => None,
+            _ => None,
         };
         self.define_type(value, declared.unwrap_or_default())
     }
@@ -109,17 +109,18 @@ impl Builder<'_> {
     }
 
     pub(super) fn store(&mut self, mut access: Access, place: &[NodeId], value: NodeId) {
+        let value = self.buffer(value);
         if self.graph.kind(value) == Kind::Reference {
             access.decorators.set(Decorators::IS_NULL, self.graph.bits(value).is_some());
             access.decorators.set(Decorators::NOT_NULL, self.type_of(value).is_non_null);
         }
-        let stored =
-            if access.basic_type == BasicType::Boolean { self.convert(value, BasicType::Boolean) } else { value };
+        // A field's store has the value that a load would give, so that it can take the load's place.
+        let is_narrowed = access.basic_type == BasicType::Boolean || matches!(access.place, Place::Field(..));
+        let stored = if is_narrowed { self.convert(value, access.basic_type) } else { value };
         let inputs: SmallVec<[_; 3]> = place.iter().copied().chain([stored]).collect();
         self.append(Op::Store(access), None, &inputs, None);
         if access.is_plain() {
-            let is_permanent =
-                matches!(access.place, Place::Field(field) if is_new(&self.graph, place[0]) && is_really_final(field));
+            let is_permanent = matches!(access.place, Place::Field(field, _) if is_new(&self.graph, place[0]) && is_really_final(field));
             let loaded = self.convert(stored, access.basic_type);
             self.path.memory.remember(access, place, loaded, is_permanent);
         }

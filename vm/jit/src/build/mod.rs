@@ -12,23 +12,27 @@ mod exceptions;
 mod facts;
 mod instructions;
 mod intrinsics;
+mod loops;
 mod memory;
 mod parse;
+mod raw_access;
 mod scope;
 mod simplify;
 mod types;
+mod values;
 
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 use ibrik_classfile::Kind;
 use ibrik_runtime::compiled::{Bailout, Request};
-use ibrik_runtime::{Global, Method, Thread};
+use ibrik_runtime::{Class, Global, Method, Thread};
 use smallvec::SmallVec;
 
 use self::constants::Constants;
 use self::control::{Dominators, Path};
 use self::facts::Facts;
+use self::loops::Guesses;
 use self::scope::Scope;
 use crate::ir::{Effect, Graph, Inputs, NodeId, Op, StateId};
 use crate::lower::Target;
@@ -37,6 +41,7 @@ pub struct Built {
     pub graph: Graph,
     pub constants: Vec<Global>,
     pub not_overridden: Vec<&'static Method>,
+    pub assumes_no_values: bool,
 }
 
 /// The current path has ended: it has left the method, thrown or deoptimised.
@@ -60,10 +65,23 @@ struct Builder<'a> {
     /// The nodes that compute each function of its inputs.
     functions: HashMap<(Op, Inputs), SmallVec<[NodeId; 1]>>,
     constants: Constants,
+    value_shapes: HashMap<&'static Class, u32>,
+    guesses: &'a mut Guesses,
     not_overridden: Vec<&'static Method>,
+    assumes_no_values: bool,
 }
 
 pub fn build(thread: &Thread, request: &Request, target: &Target) -> Result<Built, Bailout> {
+    let mut guesses = Guesses::default();
+    loop {
+        let built = attempt(thread, request, target, &mut guesses)?;
+        if !guesses.need_another_attempt() {
+            return Ok(built);
+        }
+    }
+}
+
+fn attempt(thread: &Thread, request: &Request, target: &Target, guesses: &mut Guesses) -> Result<Built, Bailout> {
     let scope = Scope::new(thread, request.method, request.loop_header, request.speculates)
         .ok_or(Bailout::Unfit("its code is not sound"))?;
     let mut graph = Graph::default();
@@ -80,7 +98,10 @@ pub fn build(thread: &Thread, request: &Request, target: &Target) -> Result<Buil
         facts: Facts::default(),
         functions: HashMap::new(),
         constants: Constants::default(),
+        value_shapes: HashMap::new(),
+        guesses,
         not_overridden: Vec::new(),
+        assumes_no_values: false,
     };
     builder.foreign_class(request.method.class());
     builder.parse_root();
@@ -88,13 +109,15 @@ pub fn build(thread: &Thread, request: &Request, target: &Target) -> Result<Buil
         graph: builder.graph,
         constants: builder.constants.into_objects(),
         not_overridden: builder.not_overridden,
+        assumes_no_values: builder.assumes_no_values,
     })
 }
 
 impl Builder<'_> {
-    /// Adds a node to the current path, as it is.
+    /// Adds a node to the current path, after a buffer for each virtual input.
     fn append(&mut self, op: Op, kind: Option<Kind>, inputs: &[NodeId], state: Option<StateId>) -> NodeId {
-        let node = self.graph.create(self.path.block, op, kind, inputs, state);
+        let inputs: Inputs = inputs.iter().map(|&input| self.buffer(input)).collect();
+        let node = self.graph.create(self.path.block, op, kind, &inputs, state);
         self.graph[self.path.block].nodes.push(node);
         match op.effect() {
             Effect::None => (),
@@ -114,15 +137,18 @@ impl Builder<'_> {
             return simpler;
         }
         let key = (op, Inputs::from(inputs));
-        let is_available = |node: &&NodeId| self.dominators.dominates(self.graph[**node].block, self.path.block);
-        if let Some(&earlier) =
-            self.functions.get(&key).and_then(|nodes| nodes.iter().rev().take(facts::RECENT).find(is_available))
-        {
+        if let Some(earlier) = self.available(&key) {
             return earlier;
         }
         let node = self.append(op, Some(kind), inputs, None);
         self.functions.entry(key).or_default().push(node);
         node
+    }
+
+    /// An earlier node that computes this function, and whose result is at hand here.
+    fn available(&self, key: &(Op, Inputs)) -> Option<NodeId> {
+        let dominates = |node: &NodeId| self.dominators.dominates(self.graph[*node].block, self.path.block);
+        self.functions.get(key)?.iter().rev().take(facts::RECENT).copied().find(dominates)
     }
 
     fn int(&mut self, value: i32) -> NodeId {

@@ -76,8 +76,9 @@ impl Builder<'_> {
         while let Some(position) = self.scope.ready.pop_first() {
             self.thread.poll();
             let block = self.scope.schedule.order[position as usize];
-            self.start_block(block);
-            let Ended = self.parse_block(block);
+            if self.start_block(block).is_ok() {
+                let Ended = self.parse_block(block);
+            }
         }
     }
 
@@ -101,72 +102,57 @@ impl Builder<'_> {
                 paths.push((self.path.clone(), self.scope.frame.clone()));
                 self.scope.ready.insert(self.scope.schedule.position[block]);
             }
-            Progress::Open(header, phis) => {
-                let header = *header;
-                for &(slot, phi) in phis.iter() {
-                    self.graph[phi].inputs.push(self.scope.frame.slot(slot).expect("the slot is live"));
-                }
+            Progress::Open(header, variables) => {
+                let (header, variables) = (*header, variables.clone());
                 let running = core::mem::replace(&mut self.scope.index, target);
-                let state = self.state(Resume::Execute, 0);
+                self.close_loop(block, header, &variables);
                 self.scope.index = running;
-                self.append(Op::Poll { checks_stack: false }, None, &[], Some(state));
-
-                self.jump(self.path.block, header);
             }
             Progress::Closed => unreachable!("only a loop leads back, and its header stays open"),
         }
         Ended
     }
 
-    fn start_block(&mut self, block: usize) {
+    fn start_block(&mut self, block: usize) -> Flow {
         let Progress::Waiting(mut paths) = core::mem::replace(&mut self.scope.progress[block], Progress::Closed) else {
             unreachable!("a block is ready only while it waits")
         };
         self.scope.index = self.scope.frames.blocks()[block];
-        self.meet(&paths.iter().map(|(path, _)| path).collect::<SmallVec<[_; 4]>>());
         let stored = self.scope.stored_in_loop(block);
         let is_header = stored.is_some() || !self.scope.schedule.is_reducible;
         if paths.len() == 1 && !is_header {
-            self.scope.frame = paths.swap_remove(0).1;
-            return;
+            (self.path, self.scope.frame) = paths.swap_remove(0);
+            return Ok(());
         }
 
         let depth = paths[0].1.stack.len();
         let slots: Vec<_> = self.scope.live_slots(self.scope.index, depth).collect();
+        for &slot in &slots {
+            self.reconcile_slot(&mut paths, slot);
+        }
+        self.meet(&paths.iter().map(|(path, _)| path).collect::<SmallVec<[_; 4]>>());
         self.scope.frame =
             Frame { locals: alloc::vec![None; paths[0].1.locals.len()], stack: alloc::vec![None; depth] };
         for &slot in &slots {
             let values: Option<SmallVec<[_; 4]>> = paths.iter_mut().map(|(_, frame)| *frame.slot(slot)).collect();
             *self.scope.frame.slot(slot) = values.map(|values| self.meet_values(&values));
         }
-        if is_header {
-            // Where cycles have several entries, any block may be reached again, from anywhere and with any values.
-            let stored = stored.filter(|_| self.scope.schedule.is_reducible);
-            self.open_loop(block, &slots, stored.as_deref());
-        }
+        // Where cycles have several entries, any block may be reached again, from anywhere and with any values.
+        let stored = stored.filter(|_| self.scope.schedule.is_reducible);
+        if is_header { self.open_loop(block, &slots, stored.as_deref()) } else { Ok(()) }
     }
 
-    fn open_loop(&mut self, block: usize, slots: &[Slot], stored: Option<&[bool]>) {
-        let from = self.path.block;
-        let header = self.new_block(if stored.is_some() { from } else { self.scope.entry });
-
-        self.graph[header].entry_state = Some(self.state(Resume::Execute, 0));
-        self.jump(from, header);
-        (self.path.block, self.path.guard_state) = (header, None);
-        match stored {
-            Some(_) => self.path.memory.forget_mutable(),
-            None => self.path.memory = Default::default(),
+    fn reconcile_slot(&mut self, paths: &mut [(Path, Frame)], slot: Slot) {
+        if paths.iter_mut().any(|(_, frame)| frame.slot(slot).is_some_and(|value| self.virtual_class(value).is_some()))
+        {
+            let frames: Vec<_> = paths.iter().map(|(_, frame)| frame.clone()).collect();
+            let mut arms: Vec<_> =
+                paths.iter_mut().filter_map(|(path, frame)| Some((path, frame.slot(slot).as_mut()?))).collect();
+            self.reconcile(&mut arms, |this, way, value| {
+                this.scope.frame = frames[way].clone();
+                this.buffer(value)
+            });
         }
-        let mut phis = Vec::new();
-        for &slot in slots {
-            let may_change =
-                !matches!((slot, stored), (Slot::Local(number), Some(stored)) if !stored[usize::from(number)]);
-            if let Some(value) = self.scope.frame.slot(slot).as_mut().filter(|_| may_change) {
-                *value = self.graph.add_phi(header, &[*value]);
-                phis.push((slot, *value));
-            }
-        }
-        self.scope.progress[block] = Progress::Open(header, phis);
     }
 
     /// Sends `path`, if there is one, to the instruction `target`.
@@ -259,6 +245,7 @@ impl Builder<'_> {
         let result = kind.map(|kind| self.scope.peek(kind.slots().into()));
         let result = result
             .map(|value| self.convert(value, if method.narrows_result() { method.result() } else { BasicType::Void }));
+        let result = result.map(|value| if self.scope.caller.is_none() { self.buffer(value) } else { value });
         self.unlock_method();
         if self.scope.caller.is_none() {
             return self.end(Op::Return, result.as_slice(), None);

@@ -3,7 +3,7 @@
 use ibrik_classfile::bytecode::{BinaryOperation, Condition};
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::Scalar;
-use ibrik_runtime::class::offsets;
+use ibrik_runtime::class::{Values, offsets};
 use ibrik_runtime::{Class, arithmetic};
 
 use super::Builder;
@@ -83,6 +83,7 @@ impl Builder<'_> {
                 let class = self.class_constant(first)?;
                 match offset as usize {
                     offsets::COMPONENT => class.component().map_or(0, Class::address).into(),
+                    offsets::VALUES => class.values().bits().into(),
                     offsets::HAS_FINALIZER => class.has_finalizer().into(),
                     _ => return None,
                 }
@@ -192,10 +193,14 @@ impl Builder<'_> {
                     _ => (test, left, right),
                 }
             }
-            // Two mirrors are the same if their classes are.
+            // Two mirrors are the same if their classes are, except that flat arrays share theirs with ordinary ones.
             (Op::Mirror, _) if matches!(test.condition, Condition::Equal | Condition::NotEqual) => {
                 let class = node.inputs[0];
-                match self.mirrored_class(right) {
+                let is_unique = |this: &mut Self, other| {
+                    this.class_constant(other).is_some_and(|other| !other.values().contains(Values::HOLDS_VALUES))
+                        || !this.values_exist()
+                };
+                match self.mirrored_class(right).filter(|&other| is_unique(self, other)) {
                     Some(other) => self.normalize(test, class, other),
                     None => (test, left, right),
                 }

@@ -12,9 +12,9 @@ use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
 
 use hashbrown::HashMap;
-use ibrik_classfile::Kind;
-use ibrik_runtime::Method;
+use ibrik_classfile::{BasicType, Kind};
 use ibrik_runtime::compiled::{Resume, Slot};
+use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
 pub use op::{Access, Effect, Op, Order, Place, Test};
@@ -98,6 +98,12 @@ pub struct State {
     pub values: Vec<(Slot, NodeId)>,
 }
 
+/// The class of a virtual object, and the offset and type of each field that may not be zero.
+pub struct Shape {
+    pub class: &'static Class,
+    pub fields: Vec<(u32, BasicType)>,
+}
+
 /// Keys in rising order, each with the position of its successor.
 pub type SwitchTable = Vec<(i32, u32)>;
 
@@ -107,6 +113,7 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     pub states: Vec<State>,
     pub switches: Vec<SwitchTable>,
+    pub shapes: Vec<Shape>,
     constants: HashMap<(Op, Kind), NodeId>,
 }
 
@@ -196,8 +203,52 @@ impl Graph {
         core::iter::successors(state, |&state| self[state].caller)
     }
 
-    /// The values in a state and in those of its callers, some of them more than once.
+    /// The values, with the fields of each virtual object in its place.
+    pub fn real_values(&self, mut values: impl Iterator<Item = NodeId>) -> impl Iterator<Item = NodeId> {
+        let mut fields = SmallVec::<[NodeId; 8]>::new();
+        core::iter::from_fn(move || {
+            loop {
+                let value = fields.pop().or_else(|| values.next())?;
+                match self[value].op {
+                    Op::Virtual(_) => fields.extend_from_slice(&self[value].inputs),
+                    _ => return Some(value),
+                }
+            }
+        })
+    }
+
+    /// The real values in a state and in those of its callers, some of them more than once.
     pub fn state_values(&self, state: Option<StateId>) -> impl Iterator<Item = NodeId> {
-        self.state_chain(state).flat_map(|state| self[state].values.iter().map(|&(_, value)| value))
+        self.real_values(self.state_chain(state).flat_map(|state| self[state].values.iter().map(|&(_, value)| value)))
+    }
+
+    pub fn zero(&mut self, basic_type: BasicType) -> NodeId {
+        self.constant(basic_type.kind().expect("a field is not void"), 0)
+    }
+
+    pub fn add_shape(&mut self, shape: Shape) -> u32 {
+        self.shapes.push(shape);
+        self.shapes.len() as u32 - 1
+    }
+
+    pub fn virtual_object(&mut self, shape: u32, fields: &[NodeId]) -> NodeId {
+        self.create(Self::ENTRY, Op::Virtual(shape), Some(Kind::Reference), fields, None)
+    }
+
+    /// The shape of a virtual object.
+    pub fn shape(&self, node: NodeId) -> Option<&Shape> {
+        if let Op::Virtual(shape) = self[node].op { Some(&self.shapes[shape as usize]) } else { None }
+    }
+
+    /// What a node becomes by `replacements`, which are by node.
+    pub fn resolve(replacements: &[Option<NodeId>], node: NodeId) -> NodeId {
+        core::iter::successors(Some(node), |node| *replacements.get(node.index())?).last().unwrap_or(node)
+    }
+
+    /// Replaces nodes wherever they are used.
+    pub fn replace(&mut self, replacements: &[Option<NodeId>]) {
+        let inputs = self.nodes.iter_mut().flat_map(|node| &mut node.inputs);
+        let values = self.states.iter_mut().flat_map(|state| &mut state.values).map(|(_, value)| value);
+        inputs.chain(values).for_each(|value| *value = Self::resolve(replacements, *value));
     }
 }

@@ -70,8 +70,10 @@ impl Test {
 /// Which memory an access touches. Two accesses can overlap only if their places are equal or one is raw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    /// Of the first input, which for a static field is the mirror.
-    Field(&'static Field),
+    /// Of the first input, which for a static field is the mirror. With the offset, which may lie within a flat field.
+    Field(&'static Field, u32),
+    /// The leaf at this offset of an element of a flat array of this value type, and an index.
+    Flat(&'static Class, u32),
     /// Of an array with elements of this type, and an index. `Byte` stands for boolean too.
     Element(BasicType),
     /// An object or null, and a long offset.
@@ -81,7 +83,17 @@ pub enum Place {
 impl Place {
     /// The number of inputs that name it.
     pub fn inputs(self) -> usize {
-        if matches!(self, Self::Field(_)) { 1 } else { 2 }
+        if matches!(self, Self::Field(..)) { 1 } else { 2 }
+    }
+
+    /// From the start of the object or of the element.
+    pub fn offset(self) -> u32 {
+        if let Self::Field(_, offset) | Self::Flat(_, offset) = self { offset } else { 0 }
+    }
+
+    /// Whether it is part of a buffered value.
+    pub fn is_immutable(self) -> bool {
+        matches!(self, Self::Field(field, _) if field.class().is_value() && !field.is_static())
     }
 }
 
@@ -95,7 +107,11 @@ pub struct Access {
 
 impl Access {
     pub fn field(field: &'static Field) -> Self {
-        Self { place: Place::Field(field), basic_type: field.basic_type(), decorators: field.decorators() }
+        Self {
+            place: Place::Field(field, field.offset()),
+            basic_type: field.basic_type(),
+            decorators: field.decorators(),
+        }
     }
 
     pub fn element(basic_type: BasicType) -> Self {
@@ -116,6 +132,9 @@ pub enum Op {
     Constant(u64),
     /// The object at this position of the compilation's constants.
     Object(u32),
+    /// An object that is not made, by its position among the graph's shapes; its inputs are its fields. It belongs to
+    /// no block, and in a finished graph only states name it.
+    Virtual(u32),
     Parameter(u16),
     /// One input for each predecessor.
     Phi,
@@ -140,6 +159,8 @@ pub enum Op {
     /// Of two classes; gives 1 or 0.
     IsSubtype,
     IdentityHash,
+    /// `==` for a value and any reference; gives 1 or 0.
+    AreSubstitutable,
     CurrentThread,
     /// The method that a call of the second input reaches in the class that is the first.
     SelectMethod,
@@ -282,7 +303,7 @@ impl Effect {
         match self {
             Self::None => false,
             Self::Writes(written) => written == place,
-            Self::WritesElements => matches!(place, Place::Element(_)),
+            Self::WritesElements => matches!(place, Place::Element(_) | Place::Flat(..)),
             Self::Anything => true,
         }
     }

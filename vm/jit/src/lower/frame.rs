@@ -5,8 +5,9 @@ use alloc::vec::Vec;
 
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::{self, Function, InstBuilder, SourceLoc, StackSlot, StackSlotData, StackSlotKind, Value};
+use hashbrown::HashMap;
 use ibrik_classfile::Kind;
-use ibrik_runtime::compiled::{Bailout, Compilation, Location, OnThrow, Scope, Site};
+use ibrik_runtime::compiled::{Bailout, Compilation, Location, OnThrow, Scope, Site, VirtualObject};
 
 use super::{Lowering, WORD, type_of};
 use crate::ir::{Graph, NodeId, Op, StateId};
@@ -54,11 +55,7 @@ impl FrameLayout {
         }
         let first = layout.stackslots[self.area].offset as i32 - layout.frame_to_fp_offset as i32;
         let offset = |slot: u32| first + (slot * SLOT_SIZE) as i32;
-        let location = |node: NodeId| match graph[node].op {
-            Op::Constant(bits) => Location::Constant(bits),
-            Op::Object(position) => Location::Object(position),
-            _ => Location::Frame(offset(self.slots[node.index()].expect("a value of a state is in the frame"))),
-        };
+        let mut locations = Locations { graph, slots: &self.slots, first, objects: HashMap::new() };
 
         let mut tables = Compilation { code: buffer.data().into(), ..Compilation::default() };
         let mut scopes = vec![None; graph.states.len()];
@@ -73,7 +70,10 @@ impl FrameLayout {
                 graph.state_chain(Some(site.state)).take_while(|state| scopes[state.index()].is_none()).collect();
             for &id in missing.iter().rev() {
                 let (state, start) = (&graph[id], tables.values.len() as u32);
-                tables.values.extend(state.values.iter().map(|&(slot, value)| (slot, location(value))));
+                for &(slot, value) in &state.values {
+                    let location = locations.of(value, &mut tables.objects);
+                    tables.values.push((slot, location));
+                }
                 let (caller, values) =
                     (state.caller.and_then(|caller| scopes[caller.index()]), start..tables.values.len() as u32);
                 scopes[id.index()] = Some(tables.scopes.len() as u32);
@@ -97,6 +97,37 @@ impl FrameLayout {
         tables.values.shrink_to_fit();
         tables.references.shrink_to_fit();
         Ok(tables)
+    }
+}
+
+struct Locations<'a> {
+    graph: &'a Graph,
+    slots: &'a [Option<u32>],
+    /// The offset of the first slot from the frame pointer.
+    first: i32,
+    /// The position of each virtual object that has been described.
+    objects: HashMap<NodeId, u32>,
+}
+
+impl Locations<'_> {
+    fn of(&mut self, node: NodeId, objects: &mut Vec<VirtualObject>) -> Location {
+        let graph = self.graph;
+        match (graph[node].op, graph.shape(node)) {
+            (Op::Constant(bits), _) => Location::Constant(bits),
+            (Op::Object(position), _) => Location::Object(position),
+            (_, None) => Location::Frame(
+                self.first + (self.slots[node.index()].expect("a value of a state is in the frame") * SLOT_SIZE) as i32,
+            ),
+            (_, Some(shape)) => Location::Virtual(self.objects.get(&node).copied().unwrap_or_else(|| {
+                let fields =
+                    shape.fields.iter().zip(&graph[node].inputs).filter(|field| graph.bits(*field.1) != Some(0));
+                let fields = fields
+                    .map(|(&(offset, basic_type), &value)| (offset, basic_type, self.of(value, objects)))
+                    .collect();
+                objects.push(VirtualObject { class: shape.class, fields });
+                *self.objects.entry(node).or_insert(objects.len() as u32 - 1)
+            })),
+        }
     }
 }
 

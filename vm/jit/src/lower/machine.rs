@@ -104,11 +104,33 @@ impl Lowering<'_> {
         self.in_register(old)
     }
 
+    /// An index times a stride. The accesses to one element's leaves follow each other, and share the product.
+    fn scale(&mut self, node: NodeId, index: Operand, stride: usize) -> Operand {
+        let Some(register) = index.register else { return self.constant(index.constant as u64 * stride as u64) };
+        let key = (self.current_block(), node, stride);
+        let product = match self.last_product.filter(|last| last.0 == key) {
+            Some((_, product)) => product,
+            None if stride.is_power_of_two() => self.code.ins().ishl_imm_u(register, i64::from(stride.ilog2())),
+            None => self.code.ins().imul_imm_u(register, stride as i64),
+        };
+        self.last_product = Some((key, product));
+        self.in_register(product)
+    }
+
     /// The base and the offset that the first inputs of an access name.
     fn place(&mut self, access: Access, inputs: &[NodeId]) -> (Operand, Operand) {
         let base = self.operand(inputs[0]);
         let offset = match access.place {
-            Place::Field(field) => self.constant(field.offset().into()),
+            Place::Field(_, offset) => self.constant(offset.into()),
+            Place::Flat(class, offset) => {
+                let shape = class.existing_flat_array_class().expect("there is such an array").shape();
+                let (index, first) =
+                    (self.operand(inputs[1]), self.constant(shape.element_offset(0) as u64 + u64::from(offset)));
+                let (index, stride) =
+                    (self.widen(index, Scalar::I32), shape.element_offset(1) - shape.element_offset(0));
+                let scaled = self.scale(inputs[1], index, stride);
+                self.binary(Operation::Add, scaled, first)
+            }
             Place::Raw => self.operand(inputs[1]),
             Place::Element(element) => {
                 let shift = |element: BasicType| {

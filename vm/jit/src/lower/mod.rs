@@ -81,6 +81,8 @@ struct Lowering<'a> {
     signatures: HashMap<Signature, ir::SigRef>,
     /// The object that was allocated last, if no safepoint has come since.
     fresh: Option<NodeId>,
+    /// The block, index and stride of the latest access to a flat array, and their product.
+    last_product: Option<((ir::Block, NodeId, usize), Value)>,
 }
 
 pub fn lower(
@@ -110,6 +112,7 @@ pub fn lower(
         exits: HashMap::new(),
         signatures: HashMap::new(),
         fresh: None,
+        last_product: None,
     };
     lowering.blocks();
     let frame = lowering.frame;
@@ -229,7 +232,7 @@ impl Lowering<'_> {
     fn node(&mut self, node: NodeId) {
         let op = self.graph[node].op;
         if op.is_safepoint() {
-            self.fresh = None;
+            (self.fresh, self.last_product) = (None, None);
         }
         let register = match op {
             Op::Parameter(number) => {
@@ -246,6 +249,7 @@ impl Lowering<'_> {
             Op::Fence(decorators) => self.fence(decorators),
             Op::ArrayLength
             | Op::IdentityHash
+            | Op::AreSubstitutable
             | Op::TryArrayCopy
             | Op::New(_)
             | Op::NewArray(_)
@@ -263,6 +267,7 @@ impl Lowering<'_> {
             Op::KeepAlive => None,
             Op::Constant(_)
             | Op::Object(_)
+            | Op::Virtual(_)
             | Op::Phi
             | Op::Goto
             | Op::Branch(_)

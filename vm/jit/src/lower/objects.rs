@@ -3,7 +3,8 @@
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
-use ibrik_heap::{ARRAY_LENGTH_OFFSET, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_OFFSET, Shape, array_size, mark};
+use ibrik_heap::{ARRAY_LENGTH_OFFSET, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_OFFSET, Shape, array_base_offset, mark};
+use ibrik_runtime::Class;
 use ibrik_runtime::compiled::{Service, leaves};
 use ibrik_runtime::thread::monitor::{CONTENDED, LOCKED};
 use ibrik_runtime::thread::offsets;
@@ -25,6 +26,10 @@ impl Lowering<'_> {
             Op::TryArrayCopy => {
                 let arguments = self.inputs::<5>(node);
                 self.call_leaf(leaves::try_array_copy as *const (), &arguments, Some(types::I32))
+            }
+            Op::AreSubstitutable => {
+                let arguments = self.inputs::<2>(node);
+                self.call_leaf(leaves::are_substitutable as *const (), &arguments, Some(types::I32))
             }
             Op::IdentityHash => {
                 let ([object], slow) = (self.inputs(node), self.new_block(true));
@@ -61,17 +66,26 @@ impl Lowering<'_> {
 
     fn new_array(&mut self, node: NodeId, shift: Option<u32>) -> Option<Value> {
         let (inputs, [class, length], slow) = (&self.graph[node].inputs, self.inputs(node), self.new_block(true));
-        let size = match (shift, self.graph.bits(inputs[1])) {
-            (Some(shift), Some(length)) => self.word(array_size(shift, length as usize)),
+        // SAFETY: the first input is a class.
+        let shape = self.graph.bits(inputs[0]).and_then(|class| unsafe { Class::at(class as u32) }).map(Class::shape);
+        let size = match (shape, self.graph.bits(inputs[1])) {
+            (Some(shape), Some(length)) => self.word(shape.array_size(length as usize)),
             _ => {
-                let shift = shift.map(|shift| self.int(shift)).unwrap_or_else(|| {
-                    let shape = self.code.ins().uextend(WORD, class);
-                    self.load(types::I8, shape, Shape::ELEMENT_SHIFT_OFFSET)
-                });
                 let count = self.code.ins().uextend(WORD, length);
-                let bytes = self.code.ins().ishl(count, shift);
-                let padded =
-                    self.code.ins().iadd_imm_u(bytes, (ibrik_heap::array_base_offset(0) + OBJECT_ALIGNMENT - 1) as i64);
+                let (bytes, first) = match shape.map(Shape::kind) {
+                    Some(&ibrik_heap::Kind::FlatArray(stride)) => {
+                        (self.code.ins().imul_imm_u(count, i64::from(stride)), array_base_offset(3))
+                    }
+                    _ => {
+                        let shift = shift.map(|shift| self.int(shift)).unwrap_or_else(|| {
+                            let shape = self.code.ins().uextend(WORD, class);
+                            self.load(types::I8, shape, Shape::ELEMENT_SHIFT_OFFSET)
+                        });
+                        // Rounding moves 8-byte elements to where they belong.
+                        (self.code.ins().ishl(count, shift), array_base_offset(0))
+                    }
+                };
+                let padded = self.code.ins().iadd_imm_u(bytes, (first + OBJECT_ALIGNMENT - 1) as i64);
                 self.code.ins().band_imm_s(padded, -(OBJECT_ALIGNMENT as i64))
             }
         };

@@ -39,7 +39,8 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
                     Op::Load(access) => {
                         access.is_plain()
                             && is_independent()
-                            && !effects.iter().any(|effect| effect.may_change(access.place))
+                            && (access.place.is_immutable()
+                                || !effects.iter().any(|effect| effect.may_change(access.place)))
                     }
                     _ => op.is_total() || op.is_function() && is_independent(),
                 };

@@ -2,6 +2,7 @@
 
 mod dead_code;
 mod entry_check;
+mod escape;
 mod frequencies;
 mod hoist;
 mod phis;
@@ -12,9 +13,19 @@ use ibrik_runtime::compiled::Request;
 
 use crate::ir::{BlockId, Graph, Loop, NodeId, Schedule, StateId};
 
+/// Each round frees the objects that only those of the round before held.
+const ESCAPE_ROUNDS: usize = 3;
+
 pub fn optimize(graph: &mut Graph, request: &Request) -> Schedule {
     phis::simplify(graph);
     let schedule = Schedule::of(graph);
+    for _ in 0..ESCAPE_ROUNDS {
+        if !escape::replace_objects(graph, &schedule) {
+            break;
+        }
+        dead_code::remove(graph, &schedule);
+        phis::simplify(graph);
+    }
     frequencies::estimate(graph, &schedule);
     let mut members = alloc::vec![false; graph.blocks.len()];
     let mut for_each_loop = |graph: &mut Graph, pass: &dyn Fn(&mut Graph, &LoopView)| {
@@ -29,6 +40,7 @@ pub fn optimize(graph: &mut Graph, request: &Request) -> Schedule {
     for_each_loop(graph, &hoist::hoist_invariants);
     // An access that has lost its range check must not move any more.
     for_each_loop(graph, &range_checks::predicate);
+    graph.blocks.iter_mut().for_each(|block| block.entry_state = None);
     entry_check::remove_if_leaf(graph, &schedule);
     dead_code::remove(graph, &schedule);
     if threading::thread_branches(graph, &schedule) { Schedule::of(graph) } else { schedule }

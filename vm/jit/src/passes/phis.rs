@@ -7,9 +7,6 @@ use crate::ir::{Graph, NodeId};
 
 pub fn simplify(graph: &mut Graph) {
     let mut replacements: Vec<Option<NodeId>> = vec![None; graph.nodes.len()];
-    let resolve = |replacements: &[Option<NodeId>], node: NodeId| {
-        core::iter::successors(Some(node), |node| replacements[node.index()]).last().unwrap_or(node)
-    };
     let mut rounds = 0;
     loop {
         let mut has_changed = false;
@@ -18,7 +15,7 @@ pub fn simplify(graph: &mut Graph) {
                 let mut values = graph.nodes[phi.index()]
                     .inputs
                     .iter()
-                    .map(|&input| resolve(&replacements, input))
+                    .map(|&input| Graph::resolve(&replacements, input))
                     .filter(|&value| value != phi);
                 let only = values.next().filter(|&first| values.all(|other| other == first));
                 replacements[phi.index()] = only;
@@ -32,8 +29,6 @@ pub fn simplify(graph: &mut Graph) {
         rounds += 1;
     }
     if rounds > 0 {
-        let inputs = graph.nodes.iter_mut().flat_map(|node| &mut node.inputs);
-        let values = graph.states.iter_mut().flat_map(|state| &mut state.values).map(|(_, value)| value);
-        inputs.chain(values).for_each(|value| *value = resolve(&replacements, *value));
+        graph.replace(&replacements);
     }
 }

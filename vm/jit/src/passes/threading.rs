@@ -13,7 +13,7 @@ pub fn thread_branches(graph: &mut Graph, schedule: &Schedule) -> bool {
         let states = graph
             .state_chain(graph[node].state)
             .take_while(|state| !core::mem::replace(&mut is_state_seen[state.index()], true));
-        let values = states.flat_map(|state| graph[state].values.iter().map(|&(_, value)| value));
+        let values = states.flat_map(|state| graph.real_values(graph[state].values.iter().map(|&(_, value)| value)));
         graph[node].inputs.iter().copied().chain(values).for_each(|value| uses[value.index()] += 1);
     }
     let only_tests_phi = |&block: &BlockId| {

@@ -6,38 +6,20 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
-use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, modified_utf8};
-use ibrik_heap::{HEADER_SIZE, Kind, MirrorFields, ReferenceFields, ReferenceRun, Shape, Strength};
-use ibrik_layout::{Contention, InstanceLayout, Parameters, Policy, StaticLayout};
+use ibrik_classfile::{AccessFlags, BasicType, ClassFile, Error, modified_utf8, values};
+use ibrik_heap::{Kind, Shape};
 use spin::Once;
 
 use super::dispatch::VtablePlan;
 use super::initialize::State;
 use super::method::Key;
 use super::{
-    Answers, Class, DISPLAY_DEPTH, Declared, Domain, Dotted, Field, Loader, Method, Module, Storage, offsets,
+    Answers, Class, DISPLAY_DEPTH, Declared, Domain, Dotted, Loader, Method, Module, Storage, Values, offsets,
     package_of,
 };
 use crate::link::{self, Resolved};
 use crate::memory::metadata::{self, Block};
 use crate::{Object, Result, Thread, errors, known, vm};
-
-/// The fields that the runtime adds to classes of the JDK, for its own use.
-fn injected_fields(class: &[u8]) -> &'static [(&'static str, BasicType)] {
-    match class {
-        b"java/lang/Class" => &[
-            ("<class>", BasicType::Int),
-            ("<size>", BasicType::Int),
-            ("<statics>", BasicType::Int),
-            ("<domain>", BasicType::Long),
-        ],
-        b"java/lang/ClassLoader" => &[("<loader>", BasicType::Long), ("<domain>", BasicType::Long)],
-        b"java/lang/Module" => &[("<module>", BasicType::Long)],
-        b"java/lang/invoke/MemberName" => &[("<method>", BasicType::Int), ("<offset>", BasicType::Int)],
-        b"java/lang/StackFrameInfo" => &[("<method>", BasicType::Int), ("<index>", BasicType::Int)],
-        _ => &[],
-    }
-}
 
 /// Unlike `collect`, which cannot know the length of what may fail, it allocates once.
 fn collect_exactly<T, U>(
@@ -93,15 +75,28 @@ impl Loader {
         let file = ClassFile::parse(bytes).map_err(malformed)?;
         let name = file.name().map_err(malformed)?;
         self.check_file(thread, &file, name, definition)?;
-        let (superclass, interfaces) =
-            self.guard_circularity(thread, name, || self.load_supertypes(thread, &file, name))?;
+        let (superclass, interfaces) = self.guard_circularity(thread, name, || {
+            let supertypes = self.load_supertypes(thread, &file, name)?;
+            if !self.is_trusted() {
+                link::beliefs::preload(thread, self, &file, name)?;
+            }
+            Ok(supertypes)
+        })?;
+        let is_value = !self.is_trusted() && values::is_value_class(&file);
+        if is_value {
+            if interfaces.iter().any(|interface| interface.is_subtype_of(known::CLONEABLE.get())) {
+                return Err(malformed(Error::Format("A value class cannot be Cloneable")));
+            }
+            vm().code.note_value_types();
+        }
 
         let lives_alone = definition.hidden.is_some_and(|hidden| !hidden.is_strong);
         let domain = if lives_alone { Domain::new(false, true) } else { self.domain() };
         if lives_alone {
             domain.root(self.object());
         }
-        let outline = Outline { loader: self, domain, name, superclass, interfaces, flags: file.access_flags };
+        let outline =
+            Outline { loader: self, domain, name, superclass, interfaces, flags: file.access_flags, is_value };
         let outcome = outline.build(thread, file, owned, definition).and_then(|class| {
             let outcome = self.complete(thread, class, definition);
             match outcome {
@@ -197,6 +192,7 @@ pub(super) struct Outline {
     pub domain: &'static Domain,
     pub name: &'static [u8],
     pub flags: AccessFlags,
+    pub is_value: bool,
     pub superclass: Option<&'static Class>,
     pub interfaces: Vec<&'static Class>,
 }
@@ -212,7 +208,8 @@ impl Outline {
         let (address, name) = (block.address(), name.map(Vec::into_boxed_slice));
         shape.domain = self.domain.id();
         let mut display = self.superclass.map_or([0; DISPLAY_DEPTH + 1], |parent| parent.display);
-        let is_primary = !self.flags.contains(AccessFlags::INTERFACE) && *shape.kind() != Kind::ReferenceArray;
+        let is_primary = !self.flags.contains(AccessFlags::INTERFACE)
+            && !matches!(shape.kind(), Kind::ReferenceArray | Kind::FlatArray(_));
         let depth = display[..DISPLAY_DEPTH]
             .iter()
             .position(|&entry| entry == 0)
@@ -238,6 +235,8 @@ impl Outline {
             array_class: AtomicU32::new(0),
             has_finalizer: self.superclass.is_some_and(Class::has_finalizer),
             is_hidden: false,
+            states_beliefs: false,
+            values: if self.is_value { Values::IS_VALUE } else { Values::empty() },
             state: AtomicU8::new(State::Initialized as u8),
             basic_type: BasicType::Reference,
             flags: self.flags,
@@ -299,10 +298,10 @@ impl Outline {
         // SAFETY: the block goes to the class.
         let (method_block, methods) = unsafe { Block::with(thread, methods) }?;
         plan.places.iter().rev().for_each(|&(index, position)| methods[position].vtable_index = index);
-        let (fields, layout, statics) = self.lay_out(address, &file).map_err(malformed)?;
-        let (kind, runs) = self.describe_instances(&fields, &layout);
+        let layout = self.lay_out(address, &file).map_err(malformed)?;
+        let (kind, runs) = self.describe_instances(&layout);
         // SAFETY: the box goes to the class.
-        let shape = Shape::instance(kind, layout.size as usize, unsafe { &*core::ptr::from_ref(&*runs) });
+        let shape = Shape::instance(kind, layout.instance.size as usize, unsafe { &*core::ptr::from_ref(&*runs) });
         let finalize =
             Key::new(b"finalize", b"()V").find(&method_hashes, |position| (members[position].1, members[position].2));
         let is_empty =
@@ -316,141 +315,17 @@ impl Outline {
         let module = loader.module_of(package_of(hidden_name.as_deref().unwrap_or(name)));
         let mut class = self.inherit(block, shape, module, hidden_name);
         (class.storage.methods, class.storage.bytes, class.storage.runs) = (Some(method_block), bytes, runs);
-        class.has_finalizer = has_finalizer.unwrap_or(class.has_finalizer);
+        class.has_finalizer = has_finalizer.unwrap_or(class.has_finalizer) && !class.is_value();
+        class.states_beliefs = !loader.is_trusted() && values::beliefs(&file).is_some();
         class.is_hidden = definition.hidden.is_some();
         class.state = AtomicU8::new(State::Loaded as u8);
         class.vtable_length = plan.length;
         let (resolved, nest_host) = (Resolved::new(&file), nest.map_or_else(Once::new, Once::initialized));
-        class.declared = Some(Declared {
-            file,
-            resolved,
-            nest_host,
-            failure: Once::new(),
-            fields,
-            methods,
-            method_hashes,
-            layout,
-            statics,
-        });
+        class.declared =
+            Some(Declared { file, resolved, nest_host, failure: Once::new(), methods, method_hashes, layout });
         let own = plan.places.iter().map(|&(index, position)| (index, &class.methods()[position])).collect::<Vec<_>>();
         // SAFETY: the block was reserved for this vtable.
         Ok(unsafe { class.place(&own) })
-    }
-
-    fn lay_out(
-        &self,
-        class: u32,
-        file: &ClassFile<'static>,
-    ) -> core::result::Result<(Box<[Field]>, InstanceLayout, StaticLayout), Error> {
-        let (pool, options) = (&file.pool, &vm().options);
-        let mut fields = Vec::with_capacity(file.fields().len());
-        for member in file.fields() {
-            let (name, basic_type) = (member.name(pool)?, FieldType::parse(member.descriptor(pool)?)?.basic_type);
-            fields.push(Field {
-                class,
-                offset: 0,
-                flags: member.access_flags(),
-                basic_type,
-                name,
-                member: Some(member),
-            });
-        }
-        for &(name, basic_type) in injected_fields(self.name).iter().filter(|_| self.loader.is_boot()) {
-            fields.push(Field {
-                class,
-                offset: 0,
-                flags: AccessFlags::PRIVATE,
-                basic_type,
-                name: name.as_bytes(),
-                member: None,
-            });
-        }
-
-        let honours_contention = self.loader.is_trusted() || !options.restrict_contended;
-        let contention = |attributes: Option<Attributes<'static>>| {
-            let mut annotations =
-                attributes.filter(|_| honours_contention).into_iter().flat_map(|all| all.annotations(pool));
-            match annotations.find(|found| found.descriptor == b"Ljdk/internal/vm/annotation/Contended;") {
-                Some(found) => found.string_value.map_or(Contention::Alone, Contention::Group),
-                None => Contention::None,
-            }
-        };
-        let describe = |field: &Field| ibrik_layout::Field {
-            storage: field
-                .basic_type
-                .primitive_size()
-                .map_or(ibrik_layout::Storage::Reference, ibrik_layout::Storage::Primitive),
-            contention: contention(field.member.map(|member| member.attributes())),
-        };
-        let parameters = Parameters {
-            header_size: HEADER_SIZE as u32,
-            reference_size: vm().heap.barriers().reference_width().bytes() as u32,
-            contended_padding: options.contended_padding_width,
-            policy: Policy::select(options.use_new_field_layout, options.use_empty_slots_in_supers),
-        };
-        let root = InstanceLayout::root(&parameters);
-        let inherited = self.superclass.map_or(&root, |parent| &parent.declared().layout);
-        let own: Vec<_> = fields.iter().filter(|field| !field.is_static()).map(describe).collect();
-        let is_contended = contention(Some(file.attributes())) != Contention::None;
-        let (mut layout, offsets) = ibrik_layout::lay_out_instance(&parameters, inherited, &own, is_contended);
-        fields
-            .iter_mut()
-            .filter(|field| !field.is_static())
-            .zip(offsets)
-            .for_each(|(field, offset)| field.offset = offset);
-
-        let statics: Vec<_> = fields.iter().filter(|field| field.is_static()).map(describe).collect();
-        if statics.iter().any(|field| field.contention != Contention::None) {
-            layout.note_contended_static();
-        }
-        // The few classes that come before `Class` have no statics.
-        let base = known::CLASS.loaded().map_or(layout.size, |mirror| mirror.shape.instance_size() as u32);
-        let storage: Vec<_> = statics.iter().map(|field| field.storage).collect();
-        let (statics, offsets) = ibrik_layout::lay_out_statics(&parameters, base, &storage);
-        fields
-            .iter_mut()
-            .filter(|field| field.is_static())
-            .zip(offsets)
-            .for_each(|(field, offset)| field.offset = offset);
-        Ok((fields.into(), layout, statics))
-    }
-
-    /// What the collector needs to know of the instances.
-    fn describe_instances(&self, fields: &[Field], layout: &InstanceLayout) -> (Kind, Box<[ReferenceRun]>) {
-        let offset = |fields: &[Field], name: &str| {
-            fields.iter().find(|field| field.name == name.as_bytes()).expect("the JDK declares the field").offset
-        };
-        let reference = |strength| {
-            let [referent, discovered, next] =
-                ["referent", "discovered", "next"].map(|name| offset(known::REFERENCE.get().fields(), name));
-            Kind::Reference(strength, ReferenceFields { referent, discovered, next })
-        };
-        let kind = match if self.loader.is_boot() { self.name } else { b"" } {
-            b"java/lang/Class" => Kind::Mirror(MirrorFields {
-                size: offset(fields, "<size>"),
-                static_reference_count: offset(fields, "<statics>"),
-                static_references: layout.size,
-                domain: offset(fields, "<domain>"),
-            }),
-            b"java/lang/ClassLoader" => Kind::ClassLoader(offset(fields, "<domain>")),
-            b"java/lang/ref/SoftReference" => reference(Strength::Soft),
-            b"java/lang/ref/WeakReference" => reference(Strength::Weak),
-            b"java/lang/ref/FinalReference" => reference(Strength::Final),
-            b"java/lang/ref/PhantomReference" => reference(Strength::Phantom),
-            _ => self.superclass.map_or(Kind::Instance, |parent| *parent.shape.kind()),
-        };
-        let width = vm().heap.barriers().reference_width().bytes() as u32;
-        let is_special = |offset| matches!(kind, Kind::Reference(_, fields) if [fields.referent, fields.discovered].contains(&offset));
-        let mut runs: Vec<ReferenceRun> = Vec::new();
-        let slots =
-            layout.references.iter().flat_map(|run| (0..run.count).map(move |index| run.offset + index * width));
-        for offset in slots.filter(|&offset| !is_special(offset)) {
-            match runs.last_mut() {
-                Some(run) if run.offset + run.count * width == offset => run.count += 1,
-                _ => runs.push(ReferenceRun { offset, count: 1 }),
-            }
-        }
-        (kind, runs.into())
     }
 }
 

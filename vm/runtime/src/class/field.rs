@@ -1,5 +1,7 @@
 //! Fields, and their values.
 
+use core::sync::atomic::{AtomicU32, Ordering};
+
 use ibrik_classfile::{AccessFlags, BasicType, Member};
 use ibrik_heap::Decorators;
 
@@ -8,7 +10,20 @@ use crate::memory::metadata;
 use crate::object::access;
 use crate::{Argument, Object, Thread, Value, vm};
 
+/// What a field of a reference type holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Container {
+    Nullable,
+    /// A reference to a value, where null stands for the default.
+    NullFree,
+    /// The payload of a value.
+    Flat,
+}
+
 pub struct Field {
+    pub(super) container: Container,
+    /// The type of a null-free field, from when its class is linked at the latest. That publishes it, so it is relaxed.
+    pub(super) value_class: AtomicU32,
     pub(super) class: u32,
     pub(super) offset: u32,
     pub(super) flags: AccessFlags,
@@ -59,10 +74,35 @@ impl Field {
         self.offset
     }
 
-    /// Whether the field is final even for reflection: it is static, or of a record or a hidden class.
+    #[inline]
+    pub fn is_null_free(&self) -> bool {
+        self.container != Container::Nullable
+    }
+
+    pub(super) fn value_class_address(&self) -> u32 {
+        self.value_class.load(Ordering::Relaxed)
+    }
+
+    /// The type of a null-free field.
+    pub fn value_class(&self) -> Option<&'static Class> {
+        // SAFETY: it is 0 or was set from a class.
+        unsafe { Class::at(self.value_class_address()) }
+    }
+
+    pub(crate) fn set_value_class(&self, class: &Class) {
+        self.value_class.store(class.address(), Ordering::Relaxed);
+    }
+
+    /// The type of a field that holds a value's payload in place.
+    pub fn flat_class(&self) -> Option<&'static Class> {
+        (self.container == Container::Flat).then(|| self.value_class())?
+    }
+
+    /// Whether the field is final even for reflection: it is static, or of a record, a value or a hidden class.
     pub fn is_trusted_final(&self) -> bool {
         let class = self.class();
-        self.flags.contains(AccessFlags::FINAL) && (self.is_static() || class.is_hidden() || class.is_record())
+        self.flags.contains(AccessFlags::FINAL)
+            && (self.is_static() || class.is_hidden() || class.is_record() || class.is_value())
     }
 
     /// Whether the JDK promises that the field, and the elements of an array in it, change only from zero.
@@ -78,7 +118,7 @@ impl Field {
     }
 
     #[inline]
-    fn place(&self, holder: &Object) -> (u64, u64) {
+    pub(crate) fn place(&self, holder: &Object) -> (u64, u64) {
         let class = self.class();
         let holds = if self.is_static() { holder.is(class.mirror()) } else { holder.is_instance_of(class) };
         assert!(holds, "{} has no field of {class}", holder.class());
@@ -87,6 +127,7 @@ impl Field {
 
     #[inline]
     pub(crate) fn load(&self, holder: &Object) -> u64 {
+        assert!(self.container != Container::Flat);
         let (base, offset) = self.place(holder);
         // SAFETY: the holder has this field.
         unsafe { access::load(vm().heap.barriers(), self.basic_type, self.decorators(), base, offset) }
@@ -100,11 +141,12 @@ impl Field {
 
     #[inline]
     pub(crate) fn store_with(&self, decorators: Decorators, holder: &Object, slot: u64) {
+        assert!(self.container != Container::Flat);
         // SAFETY: the holder has this field.
         unsafe { access::store(vm().heap.barriers(), self.basic_type, decorators, self.place(holder), slot) }
     }
 
-    /// The holder of a static field is the class's mirror.
+    /// The holder of a static field is the class's mirror. For a null-free field see [`Field::get_object`].
     pub fn get(&self, thread: &Thread, holder: &Object) -> Value {
         // SAFETY: the slot has the field's type.
         unsafe { Value::from_slot(thread, self.basic_type, self.load(holder)) }

@@ -46,6 +46,7 @@ impl Class {
             thread.check_stack()?;
             self.superclass.iter().chain(self.direct_interfaces()).try_for_each(|supertype| supertype.link(thread))?;
             if !self.is_trusted() {
+                self.check_declarations(thread)?;
                 link::verify::verify(thread, self)?;
                 link::constraints::check_overrides(thread, self)?;
             }
@@ -85,6 +86,8 @@ impl Class {
             self.superclass.map_or(Ok(()), |parent| parent.initialize(thread))?;
             self.initialize_interfaces(thread)?;
         }
+        // Their default values are there to be seen from now on.
+        self.fields().iter().filter_map(|field| field.value_class()).try_for_each(|class| class.initialize(thread))?;
         let is_old = self.declared().file.version.major < 51;
         match self.declared_method(b"<clinit>", b"()V").filter(|method| method.is_static() || is_old) {
             Some(initializer) => thread.call_exactly(initializer, &[]).map(drop),

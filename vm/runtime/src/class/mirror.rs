@@ -14,6 +14,7 @@ pub static MIRRORED_CLASS: KnownField<i32> = KnownField::new(&known::CLASS, "<cl
 static SIZE: KnownField<i32> = KnownField::new(&known::CLASS, "<size>");
 static STATIC_REFERENCES: KnownField<i32> = KnownField::new(&known::CLASS, "<statics>");
 static DOMAIN: KnownField<i64> = KnownField::new(&known::CLASS, "<domain>");
+static FLAT_STATICS: KnownField<i64> = KnownField::new(&known::CLASS, "<flat>");
 static LOADER: KnownField<Reference> = KnownField::new(&known::CLASS, "classLoader");
 static MODULE: KnownField<Reference> = KnownField::new(&known::CLASS, "module");
 static COMPONENT: KnownField<Reference> = KnownField::new(&known::CLASS, "componentType");
@@ -63,7 +64,7 @@ impl Class {
         class_data: Option<&Object>,
     ) -> Result<()> {
         let shape = known::CLASS.get().shape();
-        let statics = self.declared.as_ref().map(|declared| &declared.statics);
+        let statics = self.declared.as_ref().map(|declared| &declared.layout.statics);
         let size = statics.map_or(0, |statics| statics.size as usize).max(shape.instance_size());
         let address = thread.allocate_bytes(size)?;
         // SAFETY: the memory is new, and the size and the count are set before the next safepoint.
@@ -72,6 +73,8 @@ impl Class {
         STATIC_REFERENCES.set(&mirror, statics.map_or(0, |statics| statics.references.count as i32));
         MIRRORED_CLASS.set(&mirror, self.address() as i32);
         DOMAIN.set(&mirror, self.domain.id().map_or(0, |id| id.get() as i64));
+        let flat = self.declared.as_ref().map(|declared| &declared.layout.flat_statics).filter(|runs| !runs.is_empty());
+        FLAT_STATICS.set(&mirror, flat.map_or(0, |runs| core::ptr::from_ref(runs) as i64));
         LOADER.set(&mirror, self.loader.object());
         COMPONENT.set(&mirror, self.component().map(Self::mirror));
         MODIFIERS.set(&mirror, self.modifiers().bits());

@@ -7,6 +7,7 @@ mod dispatch;
 mod domain;
 mod field;
 mod initialize;
+mod layout;
 mod loader;
 mod method;
 mod mirror;
@@ -19,7 +20,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32};
 
 use ibrik_classfile::{AccessFlags, BasicType, ClassFile, ConstantPool, modified_utf8};
 use ibrik_heap::{ObjectRef, ReferenceRun, Shape};
-use ibrik_layout::{InstanceLayout, StaticLayout};
+
 use ibrik_platform::Region;
 use spin::Once;
 
@@ -28,6 +29,7 @@ pub use define::{Definition, Hidden};
 pub use domain::Domain;
 pub(crate) use domain::Domains;
 pub use field::Field;
+pub use layout::{Leaf, ValueLayout};
 pub use loader::Loader;
 pub(crate) use method::Key as MethodKey;
 pub use method::{Described, Method, Traits, source_name};
@@ -53,11 +55,25 @@ pub mod offsets {
     pub const COMPONENT: usize = offset_of!(Class, component);
     pub const ARRAY_CLASS: usize = offset_of!(Class, array_class);
     pub const HAS_FINALIZER: usize = offset_of!(Class, has_finalizer);
+    pub const VALUES: usize = offset_of!(Class, values);
     pub const ANSWERS: usize = offset_of!(Class, answers);
     /// The address of the root that holds the mirror.
     pub const MIRROR_ROOT: usize = offset_of!(Class, mirror);
     /// The 32-bit addresses of the virtual methods follow the class.
     pub const VTABLE: usize = size_of::<Class>();
+}
+
+bitflags::bitflags! {
+/// What a class has to do with value types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Values: u8 {
+const IS_VALUE = 1;
+/// An array class of any dimension whose element is a value type.
+const HOLDS_VALUES = 1 << 1;
+/// The class of null-free arrays. To Java it is the same as that of the other arrays of its component.
+const IS_FLAT = 1 << 2;
+}
 }
 
 /// A class, interface, array class or primitive type. It lies below 4 GiB, with its vtable behind it.
@@ -74,7 +90,10 @@ pub struct Class {
     /// Published with release, once made.
     array_class: AtomicU32,
     has_finalizer: bool,
+    values: Values,
     is_hidden: bool,
+    /// Whether its class file lists the classes that it takes for value types.
+    states_beliefs: bool,
     /// Advanced with release and read with acquire, which publishes the static fields.
     state: AtomicU8,
     basic_type: BasicType,
@@ -113,12 +132,11 @@ pub(crate) struct Declared {
     pub nest_host: Once<&'static Class>,
     /// Why its initialisation has failed.
     failure: Once<&'static Root>,
-    fields: Box<[Field]>,
+
     methods: &'static [Method],
     /// The hash of each method's name and descriptor, side by side so that a search reads little memory.
     method_hashes: Box<[u32]>,
-    layout: InstanceLayout,
-    statics: StaticLayout,
+    layout: layout::Layout,
 }
 
 impl Class {
@@ -264,7 +282,41 @@ impl Class {
 
     /// Whether every instance of this type has exactly this class.
     pub fn is_leaf(&self) -> bool {
-        self.element().flags.contains(AccessFlags::FINAL)
+        self.element().flags.contains(AccessFlags::FINAL) && !self.component().is_some_and(Self::is_value)
+    }
+
+    pub fn values(&self) -> Values {
+        self.values
+    }
+
+    #[inline(always)]
+    pub fn is_value(&self) -> bool {
+        self.values.contains(Values::IS_VALUE)
+    }
+
+    #[inline(always)]
+    pub fn is_flat_array(&self) -> bool {
+        self.values.contains(Values::IS_FLAT)
+    }
+
+    /// Whether an instance may be a value.
+    pub fn admits_values(&self) -> bool {
+        self.is_value()
+            || self.is_interface()
+            || self.loader.is_boot() && matches!(self.name, b"java/lang/Object" | b"java/lang/Record")
+    }
+
+    pub fn states_beliefs(&self) -> bool {
+        self.states_beliefs
+    }
+
+    pub fn value_layout(&self) -> Option<&ValueLayout> {
+        self.declared.as_ref()?.layout.value.as_deref()
+    }
+
+    /// What a value of this class consists of; nothing for any other class.
+    pub fn leaves(&self) -> &[Leaf] {
+        self.value_layout().map_or(&[], |layout| &layout.leaves)
     }
 
     /// Whether the class is the JDK's own, so that it is not verified and its internal annotations count.
@@ -309,7 +361,7 @@ impl Class {
 
     /// The fields that the class declares, and then those that the runtime adds.
     pub fn fields(&self) -> &[Field] {
-        self.declared.as_ref().map_or(&[], |declared| &declared.fields)
+        self.declared.as_ref().map_or(&[], |declared| &declared.layout.fields)
     }
 
     pub fn methods(&self) -> &'static [Method] {

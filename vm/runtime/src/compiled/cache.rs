@@ -23,6 +23,8 @@ pub(crate) struct CodeCache {
     state: Mutex<State>,
     /// The roots of all code, and of what is being compiled.
     pub constants: Mutex<RootPool>,
+    /// Set under the lock, before the first value type is published, so reading it is relaxed.
+    has_value_types: AtomicBool,
 }
 
 struct State {
@@ -48,7 +50,11 @@ impl CodeCache {
             dependents: HashMap::new(),
             free: FreeRanges::new(CODE),
         };
-        Self { state: Mutex::new(state), constants: Mutex::new(RootPool::new()) }
+        Self {
+            state: Mutex::new(state),
+            constants: Mutex::new(RootPool::new()),
+            has_value_types: AtomicBool::new(false),
+        }
     }
 
     pub fn usage(&self) -> Usage {
@@ -65,7 +71,9 @@ impl CodeCache {
         publish: impl FnOnce(&Arc<Code>),
     ) -> Result<(), InstallError> {
         let mut state = self.state.lock();
-        if tables.not_overridden.iter().any(|method| method.is_overridden()) {
+        if tables.not_overridden.iter().any(|method| method.is_overridden())
+            || tables.assumes_no_values && self.has_value_types()
+        {
             return Err(InstallError::Outdated);
         }
         let bytes = core::mem::take(&mut tables.code);
@@ -116,20 +124,44 @@ impl CodeCache {
             method.is_overridden.store(true, Ordering::Relaxed);
             state.dependents.remove(&method.address()).iter().flatten().filter_map(Weak::upgrade).collect()
         };
+        self.invalidate(&outdated, format_args!("an override of {method:?}"));
+    }
+
+    #[inline(always)]
+    pub fn has_value_types(&self) -> bool {
+        self.has_value_types.load(Ordering::Relaxed)
+    }
+
+    /// Takes every frame out of the code that has assumed that there are no value types.
+    pub fn note_value_types(&self) {
+        let outdated: Vec<_> = {
+            let state = self.state.lock();
+            let is_news = !self.has_value_types.swap(true, Ordering::Relaxed);
+            state
+                .installed
+                .iter()
+                .take_while(|_| is_news)
+                .filter(|code| code.tables.assumes_no_values)
+                .cloned()
+                .collect()
+        };
+        self.invalidate(&outdated, format_args!("the first value type"));
+    }
+
+    fn invalidate(&self, outdated: &[Arc<Code>], cause: core::fmt::Arguments) {
         if outdated.is_empty() {
             return;
         }
+        let starts: HashSet<_> = outdated.iter().map(|code| code.region.start).collect();
         vm().platform.scheduler().stop_the_world(&mut || {
             for code in outdated.iter().filter(|code| self.retire(code)) {
-                code.request.log(format_args!("invalidated by an override of {method:?}"));
+                code.request.log(format_args!("invalidated by {cause}"));
             }
             vm().threads.for_each(|thread| {
-                for frame in thread
+                thread
                     .compiled_frames()
-                    .filter(|frame| outdated.iter().any(|code| code.region == frame.code.region))
-                {
-                    frame.redirect(thread);
-                }
+                    .filter(|frame| starts.contains(&frame.code.region.start))
+                    .for_each(|frame| frame.redirect(thread));
             });
         });
     }

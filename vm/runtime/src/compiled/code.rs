@@ -1,5 +1,6 @@
 //! A method's machine code, and the tables that describe its frames.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::sync::atomic::AtomicBool;
@@ -8,7 +9,7 @@ use ibrik_classfile::BasicType;
 use ibrik_platform::Region;
 
 use super::Request;
-use crate::{Global, Method};
+use crate::{Class, Global, Method};
 
 /// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,10 +20,19 @@ pub enum Location {
     Constant(u64),
     /// It is the object at this position of [`Compilation::constants`].
     Object(u32),
+    /// It is the one at this position of [`Compilation::objects`].
+    Virtual(u32),
+}
+
+/// An object that compiled code has not made.
+pub struct VirtualObject {
+    pub class: &'static Class,
+    /// The offset, type and value of each field that is not zero. They never lead back to the object.
+    pub fields: Box<[(u32, BasicType, Location)]>,
 }
 
 /// A place in an interpreted frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     Local(u16),
     Stack(u16),
@@ -84,6 +94,7 @@ pub struct Compilation {
     pub sites: Vec<Site>,
     pub scopes: Vec<Scope>,
     pub values: Vec<(Slot, Location)>,
+    pub objects: Vec<VirtualObject>,
     /// Offsets from the frame pointer.
     pub references: Vec<i32>,
     /// The objects whose roots the code loads from, and the mirrors through which all its classes are alive. When one
@@ -91,6 +102,8 @@ pub struct Compilation {
     pub constants: Vec<Global>,
     /// The code is valid only while no class overrides these methods.
     pub not_overridden: Vec<&'static Method>,
+    /// The code is valid only until the first value type is loaded.
+    pub assumes_no_values: bool,
 }
 
 /// Installed code.

@@ -1,14 +1,18 @@
 //! Deoptimisation: a compiled frame becomes one interpreted frame for each method that was inlined at its site. The
 //! interpreter finishes those, and its result is returned from the compiled frame.
 
+use alloc::collections::BTreeMap;
+
 use ibrik_classfile::BasicType;
+use ibrik_heap::Decorators;
 use smallvec::SmallVec;
 
 use super::calls::{Leave, Registers, call_out, leave};
 use super::code::{Location, Resume, Scope, Slot};
 use super::{Cause, CompiledFrame, CompiledFrames};
 use crate::interpreter::{self, Frame, Routine};
-use crate::{Object, Result, Thread, Thrown, Value};
+use crate::object::access;
+use crate::{Local, Object, Result, Thread, Thrown, Value, vm};
 
 /// Under `-XX:+DeoptimizeALot`, at most so many guards pass before one fails, and about one call into the interpreter
 /// in `STRESS_CALLS` takes the frames that wait for it out of compiled code.
@@ -75,10 +79,19 @@ unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome
         .fold(thread.free_slots().cast_const(), |start, scope| Frame::end(routine_of(scope), start.cast_mut()));
     // SAFETY: the caller's promise; the room for the frames is reserved before they are built.
     unsafe {
-        call_out(thread, stub, || thread.force_interpreter_stack(end));
+        let mut values = Values { frame, objects: BTreeMap::new() };
+        let made = call_out(thread, stub, || {
+            thread.force_interpreter_stack(end);
+            scopes
+                .iter()
+                .flat_map(|scope| values_of(frame, scope))
+                .try_for_each(|&(_, location)| values.make(thread, location))
+        });
+        // Without memory for them the objects are null, and the frames start by throwing.
+        let outcome = made.and(outcome);
         thread.redirected.borrow_mut().remove(&frame.pointer);
-        let rebuild = || {
-            scopes.iter().rev().for_each(|scope| push_frame(thread, frame, scope));
+        let rebuild = move || {
+            scopes.iter().rev().for_each(|scope| push_frame(thread, &values, scope));
             resume(thread, scopes[0].resume, outcome)
         };
         if frame.code.request.loop_header.is_some() {
@@ -94,10 +107,53 @@ unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome
     }
 }
 
+fn values_of(frame: CompiledFrame, scope: &Scope) -> &'static [(Slot, Location)] {
+    &frame.code.tables.values[scope.values.start as usize..scope.values.end as usize]
+}
+
+/// The values of a compiled frame.
+struct Values {
+    frame: CompiledFrame,
+    /// The virtual objects that have been made.
+    objects: BTreeMap<u32, Local>,
+}
+
+impl Values {
+    fn read(&self, location: Location) -> u64 {
+        match location {
+            // SAFETY: the frame is live, and the compiler has named one of its slots.
+            Location::Frame(offset) => unsafe { *self.frame.slot(offset) },
+            Location::Constant(bits) => bits,
+            Location::Object(position) => Object::word(Some(&self.frame.code.tables.constants[position as usize])),
+            Location::Virtual(position) => Object::word(self.objects.get(&position).map(|object| &**object)),
+        }
+    }
+
+    /// Makes the object at `location` if it is virtual, and first those that it refers to.
+    fn make(&mut self, thread: &Thread, location: Location) -> Result<()> {
+        if let Location::Virtual(position) = location
+            && !self.objects.contains_key(&position)
+        {
+            let described = &self.frame.code.tables.objects[position as usize];
+            described.fields.iter().try_for_each(|field| self.make(thread, field.2))?;
+            let object = thread.allocate_instance(described.class)?;
+            for &(offset, basic_type, location) in &described.fields {
+                let place = (object.address() as u64, offset.into());
+                // SAFETY: the compiler has taken the field and its value from a store into such an object.
+                unsafe {
+                    access::store(vm().heap.barriers(), basic_type, Decorators::PLAIN, place, self.read(location))
+                };
+            }
+            self.objects.insert(position, Local::new(thread, object));
+        }
+        Ok(())
+    }
+}
+
 /// # Safety
 /// The scope is one of the frame's, and the interpreter's stack has room.
-unsafe fn push_frame(thread: &Thread, compiled: CompiledFrame, scope: &Scope) {
-    let (routine, tables) = (routine_of(scope), &compiled.code.tables);
+unsafe fn push_frame(thread: &Thread, values: &Values, scope: &Scope) {
+    let routine = routine_of(scope);
     // SAFETY: the caller's promise; a scope names only slots of its method's frame.
     unsafe {
         let locals = thread.free_slots();
@@ -107,17 +163,13 @@ unsafe fn push_frame(thread: &Thread, compiled: CompiledFrame, scope: &Scope) {
         Frame::stack(frame).write_bytes(0, scope.stack_depth.into());
         ((*frame).pc, (*frame).sp) =
             (&routine.ops[scope.index as usize], Frame::stack(frame).add(scope.stack_depth.into()));
-        for &(slot, location) in &tables.values[scope.values.start as usize..scope.values.end as usize] {
+        for &(slot, location) in values_of(values.frame, scope) {
             let place = match slot {
                 Slot::Local(number) => locals.add(number.into()),
                 Slot::Stack(depth) => Frame::stack(frame).add(depth.into()),
                 Slot::Monitor => &raw mut (*frame).monitor,
             };
-            *place = match location {
-                Location::Frame(offset) => *compiled.slot(offset),
-                Location::Constant(bits) => bits,
-                Location::Object(position) => Object::word(Some(&tables.constants[position as usize])),
-            };
+            *place = values.read(location);
         }
     }
 }

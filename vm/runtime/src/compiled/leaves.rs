@@ -17,3 +17,11 @@ pub unsafe extern "C" fn try_array_copy(
 ) -> i32 {
     array::try_copy(source, from, destination, to, length).into()
 }
+
+/// Java's `==` for a value and any reference. Gives 1 or 0.
+///
+/// # Safety
+/// The references are valid.
+pub unsafe extern "C" fn are_substitutable(first: ObjectRef, second: Option<ObjectRef>) -> i32 {
+    second.is_some_and(|second| crate::object::value_types::are_substitutable(first, second)).into()
+}

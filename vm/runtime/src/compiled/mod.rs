@@ -29,7 +29,7 @@ pub use broker::{Bailout, Compiler, Request};
 pub(crate) use cache::CodeCache;
 pub(crate) use calls::{call, interpreter_entry};
 pub use calls::{frame_offsets, preserving_service_entry, service_entry};
-pub use code::{Compilation, Location, OnThrow, Resume, Scope, Site, Slot};
+pub use code::{Compilation, Location, OnThrow, Resume, Scope, Site, Slot, VirtualObject};
 pub(crate) use frames::{CompiledFrame, CompiledFrames};
 pub use services::{Cause, Fault, Service};
 pub(crate) use tiering::{LoopOutcome, Tiering, note_hot_call, note_hot_loop};

@@ -20,7 +20,7 @@ pub enum Service {
     New,
     /// Takes an array class and a length.
     NewArray,
-    /// Takes an array class and an `int[]` of lengths.
+    /// Takes an array class, an `int[]` of lengths, and whether arrays of values are to be flat.
     NewMultiArray,
     /// Takes an object.
     MonitorEnter,
@@ -32,6 +32,10 @@ pub enum Service {
     IdentityHash,
     /// Takes a class and a method, and gives the method that a call reaches.
     Select,
+    /// Takes an array of references or values and an index within it, and gives the element.
+    LoadElement,
+    /// Takes such an array and index, and what to store there.
+    StoreElement,
     /// Takes a class, and gives 0 if this thread is still initialising it.
     Initialize,
     /// Takes a [`Fault`] and its two details, and throws.
@@ -101,7 +105,7 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
             Service::NewArray => thread.allocate_array(class(1), int(2))?.address() as u64,
             Service::NewMultiArray => {
                 debug_assert_eq!(object(2)?.class().component(), Some(Class::primitive(BasicType::Int)));
-                Object::word(Some(&*thread.new_multi_array(class(1), &object(2)?.to_vec())?))
+                Object::word(Some(&*thread.new_nested_arrays(class(1), &object(2)?.to_vec(), int(3) != 0)?))
             }
             Service::MonitorEnter => {
                 monitor::enter(thread, &*object(1)?);
@@ -112,6 +116,11 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
             Service::IdentityHash => object(1)?.identity_hash(thread) as u64,
             Service::Select => class(1).select(thread, widen(int(2) as u32))?.address().into(),
             Service::Initialize => class(1).initialize(thread).map(|()| class(1).is_initialized().into())?,
+            Service::LoadElement => Object::word(object(1)?.load_element(thread, int(2) as usize)?.as_deref()),
+            Service::StoreElement => {
+                let element = Local::from_word(thread, registers.integer(3));
+                object(1)?.store_element(thread, int(2) as usize, element.as_deref()).map(|()| 0)?
+            }
             Service::Throw => return Err(thread.throw(&*object(1)?)),
             Service::Fault => {
                 return Err(match core::mem::transmute::<u32, Fault>(int(1) as u32) {

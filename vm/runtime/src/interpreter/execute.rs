@@ -9,11 +9,11 @@ use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, ObjectRef, array_base_offset};
 use smallvec::SmallVec;
 
-use super::Frame;
 use super::calls::{Admission, admit, begin};
 use super::op::{Code, OpCell, Symbolic};
-use super::profile::{self, Pair, TypeSite};
+use super::profile::{self, ArrayProfile, Pair, TypeSite};
 use super::quicken::quicken;
+use super::{Frame, values};
 use crate::compiled::{self, LoopOutcome};
 use crate::link::handles::Adapter;
 use crate::memory::metadata::widen;
@@ -203,6 +203,21 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                     &*sites.add(op.a().into())
                 };
             }
+            /// Whether the array at `$depth` is flat. Once that can be, the profile hears of every array.
+            macro_rules! is_flat {
+                ($depth:expr) => {
+                    vm().has_value_types() && {
+                        let class = Class::of(object!(top!($depth)));
+                        ArrayProfile::record(counters!(), class);
+                        class.is_flat_array()
+                    }
+                };
+            }
+            macro_rules! are_same {
+                () => {
+                    top!(2) == top!(1) || vm().has_value_types() && values::are_substitutable(sp)
+                };
+            }
             macro_rules! type_site {
                 () => {
                     &*sites.add(op.a().into()).cast::<TypeSite>()
@@ -349,6 +364,11 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             Code::ShortArrayLoad => array_load!(BasicType::Short),
                             Code::IntArrayLoad => array_load!(BasicType::Int),
                             Code::LongArrayLoad => array_load!(BasicType::Long),
+                            Code::ReferenceArrayLoad if is_flat!(2) => {
+                                element!(2, BasicType::Reference);
+                                save!();
+                                replace!(2, 1, values::load_element(thread, sp)?)
+                            }
                             Code::ReferenceArrayLoad => array_load!(BasicType::Reference),
                             Code::ByteArrayStore => array_store!(BasicType::Byte, |array, value| {
                                 let is_boolean =
@@ -358,6 +378,12 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             Code::ShortArrayStore => array_store!(BasicType::Short, |_array, value| value),
                             Code::IntArrayStore => array_store!(BasicType::Int, |_array, value| value),
                             Code::LongArrayStore => array_store!(BasicType::Long, |_array, value| value),
+                            Code::ReferenceArrayStore if is_flat!(3) => {
+                                element!(3, BasicType::Reference);
+                                save!();
+                                values::store_element(thread, sp)?;
+                                pop!(3)
+                            }
                             Code::ReferenceArrayStore => array_store!(BasicType::Reference, |array, value| {
                                 if let Some(class) = ObjectRef::from_address(value as usize).map(Class::of)
                                     && !class.is_subtype_of(Class::of(array).component().unwrap_unchecked())
@@ -439,8 +465,8 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             Code::IfGreaterOrEqual => branch!(2, int!(2) >= int!(1)),
                             Code::IfGreater => branch!(2, int!(2) > int!(1)),
                             Code::IfLessOrEqual => branch!(2, int!(2) <= int!(1)),
-                            Code::IfSame => branch!(2, top!(2) == top!(1)),
-                            Code::IfNotSame => branch!(2, top!(2) != top!(1)),
+                            Code::IfSame => branch!(2, are_same!()),
+                            Code::IfNotSame => branch!(2, !are_same!()),
                             Code::IfNull => branch!(1, top!(1) == 0),
                             Code::IfNotNull => branch!(1, top!(1) != 0),
                             Code::Goto => jump!(op.b() as i32 as isize),
@@ -479,6 +505,21 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                                 let field = op.payload::<Field>();
                                 field.store(field.class().mirror(), top!(field.basic_type().slots()));
                                 pop!(field.basic_type().slots())
+                            }
+
+                            Code::GetValue | Code::PutValue | Code::WithField => {
+                                save!();
+                                sp = values::access_field(thread, op, sp)?;
+                                next!(1)
+                            }
+                            Code::PutReferent => {
+                                if let Some(class) = ObjectRef::from_address(top!(1) as usize)
+                                    .map(Class::of)
+                                    .filter(|class| class.is_value())
+                                {
+                                    throw!(thread.lacks_identity(class, "make a reference to"));
+                                }
+                                put_field!(BasicType::Reference, Decorators::PLAIN)
                             }
 
                             Code::InvokeStatic => {
@@ -528,7 +569,11 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             Code::NewMultiArray => {
                                 save!();
                                 let lengths = core::slice::from_raw_parts(sp.sub(op.a().into()), op.a().into());
-                                replace!(op.a(), 1, new_multi_array(thread, widen(op.b()), lengths)?)
+                                replace!(
+                                    op.a(),
+                                    1,
+                                    new_multi_array(thread, (*frame).routine().method, widen(op.b()), lengths)?
+                                )
                             }
                             Code::CheckCast => {
                                 let class = tested_class!();
@@ -544,6 +589,9 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             }
                             Code::MonitorEnter => {
                                 let object = object!(top!(1));
+                                if Class::of(object).is_value() {
+                                    throw!(thread.lacks_identity(Class::of(object), "synchronize on"));
+                                }
                                 if !monitor::try_enter(thread, object) {
                                     save!();
                                     monitor::enter(thread, &Local::new(thread, object));
@@ -590,7 +638,7 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
 }
 
 #[inline(never)]
-fn new_multi_array(thread: &Thread, class: &'static Class, lengths: &[u64]) -> Result<u64> {
+fn new_multi_array(thread: &Thread, caller: &Method, class: &'static Class, lengths: &[u64]) -> Result<u64> {
     let lengths: SmallVec<[i32; 8]> = lengths.iter().map(|&length| length as i32).collect();
-    Ok(Object::word(Some(&*thread.new_multi_array(class, &lengths)?)))
+    Ok(Object::word(Some(&*thread.new_nested_arrays(class, &lengths, caller.class().states_beliefs())?)))
 }

@@ -12,8 +12,9 @@ mod profile;
 mod quicken;
 mod routine;
 mod translate;
+mod values;
 
 pub(crate) use calls::{invoke, run};
 pub(crate) use frame::{Frame, FrameKind};
-pub use profile::{BranchProfile, TypeProfile};
+pub use profile::{ArrayProfile, BranchProfile, TypeProfile};
 pub use routine::Routine;

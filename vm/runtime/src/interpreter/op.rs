@@ -146,6 +146,13 @@ pub(super) enum Code {
     /// Any static field, which is the payload.
     GetStatic,
     PutStatic,
+    /// A null-free field, static or not, which is the payload.
+    GetValue,
+    PutValue,
+    /// The payload is the field.
+    WithField,
+    /// The referent of a `Reference`, which must have identity. It lies at `b`.
+    PutReferent,
     /// The method is `b`.
     InvokeStatic,
     InvokeDirect,
@@ -184,6 +191,8 @@ pub(super) enum Symbolic {
     InvokeInterface,
     InvokeDynamic,
     New,
+    DefaultValue,
+    WithField,
     NewReferenceArray,
     NewMultiArray,
     CheckCast,

@@ -78,36 +78,75 @@ pub struct TypeProfile {
     pub classes: [Option<(&'static Class, u32)>; 2],
 }
 
+/// Its site holds the class of the flat arrays that were seen, and whether any other array was.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ArrayProfile {
+    /// The first class of flat arrays.
+    pub flat: Option<&'static Class>,
+    pub has_other_flat: bool,
+    pub has_references: bool,
+}
+
+impl ArrayProfile {
+    const REFERENCES: u32 = 1;
+    const OTHER_FLAT: u32 = 2;
+
+    #[inline]
+    pub(super) fn record([first, others]: &Pair, class: &Class) {
+        let note = |bit| others.store(others.load(Ordering::Relaxed) | bit, Ordering::Relaxed);
+        match first.load(Ordering::Relaxed) {
+            _ if !class.is_flat_array() => note(Self::REFERENCES),
+            0 => first.store(class.address(), Ordering::Relaxed),
+            seen if seen != class.address() => note(Self::OTHER_FLAT),
+            _ => (),
+        }
+    }
+
+    pub(super) fn read(site: &Pair) -> Self {
+        let [first, others] = read(site);
+        // SAFETY: `record` stores only classes.
+        let flat = unsafe { Class::at(first) };
+        Self { flat, has_other_flat: others & Self::OTHER_FLAT != 0, has_references: others & Self::REFERENCES != 0 }
+    }
+
+    pub(super) fn forget([first, _]: &Pair, is_dead: impl Fn(u32) -> bool) {
+        if is_dead(first.load(Ordering::Relaxed)) {
+            first.store(0, Ordering::Relaxed);
+        }
+    }
+}
+
 /// Hands out the places of a routine's sites. Past what 16 bits can name, sites share the first of their kind.
+#[derive(Default)]
 pub(super) struct Allocator {
     next: usize,
-    first_counters: Option<u16>,
-    first_types: Option<u16>,
+    /// For counters, types and arrays.
+    firsts: [Option<u16>; 3],
 }
 
 impl Allocator {
-    pub fn new() -> Self {
-        Self { next: 0, first_counters: None, first_types: None }
-    }
-
-    fn take(next: &mut usize, first: &mut Option<u16>, pairs: usize) -> u16 {
-        // Room is left for a first site of the other kind.
-        match *first {
-            Some(shared) if *next + 2 * TypeSite::PAIRS > u16::MAX.into() => shared,
+    fn take(&mut self, kind: usize, pairs: usize) -> u16 {
+        // Room is left for a first site of the other kinds.
+        match self.firsts[kind] {
+            Some(shared) if self.next + 3 * TypeSite::PAIRS > u16::MAX.into() => shared,
             _ => {
-                *next += pairs;
-                first.get_or_insert((*next - pairs) as u16);
-                (*next - pairs) as u16
+                self.next += pairs;
+                self.firsts[kind].get_or_insert((self.next - pairs) as u16);
+                (self.next - pairs) as u16
             }
         }
     }
 
     pub fn counters(&mut self) -> u16 {
-        Self::take(&mut self.next, &mut self.first_counters, 1)
+        self.take(0, 1)
     }
 
     pub fn types(&mut self) -> u16 {
-        Self::take(&mut self.next, &mut self.first_types, TypeSite::PAIRS)
+        self.take(1, TypeSite::PAIRS)
+    }
+
+    pub fn arrays(&mut self) -> u16 {
+        self.take(2, 1)
     }
 
     pub fn finish(self) -> Box<[Pair]> {

@@ -39,6 +39,32 @@ pub(super) fn quicken(thread: &Thread, routine: &'static Routine, index: u32, op
         Symbolic::InvokeVirtual | Symbolic::InvokeSpecial | Symbolic::InvokeStatic | Symbolic::InvokeInterface => {
             call(thread, class, kind, op)?
         }
+        Symbolic::DefaultValue => {
+            let made = class.resolve_class(thread, entry)?;
+            if !made.is_value() {
+                return Err(thread.raise(
+                    &errors::INCOMPATIBLE_CLASS_CHANGE,
+                    format_args!("{class} takes {made} for a value type, but it is not"),
+                ));
+            }
+            (with_class(Code::New, made), Some(made))
+        }
+        Symbolic::WithField => {
+            let field = class.resolve_field(thread, entry)?;
+            if field.is_static() || !field.class().is_value() {
+                return Err(thread.raise(
+                    &errors::INCOMPATIBLE_CLASS_CHANGE,
+                    format_args!("{class} takes {field:?} for a field of a value"),
+                ));
+            }
+            if field.class() != class {
+                return Err(thread.raise(
+                    &errors::ILLEGAL_ACCESS,
+                    format_args!("{class} tried to replace {field:?} of another class"),
+                ));
+            }
+            (Op::with_payload(Code::WithField, field), None)
+        }
         Symbolic::New => {
             let made = class.resolve_class(thread, entry)?;
             if !made.is_instantiable() {
@@ -47,7 +73,13 @@ pub(super) fn quicken(thread: &Thread, routine: &'static Routine, index: u32, op
             (with_class(Code::New, made), Some(made))
         }
         Symbolic::NewReferenceArray => {
-            (with_class(Code::NewArray, class.resolve_class(thread, entry)?.array_class(thread)?), None)
+            let component = class.resolve_class(thread, entry)?;
+            let array = if class.states_beliefs() {
+                component.flat_array_class(thread)
+            } else {
+                component.array_class(thread)
+            }?;
+            (with_class(Code::NewArray, array), array.value_element())
         }
         Symbolic::NewMultiArray => (with_class(Code::NewMultiArray, class.resolve_class(thread, entry)?), None),
         Symbolic::CheckCast => (with_class(Code::CheckCast, class.resolve_class(thread, entry)?), None),
@@ -78,12 +110,19 @@ fn fuse_with_load(routine: &Routine, index: u32, quick: Op) {
 }
 
 impl Field {
+    /// Whether it is `Reference.referent`.
+    pub fn is_referent(&self) -> bool {
+        self.name() == b"referent" && crate::known::REFERENCE.loaded() == Some(self.class())
+    }
+
     /// Whether `method` may store into this field, as far as its being final goes.
     pub fn is_writable_by(&self, method: &Method) -> bool {
         let initializer: &[u8] = if self.is_static() { b"<clinit>" } else { b"<init>" };
         !self.flags().contains(AccessFlags::FINAL)
             || self.class() == method.class()
-                && (method.name() == initializer || self.class().declared().file.version.major < 53)
+                && (method.name() == initializer
+                    || self.class().declared().file.version.major < 53
+                        && (self.is_static() || !self.class().is_value()))
     }
 }
 
@@ -113,6 +152,12 @@ fn field_access(field: &'static Field, is_store: bool) -> Op {
     use BasicType::*;
     let is_volatile = field.flags().contains(AccessFlags::VOLATILE);
     let (basic_type, offset) = (field.basic_type(), field.offset());
+    if field.is_null_free() {
+        return Op::with_payload(if is_store { Code::PutValue } else { Code::GetValue }, field);
+    }
+    if is_store && field.is_referent() {
+        return Op::new(Code::PutReferent, 0, 0, offset);
+    }
     if field.is_static() {
         let near = |code, offset| Op::new(code, 0, offset, field.class().address());
         return match (is_store, is_volatile, basic_type, u16::try_from(offset)) {

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use spin::Mutex;
 
 use super::op::{Code, OpCell};
-use super::profile::{self, BranchProfile, Pair, TypeProfile, TypeSite};
+use super::profile::{self, ArrayProfile, BranchProfile, Pair, TypeProfile, TypeSite};
 use super::translate::translate;
 use crate::class::Dotted;
 use crate::compiled::Tiering;
@@ -138,7 +138,7 @@ impl Method {
         if intrinsic == Some(Intrinsic::Construct) {
             return Some(CONSTRUCT[0].function);
         }
-        if !(self.class().is_trusted() && (self.is_native() || intrinsic.is_some_and(Intrinsic::replaces_bytecode))) {
+        if !(self.class().is_trusted() && self.is_native() || intrinsic.is_some_and(Intrinsic::replaces_bytecode)) {
             return None;
         }
         let native = (vm().find_native)(self.class().name(), self.name(), self.descriptor())?;
@@ -158,7 +158,7 @@ impl Routine {
             (_, Some(function)) => (Implementation::Native(function), Body::default()),
             _ => (Implementation::Bytecode, method.decode().ok()?),
         };
-        let mut sites = profile::Allocator::new();
+        let mut sites = profile::Allocator::default();
         let ops = translate(method, &body, &mut sites);
         let receiver = (!method.is_static()).then_some(Kind::Reference);
         let switch = |table: Switch| SwitchSite {
@@ -242,6 +242,17 @@ impl Routine {
     /// Takes the classes that are being unloaded out of the profile.
     pub(crate) fn forget_classes(&self, is_dead: &impl Fn(u32) -> bool) {
         self.ops.iter().filter_map(|op| self.type_site(op)).for_each(|site| site.forget(is_dead));
+        let accesses = self
+            .ops
+            .iter()
+            .map(OpCell::get)
+            .filter(|op| matches!(op.code(), Code::ReferenceArrayLoad | Code::ReferenceArrayStore));
+        accesses.for_each(|op| ArrayProfile::forget(&self.sites[usize::from(op.a())], is_dead));
+    }
+
+    /// Which arrays the `aaload` or `aastore` at `index` has met since there are value types.
+    pub fn array_profile(&self, index: u32) -> ArrayProfile {
+        ArrayProfile::read(self.site(index))
     }
 
     /// How often each case of a switch, and last its default, was taken.

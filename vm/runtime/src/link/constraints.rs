@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
-use ibrik_classfile::{AccessFlags, FieldType, MethodDescriptor};
+use ibrik_classfile::AccessFlags;
 use spin::{Mutex, Once};
 
 use crate::class::Dotted;
@@ -51,13 +51,11 @@ pub(super) fn require_same(thread: &Thread, first: &Class, second: &Class, descr
     if core::ptr::eq(pair[0], pair[1]) || pair.iter().all(|loader| loader.is_trusted()) {
         return Ok(());
     }
-    let method = MethodDescriptor::parse(descriptor).ok();
-    let types =
-        method.iter().flat_map(|method| method.parameters().chain([method.result])).chain(FieldType::parse(descriptor));
-    let names =
-        types.filter_map(|each| core::iter::successors(Some(each), |array| array.component()).last()?.class_name());
     // Only the JDK defines the packages under `java`, and each of their classes once.
-    match names.filter(|name| !name.starts_with(b"java/")).find(|name| !tie(name, pair)) {
+    match super::beliefs::classes_in(descriptor)
+        .filter(|name| !name.starts_with(b"java/"))
+        .find(|name| !tie(name, pair))
+    {
         None => Ok(()),
         Some(name) => {
             let (name, [own, other]) = (Dotted(name), pair.map(|loader| loader.describe(thread)));

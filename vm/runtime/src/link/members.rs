@@ -58,6 +58,7 @@ pub fn resolve_field(
         let describe = || alloc::format!("field {field:?}");
         access::check_member(thread, accessor, class, field.class(), field.flags(), describe)?;
         constraints::require_same(thread, accessor, field.class(), descriptor)?;
+        accessor.check_agreement(thread, field.class(), descriptor)?;
     }
     Ok(field)
 }
@@ -87,6 +88,7 @@ pub fn resolve_method(
         let flags = if class.is_array() && name == b"clone" { AccessFlags::PUBLIC } else { method.flags() };
         access::check_member(thread, accessor, class, method.class(), flags, || alloc::format!("method '{method}'"))?;
         constraints::require_same(thread, accessor, method.class(), descriptor)?;
+        accessor.check_agreement(thread, method.class(), descriptor)?;
     }
     Ok(method)
 }
@@ -169,11 +171,13 @@ impl Class {
         })
     }
 
-    /// Whether using a member of `owner` needs neither a nest's host nor a new loader constraint.
+    /// Whether using a member of `owner` needs no nest's host, no new loader constraint and no check of beliefs.
     fn links_freely(&self, owner: &Self, flags: AccessFlags) -> bool {
         let is_accessible = flags.contains(AccessFlags::PUBLIC)
             || self == owner
             || !flags.contains(AccessFlags::PRIVATE) && self.is_in_package_of(owner);
-        is_accessible && (core::ptr::eq(self.loader(), owner.loader()) || owner.name().starts_with(b"java/"))
+        is_accessible
+            && !(self.states_beliefs() && owner.states_beliefs() && self != owner)
+            && (core::ptr::eq(self.loader(), owner.loader()) || owner.name().starts_with(b"java/"))
     }
 }

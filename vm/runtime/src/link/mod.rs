@@ -1,6 +1,7 @@
 //! Linking: turning the names in a constant pool into classes, members and objects, with the checks that go with it.
 
 pub mod access;
+pub(crate) mod beliefs;
 pub mod constants;
 pub(crate) mod constraints;
 pub mod handles;
@@ -119,7 +120,8 @@ impl Class {
         let name = self.pool().class_name(index).map_err(self.malformed(thread))?;
         let resolve = || {
             let class = self.load_named(thread, name)?;
-            access::check_class(thread, self, class).map(|()| class)
+            access::check_class(thread, self, class)?;
+            self.check_belief(thread, class).map(|()| class)
         };
         // SAFETY: the entry is a class.
         unsafe { self.resolve_entry(thread, index, resolve) }
@@ -141,7 +143,7 @@ impl Class {
         // SAFETY: the entry is a class.
         unsafe { self.entry(index) }.or_else(|| {
             let class = if self.is_named(name) { self } else { self.loader().find_loaded(name)? };
-            access::is_known_accessible(self, class).then_some(class)
+            (access::is_known_accessible(self, class) && self.is_right_about(class)).then_some(class)
         })
     }
 }

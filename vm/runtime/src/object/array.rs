@@ -50,7 +50,17 @@ impl Thread {
         if length < 0 {
             return Err(self.bad_length(length));
         }
-        Ok(Local::new(self, self.allocate_array(component.array_class(self)?, length)?))
+        self.new_array_with_class(component.array_class(self)?, length)
+    }
+
+    /// Makes a null-free array of a value type's default.
+    pub fn new_flat_array(&self, component: &'static Class, length: i32) -> Result<Local> {
+        self.new_array_with_class(component.flat_array_class(self)?, length)
+    }
+
+    fn new_array_with_class(&self, class: &'static Class, length: i32) -> Result<Local> {
+        class.value_element().map_or(Ok(()), |element| element.initialize(self))?;
+        Ok(Local::new(self, self.allocate_array(class, length)?))
     }
 
     pub fn new_array_of<T: Element>(&self, elements: &[T]) -> Result<Local> {
@@ -87,17 +97,30 @@ impl Thread {
 
     /// `multianewarray`: `class` has at least as many dimensions as there are lengths.
     pub fn new_multi_array(&self, class: &'static Class, lengths: &[i32]) -> Result<Local> {
+        self.new_nested_arrays(class, lengths, false)
+    }
+
+    /// With `flattens`, the arrays whose components are values are flat.
+    pub(crate) fn new_nested_arrays(&self, class: &'static Class, lengths: &[i32], flattens: bool) -> Result<Local> {
         if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
             return Err(self.bad_length(negative));
         }
         self.check_stack()?;
-        let array = Local::new(self, self.allocate_array(class, lengths[0])?);
+        let flat = class.component().filter(|_| flattens).map(|component| component.flat_array_class(self));
+        let array = self.new_array_with_class(flat.unwrap_or(Ok(class))?, lengths[0])?;
         if let (Some(component), inner @ [_, ..]) = (class.component(), &lengths[1..]) {
             for index in 0..array.length() {
-                array.set_element(index, Some(&*self.new_multi_array(component, inner)?));
+                array.set_element(index, Some(&*self.new_nested_arrays(component, inner, flattens)?));
             }
         }
         Ok(array)
+    }
+}
+
+impl Class {
+    /// The element of an array class, if that is a value type, which making such an array initialises.
+    pub fn value_element(&'static self) -> Option<&'static Self> {
+        Some(self.element()).filter(|element| element.is_value())
     }
 }
 
@@ -120,12 +143,38 @@ impl Object {
 
     fn place(&self, index: usize) -> (u64, u64) {
         assert!(index < self.length());
-        let shape = self.class().shape();
-        (Self::word(Some(self)), (shape.array_base_offset() + (index << shape.element_shift())) as u64)
+        (Self::word(Some(self)), self.class().shape().element_offset(index) as u64)
     }
 
-    /// An element of any array.
+    /// An element of an array of references or of values.
+    pub fn load_element(&self, thread: &Thread, index: usize) -> Result<Option<Local>> {
+        match self.class().is_flat_array() {
+            // SAFETY: the element is within the array, and has its type.
+            true => unsafe { self.buffer(thread, self.component(), self.place(index).1 as usize) }.map(Some),
+            false => Ok(self.element(thread, index)),
+        }
+    }
+
+    /// `aastore`, at an index that is within the array.
+    pub fn store_element(&self, thread: &Thread, index: usize, element: Option<&Object>) -> Result<()> {
+        match element {
+            Some(element) if !element.is_instance_of(self.component()) => Err(thread.bad_array_store(element.class())),
+            None if self.class().is_flat_array() => Err(thread.null_pointer()),
+            _ => {
+                self.set_element(index, element);
+                Ok(())
+            }
+        }
+    }
+
+    /// An element of any array. [`Object::load_element`] survives a full heap where this cannot.
     pub fn value_at(&self, thread: &Thread, index: usize) -> Value {
+        if self.class().is_flat_array() {
+            return Value::Reference(
+                self.load_element(thread, index)
+                    .unwrap_or_else(|_| vm().abort("there is no memory for an element of a flat array")),
+            );
+        }
         let (basic_type, (base, offset)) = (self.component().basic_type(), self.place(index));
         // SAFETY: the element is within the array, and has its type.
         unsafe {
@@ -138,6 +187,12 @@ impl Object {
     pub fn set_value_at(&self, index: usize, value: Argument) {
         let basic_type = self.component().basic_type();
         assert_eq!(Some(value.kind()), basic_type.kind());
+        if self.class().is_flat_array() {
+            let Argument::Reference(Some(value)) = value else { panic!("a flat array holds no null") };
+            assert_eq!(value.class(), self.component());
+            // SAFETY: the element is within the array, and the value has its type.
+            return unsafe { self.flatten(self.place(index).1 as usize, value) };
+        }
         // SAFETY: the element is within the array, and the value has its type.
         unsafe {
             access::store(vm().heap.barriers(), basic_type, Decorators::IS_ARRAY, self.place(index), value.slot())
@@ -189,17 +244,27 @@ pub(crate) fn try_copy(source: ObjectRef, from: i32, destination: ObjectRef, to:
     let (class, target) = (Class::of(source), Class::of(destination));
     let Some(component) = class.component() else { return false };
     let (from, to, length) = (from as u32 as usize, to as u32 as usize, length as u32 as usize);
-    if !(class == target || target.is_array() && class.is_subtype_of(target))
+    if !(class == target
+        || target.is_array() && !class.is_flat_array() && !target.is_flat_array() && class.is_subtype_of(target))
         || from + length > source.array_length()
         || to + length > destination.array_length()
     {
         return false;
     }
-    if component.is_primitive() {
-        let (base, shift) = (class.shape().array_base_offset(), class.shape().element_shift());
-        let address = |array: ObjectRef, index: usize| (array.address() + base + (index << shift)) as *mut u8;
-        // SAFETY: both ranges lie within arrays of one primitive type.
-        unsafe { address(destination, to).copy_from(address(source, from), length << shift) };
+    let shape = class.shape();
+    if class.is_flat_array() && component.leaves().iter().any(|leaf| leaf.basic_type == BasicType::Reference) {
+        for step in 0..length {
+            let index = if to <= from { step } else { length - 1 - step };
+            let [from, to] =
+                [(source, from), (destination, to)].map(|(array, first)| (array, shape.element_offset(first + index)));
+            // SAFETY: both are elements of flat arrays of the component.
+            unsafe { super::value_types::copy_payload(component, from, to) };
+        }
+    } else if component.is_primitive() || class.is_flat_array() {
+        let address = |array: ObjectRef, index: usize| (array.address() + shape.element_offset(index)) as *mut u8;
+        let bytes = shape.element_offset(length) - shape.array_base_offset();
+        // SAFETY: both ranges lie within arrays of one type that holds no references.
+        unsafe { address(destination, to).copy_from(address(source, from), bytes) };
     } else {
         // SAFETY: both ranges lie within reference arrays, and the destination accepts every element.
         unsafe { vm().heap.barriers().copy_references(source, from, destination, to, length) };
@@ -237,6 +302,11 @@ pub fn copy(thread: &Thread, source: &Object, from: i32, destination: &Object, t
         return outside(format_args!("last {role} index {last} out of bounds for {}[{}]", kind(found), array.length()));
     }
     let (from, to, length) = (from as usize, to as usize, length as usize);
+    if source.class().is_flat_array() || destination.class().is_flat_array() {
+        return (0..length).try_for_each(|index| {
+            destination.store_element(thread, to + index, source.load_element(thread, from + index)?.as_deref())
+        });
+    }
     let accepts = |element| Class::of(element).is_subtype_of(wanted);
     let barriers = vm().heap.barriers();
     // SAFETY: these are reference arrays of different classes, so they do not overlap, and both ranges lie within.

@@ -5,6 +5,8 @@ pub mod array;
 mod boxing;
 pub(crate) mod handle;
 pub(crate) mod string;
+pub mod unchecked;
+pub(crate) mod value_types;
 
 use core::sync::atomic::Ordering;
 
@@ -39,9 +41,9 @@ impl Object {
     /// `System.identityHashCode`. It is no safepoint. The hash guards no data, so it is set with relaxed ordering.
     pub fn identity_hash(&self, thread: &Thread) -> i32 {
         let object = self.raw();
+        let fresh = || if self.class().is_value() { self.value_hash(thread) } else { thread.next_hash() };
         let assign = |word: u32| {
-            (word & mark::HASH_MASK == 0)
-                .then(|| word | (thread.next_hash() & mark::HASH_MASK).max(1 << mark::HASH_SHIFT))
+            (word & mark::HASH_MASK == 0).then(|| word | (fresh() & mark::HASH_MASK).max(1 << mark::HASH_SHIFT))
         };
         let _ = object.mark_word().fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
         (object.mark_word().load(Ordering::Relaxed) >> mark::HASH_SHIFT) as i32

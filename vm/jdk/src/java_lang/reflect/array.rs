@@ -1,5 +1,6 @@
 //! `java.lang.reflect.Array`.
 
+use ibrik_classfile::BasicType;
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Argument, Class, Local, Object, Primitive, Result, Thread, Thrown, Value, errors, natives};
 
@@ -58,7 +59,11 @@ fn mismatch(thread: &Thread) -> Thrown {
 
 fn get_boxed(thread: &Thread, array: &Object, index: i32) -> Result<Option<Local>> {
     let basic_type = component(thread, array)?.basic_type();
-    thread.box_value(basic_type, array.value_at(thread, checked(thread, array, index)?))
+    let index = checked(thread, array, index)?;
+    match basic_type {
+        BasicType::Reference => array.load_element(thread, index),
+        _ => thread.box_value(basic_type, array.value_at(thread, index)),
+    }
 }
 
 fn get<T: Primitive>(thread: &Thread, array: &Object, index: i32) -> Result<T> {
@@ -80,7 +85,7 @@ fn set_boxed(thread: &Thread, array: &Object, index: i32, value: Option<&Object>
         Some(object) if !object.is_instance_of(component) => {
             return Err(thread.raise(&errors::ILLEGAL_ARGUMENT, "array element type mismatch"));
         }
-        _ => value.into(),
+        _ => return array.store_element(thread, index, value),
     };
     array.set_value_at(index, element);
     Ok(())

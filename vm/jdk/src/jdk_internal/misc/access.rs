@@ -5,7 +5,8 @@
 use ibrik_classfile::BasicType;
 use ibrik_heap::{Decorators, Immediate};
 use ibrik_runtime::object::access;
-use ibrik_runtime::{Local, Object, Primitive, Thread, vm};
+use ibrik_runtime::object::unchecked::ValuePlace;
+use ibrik_runtime::{Local, Object, Primitive, Result, Thread, vm};
 
 type Nullable<'a> = Option<&'a Object>;
 
@@ -26,21 +27,39 @@ pub fn put<T: Primitive, const VOLATILE: bool>(_: &Thread, _: &Object, base: Nul
     unsafe { access::store(vm().heap.barriers(), T::TYPE, ordering(VOLATILE), place, value.into_slot()) }
 }
 
-pub fn get_reference<const VOLATILE: bool>(thread: &Thread, _: &Object, base: &Object, offset: i64) -> Option<Local> {
+pub fn get_reference<const VOLATILE: bool>(
+    thread: &Thread,
+    _: &Object,
+    base: &Object,
+    offset: i64,
+) -> Result<Option<Local>> {
+    if let Some(place) = ValuePlace::find(base, offset) {
+        return place.get(thread, base);
+    }
     let (decorators, base) = (ordering(VOLATILE) | Decorators::ON_UNKNOWN, Object::word(Some(base)));
     // SAFETY: see the module.
-    unsafe {
+    Ok(unsafe {
         Local::from_word(
             thread,
             access::load(vm().heap.barriers(), BasicType::Reference, decorators, base, offset as u64),
         )
-    }
+    })
 }
 
-pub fn put_reference<const VOLATILE: bool>(_: &Thread, _: &Object, base: &Object, offset: i64, value: Nullable) {
+pub fn put_reference<const VOLATILE: bool>(
+    thread: &Thread,
+    _: &Object,
+    base: &Object,
+    offset: i64,
+    value: Nullable,
+) -> Result<()> {
+    if let Some(place) = ValuePlace::find(base, offset) {
+        return place.set(thread, base, value);
+    }
     let (decorators, place) = (ordering(VOLATILE) | Decorators::ON_UNKNOWN, (Object::word(Some(base)), offset as u64));
     // SAFETY: see the module.
-    unsafe { access::store(vm().heap.barriers(), BasicType::Reference, decorators, place, Object::word(value)) }
+    unsafe { access::store(vm().heap.barriers(), BasicType::Reference, decorators, place, Object::word(value)) };
+    Ok(())
 }
 
 /// For `int` and `long`.
@@ -87,18 +106,31 @@ pub fn compare_exchange_reference(
     offset: i64,
     expected: Nullable,
     value: Nullable,
-) -> Option<Local> {
-    // SAFETY: the word has just been loaded from a reference's place.
-    unsafe { Local::from_word(thread, swap_reference(base, offset, expected, value)) }
+) -> Result<Option<Local>> {
+    if let Some(place) = ValuePlace::find(base, offset) {
+        return place.compare_exchange(thread, base, expected, value);
+    }
+    // The place may hold another buffer of the expected value, which is then the one to expect.
+    let mut buffer = None;
+    loop {
+        let tried = buffer.as_deref().or(expected);
+        // SAFETY: the word has just been loaded from a reference's place.
+        let old = unsafe { Local::from_word(thread, swap_reference(base, offset, tried, value)) };
+        if Object::word(old.as_deref()) == Object::word(tried) || !Object::is_substitutable(old.as_deref(), expected) {
+            return Ok(old);
+        }
+        buffer = old;
+    }
 }
 
 pub fn compare_and_set_reference(
-    _: &Thread,
-    _: &Object,
+    thread: &Thread,
+    this: &Object,
     base: &Object,
     offset: i64,
     expected: Nullable,
     value: Nullable,
-) -> bool {
-    swap_reference(base, offset, expected, value) == Object::word(expected)
+) -> Result<bool> {
+    let old = compare_exchange_reference(thread, this, base, offset, expected, value)?;
+    Ok(Object::is_substitutable(old.as_deref(), expected))
 }

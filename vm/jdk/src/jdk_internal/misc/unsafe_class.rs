@@ -88,14 +88,16 @@ pub static UNSAFE: &[Native] = with_accessors![
 
 fn field_offset(thread: &Thread, field: &Object, is_static: bool) -> Result<i64> {
     let field = Some(field_of(thread, field)?).filter(|field| field.is_static() == is_static);
-    field.map(|field| field.offset().into()).ok_or_else(|| thread.raise_optional(&errors::ILLEGAL_ARGUMENT, None))
+    field
+        .map(|field| field.public_offset().into())
+        .ok_or_else(|| thread.raise_optional(&errors::ILLEGAL_ARGUMENT, None))
 }
 
 fn named_field_offset(thread: &Thread, _: &Object, class: &'static Class, name: &Object) -> Result<i64> {
     let name = name.to_modified_utf8(thread);
     let field = class.fields().iter().find(|field| field.name() == name && !field.is_injected());
     field
-        .map(|field| field.offset().into())
+        .map(|field| field.public_offset().into())
         .ok_or_else(|| thread.raise(&errors::INTERNAL, modified_utf8::Display(&name)))
 }
 
