@@ -47,7 +47,11 @@ pub fn lint() -> Result<ExitCode> {
     ] {
         let mut javac = jdk.javac();
         javac.args([lints, "-Werror", "-d"]).arg(classes.path()).arg("-cp").arg(sdk::jar(&jdk)?);
-        javac.args(folders::java_sources(&folders::checkout().join(folder))?);
+        let path = folders::checkout().join(folder);
+        // Subfolders hold what several tests share.
+        let shared = folders::entries(&path)?.into_iter().filter(|entry| entry.is_dir());
+        javac.arg("--source-path").arg(std::env::join_paths(shared.chain([path.clone()]))?);
+        javac.args(folders::java_sources(&path)?);
         checks.push((format!("javac, {folder}"), javac));
     }
 
