@@ -49,6 +49,8 @@ pub enum Intrinsic {
     Clone,
     ArrayCopy,
     CurrentThread,
+    /// `Thread.onSpinWait`, which passes the CPU on when there is only one.
+    SpinWait,
     IsInstance,
     Cast,
     /// `Array.newArray`.
@@ -93,7 +95,7 @@ impl Intrinsic {
             (b"java/lang/Object", b"clone") => Clone,
             (b"java/lang/System", b"arraycopy") => ArrayCopy,
             (b"java/lang/Thread", b"currentThread" | b"currentCarrierThread") => CurrentThread,
-            (b"java/lang/Thread", b"onSpinWait") => Accelerated,
+            (b"java/lang/Thread", b"onSpinWait") => SpinWait,
             (b"java/lang/Class", b"isInstance") => IsInstance,
             (b"java/lang/Class", b"cast") => Cast,
             (b"java/lang/reflect/Array", b"newArray") => NewArray,
@@ -189,7 +191,11 @@ impl Intrinsic {
     pub fn replaces_bytecode(self) -> bool {
         matches!(
             self,
-            Self::Construct | Self::Referent | Self::Values | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd)
+            Self::Construct
+                | Self::Referent
+                | Self::SpinWait
+                | Self::Values
+                | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd)
         )
     }
 }
