@@ -8,6 +8,7 @@ mod modes;
 mod program;
 mod self_test;
 mod unit;
+mod value_tools;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -158,6 +159,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         unit::cases(options)?,
         self_test::cases(),
         command_line::cases(),
+        value_tools::cases(),
         apps::cases()?,
         java::cases(options.board)?,
         jtreg::cases()?,
