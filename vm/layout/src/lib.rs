@@ -21,6 +21,9 @@ pub use statics::{StaticLayout, lay_out_statics};
 /// Objects start at, and their sizes are, multiples of this.
 pub const OBJECT_ALIGNMENT: u32 = 8;
 
+/// A field of a larger value is null-free all the same, but holds a reference. So nesting cannot multiply sizes.
+pub const LARGEST_FLAT_FIELD: u32 = 1024;
+
 /// What is fixed for all classes of one VM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameters {

@@ -72,7 +72,7 @@ fn add_fields(parts: &mut Vec<Part>, plan: &Plan, start: u32, end: u32, depth: u
         let is_inherited = owner.name != plan.name;
         let storage = match field.content {
             Content::Flat(_) => Some("flat"),
-            Content::NullFreeReference => Some("volatile, so a null-free reference"),
+            Content::NullFreeReference => Some("null-free reference"),
             Content::Primitive | Content::Reference => None,
         };
         let origin = is_inherited.then(|| format!("from {}", simple_name(&owner.name)));

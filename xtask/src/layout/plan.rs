@@ -5,13 +5,12 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, FieldType, Member, injected, values};
-use ibrik_layout::{Contention, Flat, InstanceLayout, Parameters, Storage};
+use ibrik_layout::{Contention, Flat, InstanceLayout, LARGEST_FLAT_FIELD, Parameters, Storage};
 
 use super::classes::Classes;
 use crate::class_path::text;
 
-/// Each level of nesting can multiply a value's size, and nobody reads a picture beyond this.
-const SIZE_LIMIT: u64 = 1 << 20;
+/// Laying out recurses.
 const DEPTH_LIMIT: usize = 200;
 
 /// One class under one policy.
@@ -38,7 +37,7 @@ pub struct Field {
 pub enum Content {
     Primitive,
     Reference,
-    /// A flattenable field that is volatile: one access must replace the whole value.
+    /// A flattenable field that is volatile, or whose value is too large to store inline.
     NullFreeReference,
     Flat(Rc<Plan>),
 }
@@ -94,7 +93,7 @@ impl<'a> Planner<'a> {
 
     fn lay_out(&mut self, name: String, class: &ClassFile, is_in_jdk: bool) -> Result<Plan> {
         let superclass = class.super_name()?.map(|parent| self.plan(&text(parent))).transpose()?;
-        let honours_contention = is_in_jdk || !self.restricts_contention;
+        let honours_contention = (is_in_jdk || !self.restricts_contention) && !values::is_value_class(class);
         let contention = |attributes| if honours_contention { contention(class, attributes) } else { Contention::None };
         let (statics, members): (Vec<_>, Vec<_>) =
             class.fields().partition(|field| field.access_flags().contains(AccessFlags::STATIC));
@@ -107,8 +106,6 @@ impl<'a> Planner<'a> {
         let parameters = &self.parameters;
         let root = InstanceLayout::root(parameters);
         let inherited = superclass.as_ref().map_or(&root, |parent| &parent.layout);
-        let least_size = fields.iter().map(|field| u64::from(field.size)).sum::<u64>() + u64::from(inherited.size);
-        ensure!(least_size <= SIZE_LIMIT, "{name} takes at least {least_size} bytes, which is too much to draw");
         let flat_values: Vec<_> = fields.iter().map(|field| Some(field.value()?.flat.as_ref()?.value())).collect();
         let described = fields.iter().zip(&flat_values).enumerate().map(|(index, (field, flat))| ibrik_layout::Field {
             storage: match (flat, &field.content) {
@@ -140,7 +137,7 @@ impl<'a> Planner<'a> {
         let Some(Flat { size, .. }) = value.flat else {
             bail!("{owner}.{} is flattenable, but {} is not a value type", field.name, value.name)
         };
-        if member.access_flags().contains(AccessFlags::VOLATILE) {
+        if member.access_flags().contains(AccessFlags::VOLATILE) || size > LARGEST_FLAT_FIELD {
             return Ok(Field { content: Content::NullFreeReference, ..field });
         }
         Ok(Field { size, content: Content::Flat(value), ..field })

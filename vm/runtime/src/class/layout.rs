@@ -4,32 +4,14 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::sync::atomic::AtomicU32;
 
-use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, values};
+use ibrik_classfile::{AccessFlags, Attributes, BasicType, ClassFile, Error, FieldType, injected, values};
 use ibrik_heap::{HEADER_SIZE, Kind, MirrorFields, ReferenceFields, ReferenceRun, Strength};
-use ibrik_layout::{Contention, Flat, InstanceLayout, Parameters, Policy, StaticLayout, Storage};
+use ibrik_layout::{Contention, Flat, InstanceLayout, LARGEST_FLAT_FIELD, Parameters, Policy, StaticLayout, Storage};
 
 use super::define::Outline;
 use super::field::Container;
 use super::{Class, Field};
 use crate::{known, vm};
-
-/// The fields that the runtime adds to classes of the JDK, for its own use.
-fn injected_fields(class: &[u8]) -> &'static [(&'static str, BasicType)] {
-    use BasicType::{Int, Long};
-    match class {
-        b"java/lang/Class" => {
-            &[("<class>", Int), ("<size>", Int), ("<statics>", Int), ("<domain>", Long), ("<flat>", Long)]
-        }
-        b"java/lang/ClassLoader" => &[("<loader>", Long), ("<domain>", Long)],
-        b"java/lang/Module" => &[("<module>", Long)],
-        b"java/lang/invoke/MemberName" => &[("<method>", Int), ("<offset>", Int)],
-        b"java/lang/StackFrameInfo" => &[("<method>", Int), ("<index>", Int)],
-        _ => &[],
-    }
-}
-
-/// A field of a larger value is null-free all the same, but holds a reference. So nesting cannot multiply sizes.
-const LARGEST_FLAT_FIELD: u32 = 1024;
 
 /// A primitive or a reference in a value, however deeply nested.
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +99,7 @@ impl Outline {
             }
             fields.push(field);
         }
-        let injected = injected_fields(self.name).iter().filter(|_| self.loader.is_boot());
+        let injected = injected::fields(self.name).iter().filter(|_| self.loader.is_boot());
         fields
             .extend(injected.map(|&(name, basic_type)| plain(AccessFlags::PRIVATE, basic_type, name.as_bytes(), None)));
         Ok(fields)
