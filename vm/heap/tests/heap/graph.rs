@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use fastrand::Rng;
 use ibrik_heap::{CollectionKind, Config, Decorators, ObjectRef, Request, Strength, mark};
 
-use crate::world::{Class, LEFT, MIB, MIRROR, REFERENCE, TAG, World, each_width, int, set_int};
+use crate::world::{Class, LEFT, MIB, MIRROR, REFERENCE, TAG, VALUE_SIZE, World, each_width, int, set_int};
 
 /// An object of the model. Its index is its identity hash in the heap.
 #[derive(Clone)]
@@ -33,6 +33,7 @@ fn data_offset(class: Class) -> Option<usize> {
         Class::Empty | Class::Objects(_) => None,
         Class::Bytes(length) => (length >= 4).then(|| 12 + (length - 4) / 4 * 4),
         Class::Longs(length) => (length > 0).then(|| 12 + 8 * length),
+        Class::Values(length) => (length > 0).then(|| VALUE_SIZE * length),
         _ => Some(TAG),
     }
 }
@@ -45,6 +46,7 @@ fn slot_count(class: Class) -> usize {
         Class::Scattered => 6,
         Class::Mirror(statics) => 1 + statics,
         Class::Objects(length) => length,
+        Class::Values(length) => 2 * length,
     }
 }
 
@@ -53,6 +55,7 @@ impl Mutator<'_> {
         let size = self.world.slot_size();
         match (class, slot) {
             (Class::Objects(_), _) => self.world.element(slot),
+            (Class::Values(_), _) => 16 + slot / 2 * VALUE_SIZE + slot % 2 * 16,
             (Class::Scattered, 1..=3) => 32 + (slot - 1) * size,
             (Class::Scattered, 4..) => 312 + (slot - 4) * size,
             (Class::Mirror(_), 1..) => MIRROR.static_references as usize + (slot - 1) * size,
@@ -65,7 +68,8 @@ impl Mutator<'_> {
         match random.usize(..1000) {
             0 => Class::Objects(random.usize(..20_000)),
             1 => Class::Bytes(random.usize(..MIB)),
-            2..50 => Class::Empty,
+            2 => Class::Values(random.usize(..5_000)),
+            3..50 => Class::Empty,
             50..100 => Class::Loader,
             100..150 => Class::Mirror(random.usize(..40)),
             150..200 => Class::Reference(Strength::Weak),
@@ -73,6 +77,7 @@ impl Mutator<'_> {
             400..500 => Class::Bytes(random.usize(..2000)),
             500..550 => Class::Longs(random.usize(..40)),
             550..700 => Class::Scattered,
+            700..780 => Class::Values(random.usize(..30)),
             _ => Class::Pair,
         }
     }

@@ -16,6 +16,7 @@ pub const MIB: usize = 1 << 20;
 /// Every instance but the empty one has a 32-bit tag here. Offsets suit both reference widths.
 pub const TAG: usize = 8;
 pub const LEFT: usize = 16;
+pub const VALUE_SIZE: usize = 24;
 pub const REFERENCE: ReferenceFields = ReferenceFields { referent: 16, next: 24, discovered: 32 };
 pub const MIRROR: MirrorFields =
     MirrorFields { size: 12, static_reference_count: 24, static_references: 48, domain: 32, flat_references: 40 };
@@ -34,6 +35,8 @@ pub enum Class {
     Objects(usize),
     Bytes(usize),
     Longs(usize),
+    /// A flat array whose elements have references at 0 and 16, and data between them.
+    Values(usize),
 }
 
 #[derive(Default)]
@@ -71,7 +74,7 @@ pub struct World {
     pub young_collections: usize,
     pub full_collections: usize,
     buffer: AllocationBuffer,
-    shapes: &'static [Shape; 12],
+    shapes: &'static [Shape; 13],
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -104,10 +107,11 @@ impl World {
             reference(Strength::Weak),
             reference(Strength::Final),
             reference(Strength::Phantom),
+            Shape::flat_array(VALUE_SIZE as u32, const { &[run(0, 1), run(16, 1)] }),
         ];
         static METADATA_PAGE: Once = Once::new();
         METADATA_PAGE.call_once(|| map(Region::new(METADATA.start, PAGE_SIZE)));
-        let place = METADATA.start as *mut [Shape; 12];
+        let place = METADATA.start as *mut [Shape; 13];
         // SAFETY: the page is mapped, and it is this test's turn.
         let shapes = unsafe {
             place.write(shapes);
@@ -161,6 +165,7 @@ impl World {
             Class::Bytes(length) => (6, length),
             Class::Longs(length) => (7, length),
             Class::Reference(strength) => (8 + strength as usize, 0),
+            Class::Values(length) => (12, length),
         };
         let shape = &self.shapes[index];
         if shape.is_array() {

@@ -77,6 +77,9 @@ impl Type {
     }
 }
 
+/// Tests that are known to hold, each from some block on.
+type Outcomes = SmallVec<[(BlockId, Test); 2]>;
+
 /// Each fact holds in the block that it names and in those that this dominates.
 #[derive(Default)]
 pub struct Facts {
@@ -84,7 +87,7 @@ pub struct Facts {
     defined: HashMap<NodeId, Type>,
     types: HashMap<NodeId, SmallVec<[(BlockId, Type); 2]>>,
     /// By the operands, the tests that hold.
-    tests: HashMap<(NodeId, NodeId), SmallVec<[(BlockId, Test); 2]>>,
+    tests: HashMap<(NodeId, NodeId), Outcomes>,
 }
 
 /// The outcomes of a comparison for which a condition holds: less, equal and greater are the bits 1, 2 and 4.

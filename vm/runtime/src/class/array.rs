@@ -146,7 +146,10 @@ impl Class {
         let published = flat.map_or(&self.array_class, |layout| &layout.flat_array_class);
         let publish = |()| published.compare_exchange(0, class.address(), Ordering::Release, Ordering::Relaxed).is_ok();
         let has_won = match self.existing_array_class().filter(|_| flat.is_some()) {
-            Some(ordinary) => Ok(class.mirror.set(ordinary.mirror.word())),
+            Some(ordinary) => {
+                class.mirror.set(ordinary.mirror.word());
+                Ok(())
+            }
             None => class.create_mirror(thread, None, None),
         }
         .map(publish);
