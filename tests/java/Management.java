@@ -128,7 +128,7 @@ public class Management {
         memory.gc();
         System.out.println((memory.getHeapMemoryUsage().getUsed() - used < 10 << 20) + " " + (memory.getNonHeapMemoryUsage().getUsed() > 0) + " " + memory.isVerbose());
         System.out.println(ManagementFactory.getPlatformMXBeans(com.sun.management.GarbageCollectorMXBean.class).stream().map(collector -> collector.getLastGcInfo())
-            .anyMatch(info -> info != null && info.getDuration() >= 0 && total(info.getMemoryUsageBeforeGc()) - total(info.getMemoryUsageAfterGc()) > 19 << 20));
+            .anyMatch(info -> info != null && info.getDuration() >= 0 && info.containsKey("GcThreadCount") && total(info.getMemoryUsageBeforeGc()) - total(info.getMemoryUsageAfterGc()) > 19 << 20));
         var pools = ManagementFactory.getMemoryPoolMXBeans();
         System.out.println(pools.stream().anyMatch(pool -> pool.getType() == MemoryType.HEAP && pool.getPeakUsage().getUsed() >= 20 << 20));
         System.out.println(pools.stream().allMatch(pool -> pool.getMemoryManagerNames().length > 0 && (pool.getCollectionUsage() != null) == (pool.getType() == MemoryType.HEAP)));

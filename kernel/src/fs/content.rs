@@ -147,6 +147,11 @@ impl Content {
     /// Moves the pages of `range` into `window`, which is the file's own or a free one that becomes so.
     pub fn move_into(&mut self, memory: &dyn Memory, window: Region, range: Range<u64>) -> Result<()> {
         self.window = window;
+        // The file keeps the pages of a move that fails halfway, so one that cannot fit must not begin.
+        let absent = (range.end - range.start).div_ceil(PAGE) as usize - self.pages.range(range.clone()).count();
+        if absent > memory.usage().available / PAGE_SIZE {
+            return Err(Errno::ENOMEM);
+        }
         let mut start = range.start;
         while start < range.end {
             // Short runs keep few pages in two places at once.

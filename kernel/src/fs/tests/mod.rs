@@ -161,6 +161,18 @@ fn a_full_pool_is_a_full_disk_until_the_file_is_gone() {
 }
 
 #[test]
+fn a_mapping_that_cannot_fit_takes_nothing() {
+    let (files, machine) = mount(&[]);
+    let (filler, file) = (open(&files, "/tmp/fill", UPDATE), open(&files, "/tmp/sparse", UPDATE));
+    files.write(filler, &vec![1; POOL_SIZE - 3 * PAGE_SIZE]).unwrap();
+    files.write_at(file, b"x", 5 * PAGE_SIZE as u64).unwrap();
+    files.map(file, PAGE_SIZE as u64, PAGE_SIZE, MapMode::Shared).unwrap();
+    let used = machine.used();
+    assert_eq!(files.map(file, 0, 5 * PAGE_SIZE, MapMode::Shared), Err(Errno::ENOMEM));
+    assert_eq!(machine.used(), used);
+}
+
+#[test]
 fn volume_files_map_without_a_copy() {
     let (files, machine) = mount(&[holding(&[("/file", &[7; 5000])])]);
     let (address, length) = files.map_whole(Path::new("/file")).unwrap();

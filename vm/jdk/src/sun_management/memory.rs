@@ -5,10 +5,11 @@ use alloc::vec::Vec;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
+use ibrik_classfile::BasicType;
 use ibrik_runtime::known::{KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::statistics::{Collections, Usage};
-use ibrik_runtime::{Local, Object, Result, Thread, natives, vm};
+use ibrik_runtime::{Local, Object, Result, Thread, Value, natives, vm};
 
 static USAGE: KnownClass = KnownClass::new("java/lang/management/MemoryUsage");
 static NEW_USAGE: KnownMethod = KnownMethod::new(&USAGE, "<init>", "(JJJJ)V");
@@ -127,12 +128,17 @@ pub const COLLECTOR: &[Native] = natives![
         |_: &Thread, _: &Object, _: &Object, _: bool| (),
 ];
 
-/// A `GcInfo` has no attributes beyond the standard ones.
+/// A `GcInfo` has one attribute beyond the standard ones, which is the number of threads that collect.
 pub const COLLECTION_DETAILS: &[Native] = natives![
     "getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I" =>
-        |_: &Thread, _: &Object, _: &Object| 0i32,
+        |_: &Thread, _: &Object, _: &Object| 1i32,
     "fillGcAttributeInfo(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/String;[C[Ljava/lang/String;)V" =>
-        |_: &Thread, _: &Object, _: &Object, _: i32, _: &Object, _: &Object, _: &Object| (),
+        |thread: &Thread, _: &Object, _: &Object, _: i32, names: &Object, types: &Object, descriptions: &Object| -> Result<()> {
+            names.set_element(0, Some(&*thread.new_string("GcThreadCount")?));
+            types.write_elements(0, &[u16::from(b'I')]);
+            descriptions.set_element(0, Some(&*thread.new_string("The number of threads that collect")?));
+            Ok(())
+        },
     concat!(
         "getLastGcInfo0(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C",
         "[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;"
@@ -159,6 +165,7 @@ fn latest_collection(
             usages.set_element(index, Some(&*new_usage(thread, pool.is_heap, usage)?));
         }
     }
+    attributes.set_element(0, thread.box_value(BasicType::Int, Value::Int(1))?.as_deref());
     let [start, end] = [latest.start, latest.end].map(|time| (time.as_millis() as i64).into());
     let arguments = [builder.into(), number.into(), start, end, before.into(), after.into(), attributes.into()];
     NEW_DETAILS.construct(thread, &arguments).map(Some)
