@@ -82,6 +82,14 @@ public class Linking extends ClassLoader {
         loader.call("not a static field", code -> code.getstatic(A, "fixed", CD_int));
         loader.call("not an implementer", code -> code.ldc("text").invokeinterface(SUPPLIER, "getAsInt", TO_INT));
         loader.call("new interface", code -> code.new_(SUPPLIER).pop().iconst_1());
+        ClassDesc left = ClassDesc.of("q.Left"), right = ClassDesc.of("q.Right"), both = ClassDesc.of("q.Both");
+        for (ClassDesc side : new ClassDesc[] {left, right}) {
+            loader.define(null, ClassFile.of().build(side, type -> type.withFlags(ACC_PUBLIC | ACC_INTERFACE | ACC_ABSTRACT)
+                .withMethodBody("m", TO_INT, ACC_PUBLIC, code -> code.iconst_1().ireturn())));
+        }
+        loader.define(null, ClassFile.of().build(both, type -> type.withFlags(ACC_PUBLIC).withInterfaceSymbols(left, right)
+            .withMethodBody(INIT_NAME, MTD_void, ACC_PUBLIC, code -> code.aload(0).invokespecial(CD_Object, INIT_NAME, MTD_void).return_())));
+        report("two defaults", () -> loader.create("q.Heir", both, ACC_PUBLIC, 0, code -> code.aload(0).invokespecial(both, "m", TO_INT)).getAsInt());
         report("abstract", () -> loader.create("q.Abstract", CD_Object, 0, 0, null).getAsInt());
         report("final parent", () -> loader.create("q.Text", CD_String, 0, 0, null));
         report("interface parent", () -> loader.create("q.Odd", SUPPLIER, 0, 0, null));

@@ -196,7 +196,7 @@ fn resolve_method(
     }
     members::check_static(thread, method, kind == ReferenceKind::InvokeStatic)?;
     let target = match (kind, caller) {
-        (ReferenceKind::InvokeSpecial, Some(caller)) => members::special_target(caller, class, method),
+        (ReferenceKind::InvokeSpecial, Some(caller)) => members::select_special(thread, caller, class, method)?,
         _ => method,
     };
     if kind == ReferenceKind::InvokeSpecial && target.is_abstract() {

@@ -75,7 +75,8 @@ impl Builder<'_> {
             self.non_null(call.arguments[0])?;
             match instruction {
                 Instruction::InvokeSpecial(_) => {
-                    self.call_exactly(&call, members::special_target(class, named, method))?
+                    let target = self.resolved(members::special_target(class, named, method).ok())?;
+                    self.call_exactly(&call, target)?
                 }
                 _ => self.call_virtual(
                     &call,

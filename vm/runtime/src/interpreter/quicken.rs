@@ -204,7 +204,7 @@ fn call(thread: &Thread, class: &'static Class, kind: Symbolic, op: Op) -> Resul
             (quick(Code::Construct, method.address()), None)
         }
         Symbolic::InvokeSpecial => {
-            (quick(Code::InvokeDirect, members::special_target(class, named, method).address()), None)
+            (quick(Code::InvokeDirect, members::select_special(thread, class, named, method)?.address()), None)
         }
         // The verifier does not check that a receiver has an interface, so every call through one selects.
         _ if member.kind == MemberKind::InterfaceMethod => (quick(Code::InvokeInterface, method.address()), None),

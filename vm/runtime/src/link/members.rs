@@ -102,15 +102,32 @@ pub fn check_static(thread: &Thread, method: &Method, is_static_call: bool) -> R
     Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, format_args!("{expected} method '{method}'")))
 }
 
-/// The method that `invokespecial` reaches from `caller`, if it names `method` through `class`.
-pub fn special_target(caller: &'static Class, class: &'static Class, method: &'static Method) -> &'static Method {
+/// The method that `invokespecial` reaches from `caller`, if it names `method` through `class`. The error is the class
+/// in which default methods conflict.
+pub fn special_target(
+    caller: &'static Class,
+    class: &'static Class,
+    method: &'static Method,
+) -> core::result::Result<&'static Method, &'static Class> {
     let is_super_call =
         !method.is_constructor() && !class.is_interface() && class != caller && caller.is_subtype_of(class);
     let parent = caller.superclass().filter(|&parent| is_super_call && parent != class);
-    parent
-        .and_then(|parent| find_method(parent, method.name(), method.descriptor()))
-        .filter(|found| !found.is_static())
-        .unwrap_or(method)
+    let (start, target) = parent
+        .and_then(|parent| Some((parent, find_method(parent, method.name(), method.descriptor())?)))
+        .filter(|(_, found)| !found.is_static())
+        .unwrap_or((class, method));
+    let is_inherited_default = target.class().is_interface() && target.class() != start;
+    if is_inherited_default && start.default_methods(&target.key()).len() > 1 { Err(start) } else { Ok(target) }
+}
+
+/// As [`special_target`], but a conflict throws.
+pub fn select_special(
+    thread: &Thread,
+    caller: &'static Class,
+    class: &'static Class,
+    method: &'static Method,
+) -> Result<&'static Method> {
+    special_target(caller, class, method).map_err(|start| start.selection_error(thread, method))
 }
 
 impl Class {
