@@ -5,7 +5,7 @@ use alloc::format;
 use ibrik_heap::Request;
 use ibrik_runtime::known::{KnownClass, KnownField, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::object::array;
+use ibrik_runtime::object::copy;
 use ibrik_runtime::{Local, Object, Result, Thread, errors, natives, vm};
 
 static CLASS: KnownClass = KnownClass::new("java/lang/System");
@@ -17,7 +17,7 @@ const MAX_LIBRARY_NAME: usize = 240;
 
 pub static SYSTEM: &[Native] = natives![
     "registerNatives()V" => |_: &Thread| (),
-    "arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V" => array::copy,
+    "arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V" => copy::copy,
     "identityHashCode(Ljava/lang/Object;)I" =>
         |thread: &Thread, object: Option<&Object>| object.map_or(0, |object| object.identity_hash(thread)),
     "currentTimeMillis()J" => |_: &Thread| vm().platform.wall_clock().as_millis() as i64,

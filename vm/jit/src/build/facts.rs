@@ -207,7 +207,7 @@ impl Builder<'_> {
         let hull = |one: (i32, i32), other: (i32, i32)| (one.0.min(other.0), one.1.max(other.1));
         match self.graph[node].op {
             Op::ArrayLength | Op::IdentityHash => (0, i32::MAX),
-            Op::IsSubtype | Op::AreSubstitutable | Op::TryArrayCopy => (0, 1),
+            Op::IsSubtype | Op::AreSubstitutable | Op::TryArrayCopy(_) => (0, 1),
             Op::ThreeWay(_) => (-1, 1),
             Op::Math(Math::LeadingZeros | Math::TrailingZeros | Math::BitCount) => (0, 64),
             Op::Convert(narrow) => range_of_type(narrow),

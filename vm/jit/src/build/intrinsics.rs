@@ -129,14 +129,26 @@ impl Builder<'_> {
     fn clone_array(&mut self, array: NodeId, bound: &'static Class) -> Outcome {
         let (class, length, zero) = (self.class_of(array), self.length(array)?, self.int(0));
         let copy = self.new_array(class, length, Some(bound))?;
-        self.append(Op::TryArrayCopy, Some(Kind::Int), &[array, zero, copy, zero, length], None);
+        self.try_array_copy(&[array, zero, copy, zero, length]);
         Ok(Some(copy))
+    }
+
+    fn try_array_copy(&mut self, arguments: &[NodeId]) -> NodeId {
+        let [source, destination] = [arguments[0], arguments[2]].map(|array| self.type_of(array).class);
+        let primitives =
+            source.filter(|class| source == destination && class.component().is_some_and(Class::is_primitive));
+        self.append(
+            Op::TryArrayCopy(primitives.map(|class| class.shape().element_shift())),
+            Some(Kind::Int),
+            arguments,
+            None,
+        )
     }
 
     fn array_copy(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         self.non_null(arguments[0])?;
         self.non_null(arguments[2])?;
-        let test = (Test::NOT_EQUAL, self.append(Op::TryArrayCopy, Some(Kind::Int), arguments, None), self.int(0));
+        let test = (Test::NOT_EQUAL, self.try_array_copy(arguments), self.int(0));
         self.choose(test, 1.0 - RARE, |_| Ok(None), fall_back)
     }
 

@@ -171,8 +171,9 @@ pub enum Op {
     /// The place, for a comparison the expected value, and then the operand. Gives the old value.
     Update(UnsafeOperation, Access),
     Fence(Decorators),
-    /// `System.arraycopy` of two objects, if it cannot fail. Gives 1 if it copied.
-    TryArrayCopy,
+    /// `System.arraycopy` of two objects, if it cannot fail. Gives 1 if it copied. With the logarithm of the element
+    /// size if both are known to be arrays of one primitive type.
+    TryArrayCopy(Option<u32>),
 
     New(&'static Class),
     /// The array class and the length. With the logarithm of the element size, if that is known.
@@ -280,7 +281,7 @@ impl Op {
                 Effect::Anything
             }
             Self::Store(access) if access.is_plain() => Effect::Writes(access.place),
-            Self::TryArrayCopy => Effect::WritesElements,
+            Self::TryArrayCopy(_) => Effect::WritesElements,
             Self::Store(_) | Self::Update(..) | Self::Fence(_) | Self::MonitorEnter | Self::MonitorExit => {
                 Effect::Anything
             }

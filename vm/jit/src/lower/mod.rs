@@ -250,7 +250,7 @@ impl Lowering<'_> {
             Op::ArrayLength
             | Op::IdentityHash
             | Op::AreSubstitutable
-            | Op::TryArrayCopy
+            | Op::TryArrayCopy(_)
             | Op::New(_)
             | Op::NewArray(_)
             | Op::MonitorEnter

@@ -23,9 +23,16 @@ impl Lowering<'_> {
                 let [array] = self.inputs(node);
                 Some(self.load(types::I32, array, ARRAY_LENGTH_OFFSET))
             }
-            Op::TryArrayCopy => {
+            Op::TryArrayCopy(shift) => {
                 let arguments = self.inputs::<5>(node);
-                self.call_leaf(leaves::try_array_copy as *const (), &arguments, Some(types::I32))
+                let function = match shift {
+                    None => leaves::try_array_copy,
+                    Some(0) => leaves::try_primitive_copy::<0>,
+                    Some(1) => leaves::try_primitive_copy::<1>,
+                    Some(2) => leaves::try_primitive_copy::<2>,
+                    Some(_) => leaves::try_primitive_copy::<3>,
+                };
+                self.call_leaf(function as *const (), &arguments, Some(types::I32))
             }
             Op::AreSubstitutable => {
                 let arguments = self.inputs::<2>(node);

@@ -2,9 +2,9 @@
 
 use ibrik_heap::ObjectRef;
 
-use crate::object::array;
+use crate::object::copy;
 
-/// `System.arraycopy`, unless that would throw or must check each element. Gives 1 if it copied, and otherwise 0.
+/// `System.arraycopy`, unless that would throw or allocate. Gives 1 if it copied, and otherwise 0.
 ///
 /// # Safety
 /// Both references are objects.
@@ -15,7 +15,22 @@ pub unsafe extern "C" fn try_array_copy(
     to: i32,
     length: i32,
 ) -> i32 {
-    array::try_copy(source, from, destination, to, length).into()
+    copy::try_copy(source, from, destination, to, length).into()
+}
+
+/// The same for primitive elements of `1 << SHIFT` bytes.
+///
+/// # Safety
+/// Both references are arrays of one such type.
+pub unsafe extern "C" fn try_primitive_copy<const SHIFT: u32>(
+    source: ObjectRef,
+    from: i32,
+    destination: ObjectRef,
+    to: i32,
+    length: i32,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { copy::try_primitives(source, from, destination, to, length, SHIFT) }.into()
 }
 
 /// Java's `==` for a value and any reference. Gives 1 or 0.

@@ -1,6 +1,5 @@
-//! Arrays: creation, elements and copying. An index out of bounds here is the caller's bug; natives check first.
+//! Arrays: creation and elements. An index out of bounds here is the caller's bug; natives check first.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -235,89 +234,5 @@ impl Object {
         // SAFETY: the array has these elements, and nothing moves it meanwhile.
         let all = unsafe { &mut *self.element_pointer::<T>() };
         all[offset..offset + elements.len()].copy_from_slice(elements);
-    }
-}
-
-/// Copies if nothing can go wrong, and says whether it did. It reaches no safepoint.
-#[inline]
-pub(crate) fn try_copy(source: ObjectRef, from: i32, destination: ObjectRef, to: i32, length: i32) -> bool {
-    let (class, target) = (Class::of(source), Class::of(destination));
-    let Some(component) = class.component() else { return false };
-    let (from, to, length) = (from as u32 as usize, to as u32 as usize, length as u32 as usize);
-    if !(class == target
-        || target.is_array() && !class.is_flat_array() && !target.is_flat_array() && class.is_subtype_of(target))
-        || from + length > source.array_length()
-        || to + length > destination.array_length()
-    {
-        return false;
-    }
-    let shape = class.shape();
-    if class.is_flat_array() && component.leaves().iter().any(|leaf| leaf.basic_type == BasicType::Reference) {
-        for step in 0..length {
-            let index = if to <= from { step } else { length - 1 - step };
-            let [from, to] =
-                [(source, from), (destination, to)].map(|(array, first)| (array, shape.element_offset(first + index)));
-            // SAFETY: both are elements of flat arrays of the component.
-            unsafe { super::value_types::copy_payload(component, from, to) };
-        }
-    } else if component.is_primitive() || class.is_flat_array() {
-        let address = |array: ObjectRef, index: usize| (array.address() + shape.element_offset(index)) as *mut u8;
-        let bytes = shape.element_offset(length) - shape.array_base_offset();
-        // SAFETY: both ranges lie within arrays of one type that holds no references.
-        unsafe { address(destination, to).copy_from(address(source, from), bytes) };
-    } else {
-        // SAFETY: both ranges lie within reference arrays, and the destination accepts every element.
-        unsafe { vm().heap.barriers().copy_references(source, from, destination, to, length) };
-    }
-    true
-}
-
-/// `System.arraycopy`.
-pub fn copy(thread: &Thread, source: &Object, from: i32, destination: &Object, to: i32, length: i32) -> Result<()> {
-    if try_copy(source.raw(), from, destination.raw(), to, length) {
-        return Ok(());
-    }
-    let mismatch =
-        |reason: core::fmt::Arguments| Err(thread.raise(&errors::ARRAY_STORE, format_args!("arraycopy: {reason}")));
-    let (Some(found), Some(wanted)) = (source.class().component(), destination.class().component()) else {
-        let (role, object) = if source.class().is_array() { ("destination", destination) } else { ("source", source) };
-        return mismatch(format_args!("{role} type {} is not an array", object.class()));
-    };
-    let kind =
-        |component: &Class| if component.is_primitive() { component.java_name() } else { String::from("object array") };
-    if found.basic_type() != wanted.basic_type() {
-        return mismatch(format_args!("type mismatch: can not copy {}[] into {}[]", kind(found), kind(wanted)));
-    }
-    let outside =
-        |reason: core::fmt::Arguments| Err(thread.raise(&errors::ARRAY_INDEX, format_args!("arraycopy: {reason}")));
-    let sides = [("source", source, from), ("destination", destination, to)];
-    if let Some((role, array, index)) = sides.into_iter().find(|&(_, _, index)| index < 0) {
-        return outside(format_args!("{role} index {index} out of bounds for {}[{}]", kind(found), array.length()));
-    }
-    if length < 0 {
-        return outside(format_args!("length {length} is negative"));
-    }
-    if let Some((role, array, index)) = sides.into_iter().find(|side| side.1.checked_range(side.2, length).is_none()) {
-        let last = index as u32 + length as u32;
-        return outside(format_args!("last {role} index {last} out of bounds for {}[{}]", kind(found), array.length()));
-    }
-    let (from, to, length) = (from as usize, to as usize, length as usize);
-    if source.class().is_flat_array() || destination.class().is_flat_array() {
-        return (0..length).try_for_each(|index| {
-            destination.store_element(thread, to + index, source.load_element(thread, from + index)?.as_deref())
-        });
-    }
-    let accepts = |element| Class::of(element).is_subtype_of(wanted);
-    let barriers = vm().heap.barriers();
-    // SAFETY: these are reference arrays of different classes, so they do not overlap, and both ranges lie within.
-    let copied =
-        unsafe { barriers.copy_references_checked(source.raw(), from, destination.raw(), to, length, accepts) };
-    if copied == length {
-        Ok(())
-    } else if wanted.is_subtype_of(found) {
-        let problem = "element type mismatch: can not cast one of the elements of";
-        mismatch(format_args!("{problem} {found}[] to the type of the destination array, {wanted}"))
-    } else {
-        mismatch(format_args!("type mismatch: can not copy {found}[] into {wanted}[]"))
     }
 }

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod array;
 mod boxing;
+pub mod copy;
 pub(crate) mod handle;
 pub(crate) mod string;
 pub mod unchecked;
