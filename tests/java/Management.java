@@ -6,6 +6,7 @@ import com.sun.management.HotSpotDiagnosticMXBean;
 import com.sun.management.UnixOperatingSystemMXBean;
 import java.io.FileInputStream;
 import java.lang.management.*;
+import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.ReentrantLock;
@@ -96,6 +97,26 @@ public class Management {
         enterer.join();
     }
 
+    static void stalls() throws Exception {
+        var monitor = new Right();
+        System.out.println(THREADS.getThreadInfo(Thread.currentThread().threadId()).getWaitedTime());
+        THREADS.setThreadContentionMonitoringEnabled(true);
+        synchronized (monitor) {
+            Thread late = start("late", () -> { Thread.sleep(30); synchronized (monitor) { monitor.notify(); } });
+            while (!String.valueOf(THREADS.getThreadInfo(late.threadId()).getLockName()).contains("Right")) Thread.sleep(1);
+            Thread.sleep(30);
+            ThreadInfo info = THREADS.getThreadInfo(late.threadId());
+            System.out.println((info.getWaitedTime() >= 25) + " " + (info.getBlockedTime() >= 25));
+            Path dump = Files.createTempDirectory("dump").resolve("threads");
+            ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpThreads(dump.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
+            String text = Files.readString(dump);
+            System.out.println(text.contains("\"late\" BLOCKED") + " " + text.contains("waiting to lock <Management$Right"));
+            Files.delete(dump);
+            Files.delete(dump.getParent());
+            while (late.isAlive()) monitor.wait(1);
+        }
+    }
+
     static void clocks() throws InterruptedException {
         long id = Thread.currentThread().threadId(), start = THREADS.getCurrentThreadCpuTime(), wall = System.nanoTime();
         while (THREADS.getThreadCpuTime(id) - start < 20_000_000) Thread.onSpinWait();
@@ -142,6 +163,7 @@ public class Management {
             + " " + (Math.abs(runtime.getStartTime() + runtime.getUptime() - System.currentTimeMillis()) < 5000));
         System.out.println(runtime.getInputArguments().contains("--add-opens=java.base/java.io=ALL-UNNAMED"));
         System.out.println((ManagementFactory.getCompilationMXBean() == null) == runtime.getInputArguments().contains("-Xint"));
+        System.out.println(new com.sun.security.auth.module.UnixSystem().getUsername().equals(System.getProperty("user.name")));
         ClassLoadingMXBean classes = ManagementFactory.getClassLoadingMXBean();
         long loaded = classes.getTotalLoadedClassCount();
         new Late();
@@ -157,6 +179,7 @@ public class Management {
         memory();
         machine();
         clocks();
+        stalls();
         synchronizers();
         threads();
     }

@@ -3,6 +3,7 @@
 
 extern crate alloc;
 
+mod com_sun;
 mod ibrik_value;
 mod java_awt;
 mod java_io;
@@ -29,6 +30,7 @@ const PACKAGES: &[Package] = &[
     java_nio::natives,
     sun_management::natives,
     java_awt::natives,
+    com_sun::natives,
     ibrik_value::natives,
 ];
 

@@ -59,6 +59,8 @@ pub struct Statistics {
     /// Whether each collection and each new class is logged. The program may change what the options have set.
     pub logs_collections: AtomicBool,
     pub logs_classes: AtomicBool,
+    /// Whether threads time their waits.
+    pub times_stalls: AtomicBool,
     pub classes_defined: AtomicU64,
     pub classes_unloaded: AtomicU64,
     pub young_collections: Collections,

@@ -6,6 +6,7 @@ mod misc;
 pub mod properties;
 pub mod reflect;
 mod support;
+mod thread_snapshot;
 
 use ibrik_runtime::native::Native;
 
@@ -31,6 +32,7 @@ pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
         b"util/SystemProps$Raw" => properties::RAW,
         b"vm/Continuation" => support::CONTINUATION,
         b"vm/ContinuationSupport" | b"vm/ForeignLinkerSupport" => support::UNSUPPORTED,
+        b"vm/ThreadSnapshot" => thread_snapshot::NATIVES,
         b"vm/VMSupport" => support::VM_SUPPORT,
         b"vm/vector/VectorSupport" => support::VECTOR_SUPPORT,
         _ => return None,

@@ -11,11 +11,12 @@ use crate::java_io::files;
 use crate::java_lang::process;
 
 static MANAGEMENT: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
-static SUPPORTED: [KnownField<bool>; 5] = [
+static SUPPORTED: [KnownField<bool>; 6] = [
     KnownField::new(&MANAGEMENT, "currentThreadCpuTimeSupport"),
     KnownField::new(&MANAGEMENT, "otherThreadCpuTimeSupport"),
     KnownField::new(&MANAGEMENT, "compTimeMonitoringSupport"),
     KnownField::new(&MANAGEMENT, "objectMonitorUsageSupport"),
+    KnownField::new(&MANAGEMENT, "threadContentionMonitoringSupport"),
     KnownField::new(&MANAGEMENT, "synchronizerUsageSupport"),
 ];
 
@@ -30,7 +31,7 @@ macro_rules! figures {
 }
 
 pub const VIRTUAL_MACHINE: &[Native] = figures![
-    "isThreadContentionMonitoringEnabled()Z" = false,
+    "isThreadContentionMonitoringEnabled()Z" = vm().statistics.times_stalls.load(Relaxed),
     "isThreadAllocatedMemoryEnabled()Z" = false,
     "getVerboseClass()Z" = vm().statistics.logs_classes.load(Relaxed),
     "getVerboseGC()Z" = vm().statistics.logs_collections.load(Relaxed),

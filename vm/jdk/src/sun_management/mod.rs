@@ -10,6 +10,8 @@ mod threads;
 
 use ibrik_runtime::native::Native;
 
+pub use threads::park_blocker;
+
 pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
     let name = class.strip_prefix(b"sun/management/").or_else(|| class.strip_prefix(b"com/sun/management/internal/"));
     Some(match name? {

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_runtime::known::{self, KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::{Snapshot, Status};
+use ibrik_runtime::thread::{Snapshot, Stalls, Status};
 use ibrik_runtime::{Argument, Local, Object, Result, Thread, natives, vm};
 
 use crate::java_lang::stack_trace::new_elements;
@@ -44,6 +44,9 @@ pub const NATIVES: &[Native] = natives![
     "getThreadUserCpuTime1([J[J)V" => cpu_times,
     // The clocks run on; Java hides them while they are disabled.
     "setThreadCpuTimeEnabled0(Z)V" => |_: &Thread, _: bool| (),
+    "setThreadContentionMonitoringEnabled0(Z)V" => |_: &Thread, on: bool| vm().statistics.times_stalls.store(on, Relaxed),
+    // Java only ever passes 0, which means all threads.
+    "resetContentionTimes0(J)V" => |_: &Thread, _: i64| vm().threads.reset_stall_times(),
     "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" =>
         |thread: &Thread, ids: &Object, depth: i32, infos: &Object| -> Result<()> {
             let all = Dump::take(thread, depth);
@@ -66,6 +69,11 @@ pub const NATIVES: &[Native] = natives![
 pub fn count_daemons(thread: &Thread, _: &Object) -> Result<i32> {
     let count = |other: &Local| IS_DAEMON.call(thread, &[other.into()]).map(|is_daemon| is_daemon.primitive::<i32>());
     vm().threads.java_threads(thread).iter().map(count).sum()
+}
+
+pub fn park_blocker(thread: &Thread, snapshot: &Snapshot) -> Option<Local> {
+    let is_parked = [Status::Parked, Status::TimedParked].iter().any(|&status| snapshot.status == status as i32);
+    PARK_BLOCKER.get(thread, &snapshot.java_thread).filter(|_| is_parked)
 }
 
 fn find_deadlocked(thread: &Thread, with_synchronizers: bool) -> Result<Option<Local>> {
@@ -158,8 +166,7 @@ impl<'a> Dump<'a> {
             let owner = self.owner_of(monitor).map(|id| self.threads[&id].java_thread.to_local(thread));
             return (Some(monitor.to_local(thread)), owner);
         }
-        let is_parked = [Status::Parked, Status::TimedParked].iter().any(|&status| snapshot.status == status as i32);
-        let blocker = PARK_BLOCKER.get(thread, &snapshot.java_thread).filter(|_| is_parked);
+        let blocker = park_blocker(thread, snapshot);
         let ownable = blocker.as_ref().filter(|lock| OWNABLE.loaded().is_some_and(|class| lock.is_instance_of(class)));
         let owner = ownable.and_then(|lock| EXCLUSIVE_OWNER.get(thread, lock));
         (blocker, owner)
@@ -177,15 +184,18 @@ impl<'a> Dump<'a> {
         let own = &synchronizers[synchronizers.partition_point(|lock| lock.0 < id)..];
         let own = &own[..own.partition_point(|lock| lock.0 == id)];
         let own = thread.new_array_with(known::OBJECT.get(), own, |lock| Ok(Some(lock.1.to_local(thread))))?;
+        let ([blocked, waited], is_timed) = (snapshot.stalls, vm().statistics.times_stalls.load(Relaxed));
+        let time =
+            |stalls: Stalls| Argument::Long(if is_timed { stalls.time.as_millis() as i64 } else { UNKNOWN.into() });
         let arguments = [
             (&snapshot.java_thread).into(),
             snapshot.status.into(),
             lock.as_deref().into(),
             owner.as_deref().into(),
-            Argument::Long(snapshot.times_blocked as i64),
-            Argument::Long(UNKNOWN.into()),
-            Argument::Long(snapshot.times_waited as i64),
-            Argument::Long(UNKNOWN.into()),
+            Argument::Long(blocked.count as i64),
+            time(blocked),
+            Argument::Long(waited.count as i64),
+            time(waited),
             (&trace).into(),
             (&monitors).into(),
             (&frames).into(),

@@ -9,7 +9,7 @@ use super::{Activation, Thread, Waker, monitor};
 use crate::known::{self, KnownField, KnownMethod, Reference};
 use crate::{Local, Object, Result, errors, vm};
 
-static ADDRESS: KnownField<i64> = KnownField::new(&known::THREAD, "eetop");
+pub(super) static ADDRESS: KnownField<i64> = KnownField::new(&known::THREAD, "eetop");
 static INTERRUPTED: KnownField<bool> = KnownField::new(&known::THREAD, "interrupted");
 static HOLDER: KnownField<Reference> = KnownField::new(&known::THREAD, "holder");
 static STATUS: KnownField<i32> = KnownField::new(&known::THREAD_HOLDER, "threadStatus");
@@ -57,11 +57,6 @@ impl Thread {
     }
 
     pub fn set_status(&self, status: Status) {
-        match status {
-            Status::Terminated | Status::Runnable => (),
-            Status::Blocked => self.times_blocked.update(|times| times + 1),
-            _ => self.times_waited.update(|times| times + 1),
-        }
         self.set_status_of(self, status);
     }
 
@@ -70,6 +65,7 @@ impl Thread {
     }
 
     pub(super) fn set_status_of(&self, other: &Thread, status: Status) {
+        other.stalls.note(status);
         if let Some(holder) = other.java_thread.object().and_then(|thread| HOLDER.get(self, thread)) {
             STATUS.set(&holder, status as i32);
         }

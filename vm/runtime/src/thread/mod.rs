@@ -10,6 +10,7 @@ pub mod monitor;
 mod registry;
 mod snapshot;
 mod stack;
+mod stalls;
 mod walk;
 
 use alloc::collections::BTreeMap;
@@ -26,6 +27,7 @@ pub use java::Status;
 pub use registry::Threads;
 pub use snapshot::Snapshot;
 use stack::{GrowthError, Stack};
+pub use stalls::Stalls;
 pub use walk::Activation;
 
 use crate::compiled::stack_pointer;
@@ -106,9 +108,7 @@ pub struct Thread {
     pub(crate) defining: RefCell<Vec<(&'static Loader, &'static [u8])>>,
     pub(crate) initializing: RefCell<Vec<&'static Class>>,
     blocked_on: Root,
-    /// How often the thread has waited to enter a monitor, and how often for anything else.
-    times_blocked: Cell<u64>,
-    times_waited: Cell<u64>,
+    stalls: stalls::StallRecord,
     cpu_clock: cpu_clock::CpuClock,
     scoped_value_cache: Root,
     waker: spin::Once<Arc<Waker>>,
@@ -136,8 +136,7 @@ impl Thread {
             defining: RefCell::default(),
             initializing: RefCell::default(),
             blocked_on: Root::default(),
-            times_blocked: Cell::new(0),
-            times_waited: Cell::new(0),
+            stalls: stalls::StallRecord::default(),
             cpu_clock: cpu_clock::CpuClock::default(),
             scoped_value_cache: Root::default(),
             waker: spin::Once::new(),

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::{Activation, Thread};
-use crate::{Local, vm};
+use super::{Activation, Stalls, Thread};
+use crate::{Local, Object, vm};
 
 pub struct Snapshot {
     pub java_thread: Local,
@@ -14,8 +14,8 @@ pub struct Snapshot {
     pub blocked_on: Option<Local>,
     /// The objects whose monitors it owns, innermost first.
     pub monitors: Vec<Local>,
-    pub times_blocked: u64,
-    pub times_waited: u64,
+    /// Its waits to enter a monitor, and its other waits.
+    pub stalls: [Stalls; 2],
     pub cpu_time: Duration,
     pub activations: Vec<Activation>,
     _classes: Vec<Local>,
@@ -28,6 +28,14 @@ impl Thread {
         let mut take = || vm().threads.for_each(|other| all.extend(self.snapshot_of(other, with_frames)));
         vm().platform.scheduler().stop_the_world(&mut take);
         all
+    }
+
+    /// Describes one Java thread with its frames, if it is alive.
+    pub fn snapshot(&self, java_thread: &Object) -> Option<Snapshot> {
+        let (address, mut found) = (super::java::ADDRESS.get(java_thread), None);
+        let mut take = || found = vm().threads.find(address, |other| self.snapshot_of(other, true));
+        vm().platform.scheduler().stop_the_world(&mut take);
+        found.flatten()
     }
 
     fn snapshot_of(&self, other: &Thread, with_frames: bool) -> Option<Snapshot> {
@@ -43,8 +51,7 @@ impl Thread {
             java_thread,
             blocked_on,
             monitors,
-            times_blocked: other.times_blocked.get(),
-            times_waited: other.times_waited.get(),
+            stalls: other.stalls.totals(),
             cpu_time: if core::ptr::eq(self, other) { self.cpu_time() } else { other.cpu_clock.while_paused() },
             activations,
         })
