@@ -78,12 +78,8 @@ impl Thread {
     }
 
     /// Throws a new exception with the class, message and cause of an earlier one.
-    pub(crate) fn throw_like(&self, earlier: &Object) -> Thrown {
-        match self.construct_exception(
-            earlier.class(),
-            self.message_of(earlier).as_deref(),
-            self.cause_of(earlier).as_deref(),
-        ) {
+    pub(crate) fn throw_like(&self, earlier: &Object, cause: Option<&Object>) -> Thrown {
+        match self.construct_exception(earlier.class(), self.message_of(earlier).as_deref(), cause) {
             Ok(exception) => self.throw(exception.as_deref().unwrap_or(earlier)),
             Err(thrown) => thrown,
         }

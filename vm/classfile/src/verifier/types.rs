@@ -119,6 +119,8 @@ impl From<BasicType> for Type {
 pub(super) struct Types<'a, H: Hierarchy> {
     pub hierarchy: &'a mut H,
     pool: &'a ConstantPool<'a>,
+    /// What `Class` constants call the current class. If it is hidden, descriptors mean another class by this name.
+    own_name: &'a [u8],
     numbers: HashMap<Spelling<'a>, Name>,
     /// Each name, with its class once that is loaded.
     names: Vec<(Spelling<'a>, Option<H::Class>)>,
@@ -131,10 +133,11 @@ impl<'a, H: Hierarchy> Types<'a, H> {
     pub fn new(class: &'a ClassFile<'a>, hierarchy: &'a mut H) -> Self {
         let (numbers, names) = (HashMap::with_capacity(56), Vec::with_capacity(56));
         let (pool, beliefs) = (&class.pool, values::beliefs(class).unwrap_or_default());
-        let mut types = Self { hierarchy, pool, numbers, names, beliefs, current: Type::Top, mode: Mode::Checking };
+        let own_name = class.name().unwrap_or_default();
+        let mut types =
+            Self { hierarchy, pool, own_name, numbers, names, beliefs, current: Type::Top, mode: Mode::Checking };
         KNOWN_NAMES.into_iter().for_each(|name| _ = types.number(name.into()));
-        // A hidden class cannot be loaded by its name.
-        let current = types.number(class.name().unwrap_or_default().into());
+        let current = types.number(types.hierarchy.name(types.hierarchy.current()).to_vec().into());
         types.names[current as usize].1 = Some(types.hierarchy.current());
         types.current = Type::Class(current, 0);
         types
@@ -162,6 +165,7 @@ impl<'a, H: Hierarchy> Types<'a, H> {
     pub fn of_class(&mut self, index: u16) -> Result<Type, Error> {
         Ok(match self.pool.class_name(index)? {
             descriptor @ [b'[', ..] => self.of_field(FieldType::parse(descriptor)?),
+            name if name == self.own_name => self.current,
             name => Type::Class(self.number(name.into()), 0),
         })
     }

@@ -8,7 +8,7 @@ use ibrik_runtime::compiled::Resume;
 use ibrik_runtime::interpreter::TypeProfile;
 use ibrik_runtime::intrinsics::Intrinsic;
 use ibrik_runtime::link::handles::{self, Linker};
-use ibrik_runtime::link::members;
+use ibrik_runtime::link::members::{self, GuardedCall};
 use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
@@ -76,14 +76,14 @@ impl Builder<'_> {
             match instruction {
                 Instruction::InvokeSpecial(_) => {
                     let target = self.resolved(members::special_target(class, named, method).ok())?;
+                    self.guard_receiver(call.arguments[0], GuardedCall::special(class, target))?;
                     self.call_exactly(&call, target)?
                 }
-                _ => self.call_virtual(
-                    &call,
-                    method,
-                    (kind == MemberKind::Method).then_some(named),
-                    self.scope.type_profile(),
-                )?,
+                _ => {
+                    self.guard_receiver(call.arguments[0], GuardedCall::through(class, named, method))?;
+                    let named = (kind == MemberKind::Method).then_some(named);
+                    self.call_virtual(&call, method, named, self.scope.type_profile())?
+                }
             }
         };
         let stack = &self.scope.frame.stack;

@@ -4,6 +4,7 @@ use ibrik_classfile::Kind;
 use ibrik_heap::Scalar;
 use ibrik_runtime::compiled::Fault;
 use ibrik_runtime::interpreter::TypeProfile;
+use ibrik_runtime::link::members::GuardedCall;
 use ibrik_runtime::{Class, known};
 
 use super::control::{Arms, Path};
@@ -64,6 +65,15 @@ impl Builder<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Leaves it to the interpreter to throw if the receiver lacks the interface that a call needs.
+    pub(super) fn guard_receiver(&mut self, receiver: NodeId, call: Option<GuardedCall>) -> Flow {
+        let is_open = |call: &GuardedCall| self.known_instance(receiver, call.interface) != Some(true);
+        let Some(GuardedCall { interface, .. }) = call.filter(is_open) else { return Ok(()) };
+        self.speculate_on_operand(receiver, interface, self.scope.type_profile())?;
+        let (test, left, right) = self.instance_test(receiver, interface);
+        self.guard(test, left, right)
     }
 
     /// The class that a type test names. If it is unresolved, only null has come, and only null goes on.

@@ -157,15 +157,20 @@ impl Loader {
         Ok(())
     }
 
+    /// Throws `ClassCircularityError` if this thread is loading the supertypes of that class.
+    fn refuse_circle(&self, thread: &Thread, name: &[u8]) -> Result<()> {
+        let is_open =
+            thread.defining.borrow().iter().any(|&(loader, other)| core::ptr::eq(loader, self) && other == name);
+        if is_open { Err(thread.raise(&errors::CLASS_CIRCULARITY, modified_utf8::Display(name))) } else { Ok(()) }
+    }
+
     fn guard_circularity<T>(
         &'static self,
         thread: &Thread,
         name: &'static [u8],
         load: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if thread.defining.borrow().iter().any(|&(loader, other)| core::ptr::eq(loader, self) && other == name) {
-            return Err(thread.raise(&errors::CLASS_CIRCULARITY, modified_utf8::Display(name)));
-        }
+        self.refuse_circle(thread, name)?;
         thread.defining.borrow_mut().push((self, name));
         let result = load();
         thread.defining.borrow_mut().pop();
@@ -178,11 +183,15 @@ impl Loader {
         file: &ClassFile,
         name: &[u8],
     ) -> Result<(Option<&'static Class>, Vec<&'static Class>)> {
-        let load =
-            |index| self.load(thread, file.pool.class_name(index).map_err(|error| thread.bad_class_file(error, name))?);
-        let interfaces = file.interfaces().map(load).collect::<Result<_>>()?;
+        let load = |index, as_interface| {
+            let wanted = file.pool.class_name(index).map_err(|error| thread.bad_class_file(error, name))?;
+            self.refuse_circle(thread, wanted)?;
+            let supertype = self.load(thread, wanted)?;
+            link::access::check_supertype_kind(thread, name, supertype, as_interface).map(|()| supertype)
+        };
+        let interfaces = file.interfaces().map(|index| load(index, true)).collect::<Result<_>>()?;
         let is_root = self.is_boot() && name == b"java/lang/Object";
-        Ok(((!is_root).then(|| load(file.super_class)).transpose()?, interfaces))
+        Ok(((!is_root).then(|| load(file.super_class, false)).transpose()?, interfaces))
     }
 }
 
@@ -277,15 +286,7 @@ impl Outline {
         let members = members.map_err(malformed)?;
         let method_hashes: Box<[u32]> =
             members.iter().map(|&(_, name, descriptor)| Key::new(name, descriptor).hash).collect();
-        link::access::check_supertype_kinds(thread, name, self.superclass, &self.interfaces)?;
         let plan = VtablePlan::new(self.superclass, (loader, package_of(name), self.flags), &members, &method_hashes);
-        let plan = plan.map_err(|method| {
-            let (owner, method_name) = (method.class(), Dotted(method.name()));
-            let descriptor = modified_utf8::Display(method.descriptor());
-            let message =
-                format_args!("class {} overrides final method {owner}.{method_name}{descriptor}", Dotted(name));
-            thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message)
-        })?;
 
         let nest =
             definition.hidden.and_then(|hidden| hidden.nest).map(|member| member.nest_host(thread)).transpose()?;

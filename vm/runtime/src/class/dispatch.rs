@@ -23,11 +23,11 @@ impl VtablePlan {
         (loader, package, flags): (&Loader, &[u8], AccessFlags),
         methods: &[(Member, &[u8], &[u8])],
         hashes: &[u32],
-    ) -> core::result::Result<Self, &'static Method> {
+    ) -> Self {
         let inherited = superclass.map_or(&[][..], Class::vtable);
         let mut plan = Self { places: Vec::new(), length: inherited.len() as u32 };
         if flags.contains(AccessFlags::INTERFACE) {
-            return Ok(plan);
+            return plan;
         }
         let is_virtual = |position: usize| {
             let (member, name, _) = methods[position];
@@ -42,17 +42,6 @@ impl VtablePlan {
                 || core::ptr::eq(owner.loader, loader) && owner.package() == package;
             (is_virtual(position) && is_visible).then_some(position)
         };
-        if !loader.is_trusted() {
-            let ancestors = superclass.into_iter().flat_map(Class::ancestry);
-            let is_final = |method: &&Method| {
-                method.flags() & (AccessFlags::FINAL | AccessFlags::STATIC | AccessFlags::PRIVATE) == AccessFlags::FINAL
-            };
-            if let Some(method) =
-                ancestors.flat_map(Class::methods).filter(is_final).find(|method| overrider(method).is_some())
-            {
-                return Err(method);
-            }
-        }
         let mut is_placed = alloc::vec![false; methods.len()];
         for (index, &method) in inherited.iter().enumerate() {
             // SAFETY: a vtable holds methods.
@@ -67,7 +56,7 @@ impl VtablePlan {
                 plan.length += 1;
             }
         }
-        Ok(plan)
+        plan
     }
 }
 
@@ -149,8 +138,7 @@ impl Class {
     pub(crate) fn selection_error(&'static self, thread: &Thread, method: &'static Method) -> Thrown {
         let (key, owner) = (method.key(), method.class());
         if !self.is_subtype_of(owner) {
-            let message = format_args!("Class {self} does not implement the requested interface {owner}");
-            return thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message);
+            return self.lacks_interface(thread, owner);
         }
         if let Some(hidden) = self.class_implementation(&key) {
             return thread.raise(&errors::ILLEGAL_ACCESS, format_args!("'{hidden}'"));
@@ -160,6 +148,12 @@ impl Class {
             return thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message);
         }
         self.missing_implementation(thread, method)
+    }
+
+    #[cold]
+    pub(crate) fn lacks_interface(&self, thread: &Thread, interface: &Self) -> Thrown {
+        let message = format_args!("Class {self} does not implement the requested interface {interface}");
+        thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message)
     }
 
     #[cold]

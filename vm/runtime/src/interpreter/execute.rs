@@ -16,6 +16,7 @@ use super::quicken::quicken;
 use super::{Frame, values};
 use crate::compiled::{self, LoopOutcome};
 use crate::link::handles::Adapter;
+use crate::link::members::GuardedCall;
 use crate::memory::metadata::widen;
 use crate::object::access;
 use crate::object::handle::Root;
@@ -551,6 +552,18 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                                 }
                                 save!();
                                 break 'call (class.select(thread, widen(op.b()))?, op.x());
+                            }
+                            Code::InvokeGuardedInterface => {
+                                let class = Class::of(object!(top!(op.x())));
+                                type_site!().record(class.address());
+                                save!();
+                                break 'call (widen::<GuardedCall>(op.b()).select(thread, class)?, op.x());
+                            }
+                            Code::InvokeGuardedSpecial => {
+                                let class = Class::of(object!(top!(op.x())));
+                                profile::count(&counters!()[0]);
+                                save!();
+                                break 'call (widen::<GuardedCall>(op.b()).admit(thread, class)?, op.x());
                             }
                             Code::InvokeHandle => {
                                 object!(top!(op.x()));

@@ -159,6 +159,9 @@ pub(super) enum Code {
     /// Calls have their number of argument slots in `x`. `b` is the place in the vtable.
     InvokeVirtual,
     InvokeInterface,
+    /// `b` is a `GuardedCall`.
+    InvokeGuardedInterface,
+    InvokeGuardedSpecial,
     /// `b` is the adapter; the first checks a receiver.
     InvokeHandle,
     InvokeDynamic,

@@ -6,7 +6,8 @@ use super::Routine;
 use super::op::{Code, Op, Symbolic};
 use crate::class::Dotted;
 use crate::intrinsics::Intrinsic;
-use crate::link::{handles, members};
+use crate::link::handles;
+use crate::link::members::{self, GuardedCall};
 use crate::memory::metadata;
 use crate::{Class, Field, Method, Result, Thread, errors};
 
@@ -198,13 +199,22 @@ fn call(thread: &Thread, class: &'static Class, kind: Symbolic, op: Op) -> Resul
     let method = class.resolve_method(thread, entry)?;
     members::check_static(thread, method, kind == Symbolic::InvokeStatic)?;
     let quick = |code, target: u32| Op::new(code, method.argument_slots() as u8, op.a(), target);
+    let guarded =
+        |code, call| Ok((quick(code, metadata::narrow(class.domain().keep_in_metadata(thread, call)?)), None));
     Ok(match kind {
         Symbolic::InvokeStatic => (quick(Code::InvokeStatic, method.address()), Some(method.class())),
         Symbolic::InvokeSpecial if Intrinsic::of(method) == Some(Intrinsic::Construct) => {
             (quick(Code::Construct, method.address()), None)
         }
         Symbolic::InvokeSpecial => {
-            (quick(Code::InvokeDirect, members::select_special(thread, class, named, method)?.address()), None)
+            let target = members::select_special(thread, class, named, method)?;
+            match GuardedCall::special(class, target) {
+                Some(call) => guarded(Code::InvokeGuardedSpecial, call)?,
+                None => (quick(Code::InvokeDirect, target.address()), None),
+            }
+        }
+        _ if let Some(call) = GuardedCall::through(class, named, method) => {
+            guarded(Code::InvokeGuardedInterface, call)?
         }
         // The verifier does not check that a receiver has an interface, so every call through one selects.
         _ if member.kind == MemberKind::InterfaceMethod => (quick(Code::InvokeInterface, method.address()), None),

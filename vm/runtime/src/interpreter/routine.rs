@@ -233,8 +233,14 @@ impl Routine {
 
     fn type_site(&self, op: &OpCell) -> Option<&TypeSite> {
         let op = op.get();
-        let has_one =
-            matches!(op.code(), Code::InvokeVirtual | Code::InvokeInterface | Code::CheckCast | Code::InstanceOf);
+        let has_one = matches!(
+            op.code(),
+            Code::InvokeVirtual
+                | Code::InvokeInterface
+                | Code::InvokeGuardedInterface
+                | Code::CheckCast
+                | Code::InstanceOf
+        );
         // SAFETY: such an instruction has a site for types.
         has_one.then(|| unsafe { &*self.sites.as_ptr().add(op.a().into()).cast() })
     }

@@ -3,11 +3,11 @@
 use alloc::format;
 use alloc::string::String;
 
-use ibrik_classfile::AccessFlags;
+use ibrik_classfile::{AccessFlags, modified_utf8};
 
 use crate::class::Dotted;
 use crate::known::{self, KnownMethod};
-use crate::{Class, Result, Thread, errors};
+use crate::{Class, Method, Result, Thread, errors};
 
 static CAN_READ: KnownMethod = KnownMethod::new(&known::MODULE, "canRead", "(Ljava/lang/Module;)Z");
 static IS_EXPORTED: KnownMethod =
@@ -98,26 +98,22 @@ pub fn check_member(
     ))
 }
 
-/// Checks that the superclass is a class that may be extended, and that the interfaces are interfaces.
-pub(crate) fn check_supertype_kinds(
-    thread: &Thread,
-    name: &[u8],
-    superclass: Option<&Class>,
-    interfaces: &[&Class],
-) -> Result<()> {
+/// Checks that a class that is being defined may have `supertype` as an interface, or else as its superclass.
+pub(crate) fn check_supertype_kind(thread: &Thread, name: &[u8], supertype: &Class, as_interface: bool) -> Result<()> {
     let name = Dotted(name);
-    let problem = match (superclass, interfaces.iter().find(|interface| !interface.is_interface())) {
-        (_, Some(class)) => format!("class {name} can not implement {class}, because it is not an interface"),
-        (Some(parent), _) if parent.is_interface() => format!("class {name} has interface {parent} as super class"),
-        (Some(parent), _) if parent.flags().contains(AccessFlags::FINAL) => {
-            format!("class {name} cannot inherit from final class {parent}")
+    let problem = match (as_interface, supertype.is_interface()) {
+        (true, false) => format!("class {name} can not implement {supertype}, because it is not an interface"),
+        (false, true) => format!("class {name} has interface {supertype} as super class"),
+        (false, false) if supertype.flags().contains(AccessFlags::FINAL) => {
+            format!("class {name} cannot inherit from final class {supertype}")
         }
         _ => return Ok(()),
     };
     Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, problem))
 }
 
-/// Checks that a new class has access to its supertypes, and that the sealed ones permit it.
+/// Checks that a new class has access to its supertypes, that the sealed ones permit it, and that it overrides no
+/// final method.
 pub(crate) fn check_supertypes(thread: &Thread, class: &'static Class) -> Result<()> {
     if class.is_trusted() {
         return Ok(());
@@ -135,7 +131,22 @@ pub(crate) fn check_supertypes(thread: &Thread, class: &'static Class) -> Result
             );
         }
     }
-    Ok(())
+    let Some(method) = overridden_final_method(class) else { return Ok(()) };
+    let (owner, name, descriptor) =
+        (method.class(), Dotted(method.name()), modified_utf8::Display(method.descriptor()));
+    let message = format_args!("class {class} overrides final method {owner}.{name}{descriptor}");
+    Err(thread.raise(&errors::INCOMPATIBLE_CLASS_CHANGE, message))
+}
+
+fn overridden_final_method(class: &'static Class) -> Option<&'static Method> {
+    let is_virtual = |method: &Method| !method.flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE);
+    class.ancestry().skip(1).flat_map(Class::methods).find(|method| {
+        method.flags().contains(AccessFlags::FINAL)
+            && is_virtual(method)
+            && class.declared_by_key(&method.key()).is_some_and(is_virtual)
+            && (method.flags().intersects(AccessFlags::PUBLIC | AccessFlags::PROTECTED)
+                || class.is_in_package_of(method.class()))
+    })
 }
 
 fn permits(supertype: &Class, class: &Class) -> bool {

@@ -1,8 +1,11 @@
 //! The constants that `ldc` loads and that bootstrap methods take.
 
-use ibrik_classfile::{BasicType, Constant, Dynamic, Error, FieldType, MemberKind, MethodDescriptor, MethodHandle};
+use ibrik_classfile::{
+    BasicType, Constant, Dynamic, Error, FieldType, MemberKind, MethodDescriptor, MethodHandle, ReferenceKind,
+};
 
-use super::handles::NATIVES;
+use super::handles::{self, NATIVES};
+use super::members;
 use crate::known::{self, KnownMethod};
 use crate::object::handle::Root;
 use crate::{Argument, Class, Local, Object, Primitive, Result, Thread, Value, errors};
@@ -112,7 +115,7 @@ impl Class {
 
     fn field_type(&'static self, thread: &Thread, descriptor: &[u8]) -> Result<Local> {
         let field_type = FieldType::parse(descriptor).map_err(self.malformed(thread))?;
-        Ok(self.loader().load_type(thread, field_type)?.mirror().to_local(thread))
+        Ok(self.accessible_type(thread, field_type)?.mirror().to_local(thread))
     }
 
     fn method_handle(&'static self, thread: &Thread, handle: MethodHandle) -> Result<Option<Local>> {
@@ -126,6 +129,11 @@ impl Class {
             MemberKind::Field => self.field_type(thread, member.descriptor)?,
             _ => self.method_type(thread, member.descriptor)?,
         };
+        // The JDK would report a mismatch as a lack of access.
+        if member.kind != MemberKind::Field && !self.is_trusted() && !handles::needs_adapter(self, &member) {
+            let method = self.resolve_method(thread, handle.member)?;
+            members::check_static(thread, method, handle.kind == ReferenceKind::InvokeStatic)?;
+        }
         let name = thread.intern_modified_utf8(member.name)?;
         let arguments = [
             self.mirror().into(),

@@ -130,6 +130,47 @@ pub fn select_special(
     special_target(caller, class, method).map_err(|start| start.selection_error(thread, method))
 }
 
+/// A call whose receiver must have an interface that neither the verifier nor the selection of a method vouches for.
+pub struct GuardedCall {
+    pub interface: &'static Class,
+    pub method: &'static Method,
+}
+
+impl GuardedCall {
+    /// For an `invokeinterface` that names another interface than the method's own.
+    pub fn through(caller: &Class, named: &'static Class, method: &'static Method) -> Option<Self> {
+        (named.is_interface() && named != method.class() && !caller.is_trusted())
+            .then_some(Self { interface: named, method })
+    }
+
+    /// For an `invokespecial` in an interface.
+    pub fn special(caller: &'static Class, method: &'static Method) -> Option<Self> {
+        (caller.is_interface() && !method.is_constructor() && !caller.is_trusted())
+            .then_some(Self { interface: caller, method })
+    }
+
+    /// The target of a call that [`GuardedCall::through`] gave. Only a failure is a safepoint.
+    pub(crate) fn select(&self, thread: &Thread, receiver: &'static Class) -> Result<&'static Method> {
+        if receiver.is_subtype_of(self.interface) {
+            receiver.select(thread, self.method)
+        } else {
+            Err(receiver.lacks_interface(thread, self.interface))
+        }
+    }
+
+    /// The target of a call that [`GuardedCall::special`] gave. Only a failure is a safepoint.
+    pub(crate) fn admit(&self, thread: &Thread, receiver: &'static Class) -> Result<&'static Method> {
+        if receiver.is_subtype_of(self.interface) {
+            return Ok(self.method);
+        }
+        let message = format_args!(
+            "Receiver class {receiver} must be the current class or a subtype of interface {}",
+            self.interface
+        );
+        Err(thread.raise(&errors::ILLEGAL_ACCESS, message))
+    }
+}
+
 impl Class {
     fn member_ref(&self, thread: &Thread, index: u16, is_field: bool) -> Result<MemberRef<'static>> {
         let member = self.pool().member_ref(index).ok().filter(|member| (member.kind == MemberKind::Field) == is_field);

@@ -99,7 +99,9 @@ impl Class {
             .find(|failure| failure.0 == attempt)
             .and_then(|failure| failure.1.object());
         if let Some(earlier) = earlier {
-            return Err(thread.throw_like(earlier));
+            // As under HotSpot, a call site remembers its error but not the cause.
+            let cause = thread.cause_of(earlier).filter(|_| matches!(attempt, Attempt::Entry(_)));
+            return Err(thread.throw_like(earlier, cause.as_deref()));
         }
         resolve().map_err(|thrown| {
             let is_linkage_error = thread.is_throwing(&thrown, &errors::LINKAGE);
@@ -143,7 +145,9 @@ impl Class {
         // SAFETY: the entry is a class.
         unsafe { self.entry(index) }.or_else(|| {
             let class = if self.is_named(name) { self } else { self.loader().find_loaded(name)? };
-            (access::is_known_accessible(self, class) && self.is_right_about(class)).then_some(class)
+            let has_failed =
+                self.declared().resolved.failures.lock().iter().any(|failure| failure.0 == Attempt::Entry(index));
+            (!has_failed && access::is_known_accessible(self, class) && self.is_right_about(class)).then_some(class)
         })
     }
 }

@@ -31,11 +31,11 @@ impl Hierarchy for Loaded<'_> {
     }
 
     fn load(&mut self, name: &[u8]) -> Result<&'static Class> {
-        if self.class.is_named(name) { Ok(self.class) } else { self.class.loader().load(self.thread, name) }
+        self.class.loader().load(self.thread, name)
     }
 
     fn name(&self, class: &'static Class) -> &[u8] {
-        class.file().and_then(|file| file.name().ok()).unwrap_or(class.name())
+        class.name()
     }
 
     fn superclass(&self, class: &'static Class) -> Option<&'static Class> {
