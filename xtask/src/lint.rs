@@ -5,6 +5,7 @@ use std::process::{Command, ExitCode};
 use anyhow::Result;
 
 use crate::board::BOARDS;
+use crate::content::source_file;
 use crate::kernel::{SELF_TEST_FLAGS, cargo};
 use crate::setup::{self, Jdk};
 use crate::{folders, process, progress, sdk};
@@ -39,6 +40,7 @@ pub fn lint() -> Result<ExitCode> {
         (sdk::SOURCES, "-Xlint:all"),
         ("examples/hello", "-Xlint:all"),
         ("examples/values", "-Xlint:all"),
+        (source_file::COMPILER_FOLDER, "-Xlint:all"),
         ("tests/bench", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
         ("tests/command/values", "-Xlint:all"),

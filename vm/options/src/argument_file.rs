@@ -11,7 +11,8 @@ fn is_line_end(character: &char) -> bool {
 }
 
 pub fn split(bytes: &[u8]) -> Result<Vec<String>, String> {
-    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text")?;
+    // A comment may be in any encoding.
+    let text = String::from_utf8_lossy(bytes);
     let mut characters = text.trim_start_matches('\u{feff}').chars().peekable();
     let mut words = Vec::new();
     let mut word: Option<String> = None;
@@ -46,5 +47,8 @@ pub fn split(bytes: &[u8]) -> Result<Vec<String>, String> {
         }
     }
     words.extend(word);
-    Ok(words)
+    match words.iter().any(|word| word.contains([char::REPLACEMENT_CHARACTER, '\0'])) {
+        true => Err("it is not UTF-8 text".into()),
+        false => Ok(words),
+    }
 }

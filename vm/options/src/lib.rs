@@ -19,6 +19,8 @@ use alloc::vec::Vec;
 pub enum Error {
     #[error("unknown Java option {option}; the nearest known one is {nearest}")]
     Unknown { option: String, nearest: String },
+    #[error("the Java option {option} is not supported: {advice}")]
+    Unsupported { option: String, advice: &'static str },
     #[error("the Java option {option} needs {expected}")]
     BadValue { option: String, expected: &'static str },
     #[error("the initial heap (-Xms) is larger than the largest heap (-Xmx); lower the first or raise the second")]
@@ -94,6 +96,7 @@ pub struct ModuleOptions {
     pub add_exports: Vec<String>,
     pub add_opens: Vec<String>,
     pub enable_native_access: Vec<String>,
+    pub patch_module: Vec<String>,
     pub enable_preview: bool,
 }
 
@@ -114,10 +117,14 @@ pub struct Options {
     pub show_version: Option<ShowVersion>,
 
     pub max_heap: Option<usize>,
+    /// `-XX:MaxRAMPercentage`, in hundredths of a percent.
+    pub max_heap_share: Option<u32>,
     pub initial_heap: Option<usize>,
     pub stack_size: Option<usize>,
     pub max_direct_memory_size: Option<usize>,
     pub collector: Option<Collector>,
+    pub disable_explicit_gc: bool,
+    pub exit_on_out_of_memory: bool,
     pub use_compressed_oops: bool,
     pub use_empty_slots_in_supers: bool,
     /// Turning this off is deprecated, and leaves `use_empty_slots_in_supers` without effect.
@@ -125,6 +132,8 @@ pub struct Options {
     pub restrict_contended: bool,
     pub contended_padding_width: u32,
 
+    /// What `Runtime.availableProcessors` answers.
+    pub active_processor_count: Option<u32>,
     pub execution_mode: ExecutionMode,
     pub compile_threshold: Option<u32>,
     pub show_code_details_in_exception_messages: bool,
@@ -154,10 +163,14 @@ impl Default for Options {
             source_release: None,
             show_version: None,
             max_heap: None,
+            max_heap_share: None,
             initial_heap: None,
             stack_size: None,
             max_direct_memory_size: None,
             collector: None,
+            disable_explicit_gc: false,
+            exit_on_out_of_memory: false,
+            active_processor_count: None,
             use_compressed_oops: true,
             use_empty_slots_in_supers: true,
             use_new_field_layout: true,
@@ -179,6 +192,12 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The limit that the command line puts on the heap, in a machine with `memory` bytes.
+    pub fn heap_limit(&self, memory: usize) -> Option<usize> {
+        let share = |share| (memory / flags::WHOLE_SHARE as usize * share as usize).max(self.initial_heap.unwrap_or(0));
+        self.max_heap.or(self.max_heap_share.map(share))
+    }
+
     /// Whether `assert` is on in a class, named with dots or slashes. The class itself counts first, then its
     /// innermost package that an option names, then the default; among equals, the last option.
     pub fn assertions_enabled(&self, class: &str, is_system_class: bool) -> bool {

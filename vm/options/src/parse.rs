@@ -4,7 +4,9 @@ use alloc::collections::VecDeque;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use crate::flags::{ASSERTION_FLAGS, FLAGS, Kind, SIZE_UNITS, switched_off};
+use crate::flags::{
+    ASSERTION_FLAGS, FLAGS, HINTS, IGNORE_UNKNOWN, Kind, SIZE_UNITS, UNSUPPORTED, WHOLE_SHARE, switched_off,
+};
 use crate::{Assertion, AssertionScope, Entry, Error, Options, argument_file};
 
 type Reader<'a> = &'a mut dyn FnMut(&str) -> Result<Vec<u8>, String>;
@@ -64,7 +66,7 @@ fn parse(given: impl IntoIterator<Item = impl AsRef<str>>, reader: Option<Reader
     let given = given.into_iter().map(|argument| argument.as_ref().into()).collect();
     let mut arguments = Arguments { given, from_file: VecDeque::new(), reader };
     let mut options = Options::default();
-    let mut is_jar = false;
+    let (mut is_jar, mut ignores_unknown, mut first_refusal) = (false, false, None);
     while let Some(argument) = arguments.next()? {
         if !argument.starts_with('-') {
             options.entry = if is_jar {
@@ -82,6 +84,8 @@ fn parse(given: impl IntoIterator<Item = impl AsRef<str>>, reader: Option<Reader
         }
         if argument == "-jar" {
             is_jar = true;
+        } else if argument == IGNORE_UNKNOWN {
+            ignores_unknown = true;
         } else if argument == "--disable-@files" {
             arguments.reader = None;
         } else if let Some(property) = argument.strip_prefix("-D") {
@@ -92,9 +96,15 @@ fn parse(given: impl IntoIterator<Item = impl AsRef<str>>, reader: Option<Reader
             }
         } else if let Some(assertion) = assertion(&argument) {
             options.assertions.push(assertion);
-        } else {
-            apply_flag(&mut options, &argument, &mut arguments)?;
+        } else if !apply_flag(&mut options, &argument, &mut arguments)? && !is_hint(&argument) {
+            if !argument.starts_with("-XX:") {
+                return Err(refusal(argument));
+            }
+            first_refusal.get_or_insert(argument);
         }
+    }
+    if let Some(argument) = first_refusal.filter(|_| !ignores_unknown) {
+        return Err(refusal(argument));
     }
     if is_jar && !matches!(options.entry, Entry::Jar(_)) {
         return Err(Error::BadValue { option: "-jar".into(), expected: "a jar file after it" });
@@ -123,7 +133,8 @@ fn spellings() -> impl Iterator<Item = (&'static str, Kind)> {
     FLAGS.iter().flat_map(|&(names, kind)| names.iter().map(move |&name| (name, kind)))
 }
 
-fn apply_flag(options: &mut Options, argument: &str, arguments: &mut Arguments<'_>) -> Result<(), Error> {
+/// Says whether `argument` is in the table.
+fn apply_flag(options: &mut Options, argument: &str, arguments: &mut Arguments<'_>) -> Result<bool, Error> {
     let bad = |expected| Error::BadValue { option: argument.into(), expected };
     for (name, kind) in spellings() {
         match (kind, argument.strip_prefix(name)) {
@@ -138,6 +149,11 @@ fn apply_flag(options: &mut Options, argument: &str, arguments: &mut Arguments<'
                 let count = text.parse().map_err(|_| bad("a whole number below 2^32"))?;
                 *field(options) = Some(count).filter(|&count| count != 0);
             }
+            (Kind::Share(field), Some(text)) => {
+                let percent = text.parse::<f64>().ok().filter(|percent| (0.01..=100.0).contains(percent));
+                let percent = percent.ok_or_else(|| bad("a percentage above 0 and up to 100"))?;
+                *field(options) = Some((percent * f64::from(WHOLE_SHARE / 100) + 0.5) as u32);
+            }
             (Kind::Padding(field), Some(text)) => {
                 let width = text.parse().ok().filter(|width| width % 8 == 0 && *width <= 8192);
                 *field(options) = width.ok_or_else(|| bad("a multiple of 8 up to 8192"))?;
@@ -148,9 +164,24 @@ fn apply_flag(options: &mut Options, argument: &str, arguments: &mut Arguments<'
             (Kind::List(field), _) if let Some(value) = arguments.value(argument, name)? => field(options).push(value),
             _ => continue,
         }
-        return Ok(());
+        return Ok(true);
     }
-    Err(Error::Unknown { option: argument.into(), nearest: nearest(argument) })
+    Ok(false)
+}
+
+fn is_hint(argument: &str) -> bool {
+    HINTS.iter().any(|&name| match argument.strip_prefix(name) {
+        Some(value) if name == "-Xmn" => parse_size(value).is_some(),
+        Some(value) => value.is_empty() != name.ends_with('='),
+        None => argument == switched_off(name),
+    })
+}
+
+fn refusal(option: String) -> Error {
+    match UNSUPPORTED.into_iter().find(|(starts, _)| starts.iter().any(|start| option.starts_with(start))) {
+        Some((_, advice)) => Error::Unsupported { option, advice },
+        None => Error::Unknown { nearest: nearest(&option), option },
+    }
 }
 
 fn parse_size(text: &str) -> Option<usize> {
@@ -167,7 +198,12 @@ fn nearest(argument: &str) -> String {
     let turned_off =
         spellings().filter(|(_, kind)| matches!(kind, Kind::Switch(_))).map(|(name, _)| switched_off(name));
     let others = ASSERTION_FLAGS.into_iter().flat_map(|(names, ..)| names).chain(["-jar", "--module", "-m"]);
-    let known = spellings().map(|(name, _)| name).chain(others).map(ToString::to_string).chain(turned_off);
+    let known = spellings()
+        .map(|(name, _)| name)
+        .chain(others)
+        .chain(HINTS.iter().copied())
+        .map(ToString::to_string)
+        .chain(turned_off);
     let distance = |known: &String| textdistance::str::levenshtein(&name, &known.trim_end_matches('=').to_lowercase());
     known.min_by_key(distance).unwrap_or_default()
 }

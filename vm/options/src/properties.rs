@@ -27,6 +27,7 @@ impl Options {
             ("jdk.module.addreads", &modules.add_reads),
             ("jdk.module.addexports", &modules.add_exports),
             ("jdk.module.addopens", &modules.add_opens),
+            ("jdk.module.patch", &modules.patch_module),
             ("jdk.module.enable.native.access", &modules.enable_native_access),
         ];
         let single = single.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?)));

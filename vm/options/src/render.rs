@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::flags::{ASSERTION_FLAGS, FLAGS, Kind, SIZE_UNITS, switched_off};
+use crate::flags::{ASSERTION_FLAGS, FLAGS, Kind, SIZE_UNITS, WHOLE_SHARE, switched_off};
 use crate::{Assertion, AssertionScope, Entry, Options};
 
 impl Options {
@@ -35,6 +35,10 @@ impl Options {
                 Kind::Word(_) | Kind::Switch(_) | Kind::Padding(_) => {}
                 Kind::Size(field, _) => arguments.extend(field(this).map(|size| size_argument(name, size))),
                 Kind::Count(field) => arguments.extend(field(this).map(|count| format!("{name}{count}"))),
+                Kind::Share(field) => {
+                    let percent = field(this).map(|share| f64::from(share) / f64::from(WHOLE_SHARE / 100));
+                    arguments.extend(percent.map(|percent| format!("{name}{percent}")));
+                }
                 Kind::Text(field) => arguments.extend(field(this).iter().flat_map(with_value)),
                 Kind::List(field) => arguments.extend(field(this).iter().flat_map(with_value)),
             }

@@ -38,6 +38,7 @@ fn arguments_come_back_with_the_same_meaning() {
     for line in [
         "",
         "-version",
+        "-XX:MaxRAMPercentage=33.33 -XX:+ExitOnOutOfMemoryError -XX:ActiveProcessorCount=4 --patch-module a=b:c Main",
         "--show-version -Xmx1025 -Xms0 -Xss1t -XX:MaxDirectMemorySize=64M -XX:+UseSerialGC -jar a.jar -x y",
         "-XX:-UseCompressedOops -XX:+PrintIR -XX:ContendedPaddingWidth=0 -XX:StressGC=3 -Xcomp -verbose:gc Main",
         "-XX:-UseEmptySlotsInSupers -XX:-UseNewFieldLayout Main",
@@ -52,6 +53,24 @@ fn arguments_come_back_with_the_same_meaning() {
 }
 
 #[test]
+fn start_scripts_may_tune_what_is_not_there() {
+    for line in [
+        "-XX:TieredStopAtLevel=1 -XX:-TieredCompilation -Xmn8m -noverify",
+        "-XX:+Novel -XX:+IgnoreUnrecognizedVMOptions",
+    ] {
+        assert_eq!(parse(line), Ok(Options::default()), "{line}");
+    }
+    for line in ["-XX:TieredStopAtLevel=", "-Xmnx", "-serverx", "-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar"] {
+        assert!(parse(line).is_err(), "{line}");
+    }
+    let limit = |line| parse(line).unwrap().heap_limit(2_000_000);
+    assert_eq!(
+        ["", "-XX:MaxRAMPercentage=12.5", "-Xmx1k -XX:MaxRAMPercentage=75"].map(limit),
+        [None, Some(250_000), Some(1024)]
+    );
+}
+
+#[test]
 fn mistakes_are_named() {
     for (line, message) in [
         ("-XX:+UseSerialGc", "unknown Java option -XX:+UseSerialGc; the nearest known one is -XX:+UseSerialGC"),
@@ -59,6 +78,14 @@ fn mistakes_are_named() {
         ("-xmx64m", "unknown Java option -xmx64m; the nearest known one is -Xmx"),
         ("-Xmx64mb", "the Java option -Xmx64mb needs a size such as 512k, 64m or 1g"),
         ("-cp -ea Main", "the Java option -cp needs a value after it"),
+        (
+            "-Xbootclasspath/a:x",
+            "the Java option -Xbootclasspath/a:x is not supported: put those classes on the class path",
+        ),
+        (
+            "-XX:MaxRAMPercentage=NaN",
+            "the Java option -XX:MaxRAMPercentage=NaN needs a percentage above 0 and up to 100",
+        ),
         ("-jar", "the Java option -jar needs a jar file after it"),
     ] {
         assert_eq!(parse(line).unwrap_err().to_string(), message);

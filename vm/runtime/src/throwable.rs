@@ -13,6 +13,9 @@ use crate::memory::metadata;
 use crate::thread::Activation;
 use crate::{Class, Global, Local, Object, Result, Thread, Thrown, errors, vm};
 
+/// HotSpot's, which supervisors look for.
+const OUT_OF_MEMORY_STATUS: i32 = 3;
+
 static BACKTRACE: KnownField<Reference> = KnownField::new(&known::THROWABLE, "backtrace");
 static DEPTH: KnownField<i32> = KnownField::new(&known::THROWABLE, "depth");
 static MESSAGE: KnownField<Reference> = KnownField::new(&known::THROWABLE, "detailMessage");
@@ -104,6 +107,10 @@ impl Thread {
         let Some(last_resort) = LAST_RESORT.get() else {
             vm().abort(crate::StartError::Memory(ibrik_platform::OutOfMemory).to_string())
         };
+        if vm().options.exit_on_out_of_memory {
+            vm().print(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}\n"));
+            vm().platform.exit(OUT_OF_MEMORY_STATUS);
+        }
         if self.failing.replace(true) {
             return self.throw(last_resort);
         }

@@ -91,7 +91,7 @@ impl Vm {
         let modules_file = unsafe { core::slice::from_raw_parts(address as *const u8, size) };
         let config = Config {
             compressed: options.use_compressed_oops,
-            max_size: options.max_heap,
+            max_size: options.heap_limit(platform.memory().usage().total),
             initial_size: options.initial_heap.unwrap_or(0),
             verify_after_gc: options.verify_after_gc,
         };

@@ -34,6 +34,7 @@ fn parse(bytes: &[u8]) -> Manifest {
     // Lines are joined before they are decoded, since a break may fall inside a character.
     let mut attributes: Vec<Vec<u8>> = Vec::new();
     let lines = bytes.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    let lines = lines.flat_map(|line| line.split(|&byte| byte == b'\r'));
     for line in lines.take_while(|line| !line.is_empty()) {
         match (line.strip_prefix(b" "), attributes.last_mut()) {
             (Some(rest), Some(attribute)) => attribute.extend_from_slice(rest),
@@ -55,6 +56,7 @@ fn local_path(url: &str) -> Option<PathBuf> {
         Some((scheme, path)) => scheme.eq_ignore_ascii_case("file").then_some(path)?,
         None => url,
     };
+    let path = path.strip_prefix("//localhost").filter(|rest| rest.starts_with('/')).unwrap_or(path);
     Some(percent_decode_str(path).decode_utf8().ok()?.into_owned().into())
 }
 
@@ -65,9 +67,9 @@ mod tests {
     #[test]
     fn reads_folded_lines_of_the_main_section() {
         let text =
-            b"class-path: a%20b.jar caf\xc3\r\n \xa9.jar other:c.jar file:/d/\r\n\r\nName: x\r\nMain-Class: X\r\n";
+            b"class-path: a%20b.jar caf\xc3\r\n \xa9.jar other:c.jar file://localhost/d/\r\n\r\nName: x\r\nMain-Class: X\r\n";
         let class_path = ["a b.jar", "café.jar", "/d"].map(PathBuf::from).to_vec();
         assert_eq!(parse(text), Manifest { has_main_class: false, class_path });
-        assert!(parse(b"Main-Class: X\n").has_main_class);
+        assert!(parse(b"A: b\rMain-Class: X\r").has_main_class);
     }
 }

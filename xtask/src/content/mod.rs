@@ -90,13 +90,16 @@ impl Content {
 
     /// A volume that runs a `java` command line.
     pub fn java_volume(&self, arguments: &[String], jdk: &Jdk) -> Result<Builder> {
-        let mut options = parse_java_line(arguments)?;
+        let mut options = parse_java_line(&[&self.options_from_environment()?, arguments].concat())?;
         let mut tree = Tree::new(&self.files)?;
         if options.show_version.is_some_and(|version| version.then_exit) {
             return Ok(self.finish(tree, options.to_arguments()));
         }
         for path in [&options.modules.module_path, &options.modules.upgrade_module_path].into_iter().flatten() {
             tree.add_module_path(path)?;
+        }
+        for patch in &options.modules.patch_module {
+            tree.add_module_path(patch.split_once('=').context("write --patch-module MODULE=PATH")?.1)?;
         }
         // As under `java`, a jar is the whole class path.
         if let Entry::Jar(jar) = &options.entry {
@@ -124,6 +127,17 @@ impl Content {
         }
         api::provide(jdk, &mut options, &mut tree, !self.no_lint)?;
         Ok(self.finish(tree, options.to_arguments()))
+    }
+
+    /// What `java` would take from the variables that `--env` sets, to go before its command line.
+    fn options_from_environment(&self) -> Result<Vec<String>> {
+        let value = |name| self.environment.iter().rev().find(|(key, _)| key == name).map(|(_, value)| value);
+        let mut options = Vec::from_iter(value("CLASSPATH").map(|path| format!("-Djava.class.path={path}")));
+        for name in ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"] {
+            let words = value(name).map_or(Some(Vec::new()), |text| shlex::split(text));
+            options.extend(words.with_context(|| format!("a quote is left open in {name}"))?);
+        }
+        Ok(options)
     }
 
     fn finish(&self, tree: Tree, arguments: Vec<String>) -> Builder {

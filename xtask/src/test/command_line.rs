@@ -9,14 +9,14 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 
 use super::program::{repeat_line, run_command, verify};
-use super::{Case, Setting};
+use super::{Case, Setting, launcher};
 use crate::board::{BOARDS, Board, HOSTED};
 use crate::kernel::Kernel;
 use crate::machine::TIMEOUT_STATUS;
 use crate::{folders, process};
 
 /// What the host refuses: a name, the arguments of `run`, the exit status and a part of the message.
-const MISTAKES: [(&str, &str, i32, &str); 20] = [
+const MISTAKES: [(&str, &str, i32, &str); 21] = [
     ("unknown-board", "--board qemu-vrit", 2, "Did you mean qemu-virt?"),
     ("unknown-option", "--memroy 64M", 2, "--memory"),
     ("bad-size", "--memory lots", 2, "such as 256M"),
@@ -27,6 +27,7 @@ const MISTAKES: [(&str, &str, i32, &str); 20] = [
     ("missing-file", "--file absent:/x", 2, "absent does not exist"),
     ("java-line-without-dashes", "Main", 2, "-- <JAVA>"),
     ("unknown-java-option", "-- -XX:+VerifyAfterGCC Main", 1, "nearest known one is -XX:+VerifyAfterGC"),
+    ("unsupported-java-option", "-- -javaagent:a.jar Main", 1, "agents cannot be loaded"),
     ("missing-jar", "-- -jar absent.jar", 1, "cannot open the jar absent.jar"),
     ("no-jar-named", "-- -jar", 1, "a jar file after it"),
     ("broken-jar", "-- -jar Broken.java", 1, "not a valid jar"),
@@ -39,7 +40,7 @@ const MISTAKES: [(&str, &str, i32, &str); 20] = [
     ("wrong-jdk", "", 1, "is JDK 17.0.2, not 25"),
 ];
 
-type Check = fn(Command, &Setting) -> Result<()>;
+pub(super) type Check = fn(Command, &Setting) -> Result<()>;
 
 /// These depend on the board's console and clock.
 const ON_EACH_BOARD: [(&str, Check); 4] =
@@ -68,7 +69,8 @@ pub(super) fn cases() -> Vec<Case> {
         Case::new(format!("command/{name}"), None, move |setting| mistake(setting, line, status, message))
     });
     let on_each = BOARDS.iter().flat_map(|board| ON_EACH_BOARD.map(|check| on_board(board, check)));
-    mistakes.into_iter().chain(on_each).chain(ON_HOSTED.map(|check| on_board(HOSTED, check))).collect()
+    let on_hosted = ON_HOSTED.into_iter().chain(launcher::CHECKS).map(|check| on_board(HOSTED, check));
+    mistakes.into_iter().chain(on_each).chain(on_hosted).collect()
 }
 
 /// Checks that a command fails with `status`, and that its standard error holds `message`.
@@ -92,17 +94,17 @@ fn mistake(setting: &Setting, line: &str, status: i32, message: &str) -> Result<
     expect_message(&mut run, setting, status, message)
 }
 
-fn write(path: &Path, text: &str) -> Result<()> {
+pub(super) fn write(path: &Path, text: &str) -> Result<()> {
     fs::create_dir_all(path.with_file_name(""))?;
     Ok(fs::write(path, text)?)
 }
 
-fn folder_of(run: &Command) -> std::path::PathBuf {
+pub(super) fn folder_of(run: &Command) -> std::path::PathBuf {
     run.get_current_dir().expect("each check has a folder").to_owned()
 }
 
 /// The folder with the classes of `tests/command/Probe.java`.
-fn probe(setting: &Setting) -> Result<String> {
+pub(super) fn probe(setting: &Setting) -> Result<String> {
     let classes = setting.jdk.compile(&[folders::checkout().join("tests/command/Probe.java")], &[], &[])?;
     Ok(folders::text(&classes)?.to_owned())
 }
@@ -116,10 +118,10 @@ pub(super) fn tool(setting: &Setting, folder: &Path, name: &str, arguments: &str
 }
 
 /// Checks that a `java` command line gives the same output on HotSpot and on Ibrik.
-fn compare(mut run: Command, setting: &Setting, java: &str) -> Result<()> {
+pub(super) fn compare(mut run: Command, setting: &Setting, java: &str) -> Result<()> {
     let expected = tool(setting, &folder_of(&run), "java", java)?;
     run.arg("--").args(shlex::split(java).unwrap_or_default());
-    verify(&process::capture(&mut run, b"", setting.limit)?, 0, &expected)
+    verify(&process::capture(&mut run, b"", setting.limit)?, 0, &expected).context(java.to_owned())
 }
 
 fn example(mut run: Command, setting: &Setting) -> Result<()> {

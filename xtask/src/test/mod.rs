@@ -4,6 +4,7 @@ mod apps;
 mod command_line;
 mod java;
 mod jtreg;
+mod launcher;
 mod modes;
 mod program;
 mod self_test;

@@ -29,11 +29,15 @@ pub static SYSTEM: &[Native] = natives![
 ];
 
 pub static RUNTIME: &[Native] = natives![
-    "availableProcessors()I" => |_: &Thread, _: &Object| vm().platform.scheduler().cpu_count() as i32,
+    "availableProcessors()I" => |_: &Thread, _: &Object| {
+        vm().options.active_processor_count.map_or(vm().platform.scheduler().cpu_count(), |count| count as usize) as i32
+    },
     "freeMemory()J" => |_: &Thread, _: &Object| vm().heap.committed().saturating_sub(vm().heap.used()) as i64,
     "totalMemory()J" => |_: &Thread, _: &Object| vm().heap.committed() as i64,
     "maxMemory()J" => |_: &Thread, _: &Object| vm().heap.max_size() as i64,
-    "gc()V" => |thread: &Thread, _: &Object| thread.collect(Request::Full, "System.gc()"),
+    "gc()V" => |thread: &Thread, _: &Object| if !vm().options.disable_explicit_gc {
+        thread.collect(Request::Full, "System.gc()");
+    },
 ];
 
 pub static SHUTDOWN: &[Native] = natives!["beforeHalt()V" => |_: &Thread| (), "halt0(I)V" => halt];

@@ -102,6 +102,11 @@ impl Loader {
                 format_args!("Package {package} for module {name} is already in {other}, defined to the class loader");
             return Err(thread.raise(&errors::ILLEGAL_STATE, message));
         }
+        // This loader reads nothing but the JDK's image, so a patch would be passed over in silence.
+        let is_patch = |patch: &String| patch.split_once('=').is_some_and(|(module, _)| module == name);
+        if self.is_boot() && vm().options.modules.patch_module.iter().any(is_patch) {
+            vm().abort(alloc::format!("--patch-module cannot change {name}, which belongs to the boot loader"));
+        }
         let is_base = self.is_boot() && name == "java.base";
         let module = if is_base { vm().java_base() } else { Module::new(self.domain(), Some(name)) };
         module.origin.call_once(|| origin);
