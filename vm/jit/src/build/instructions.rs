@@ -266,13 +266,25 @@ impl Builder<'_> {
         if is_own_element || self.class_constant(component).is_some_and(is_safe) {
             return Ok(());
         }
+        let declared = self.type_of(array).class.filter(|class| class.component().is_some_and(is_safe));
         let check = |this: &mut Self| {
             let class = this.class_of(value);
             let test = this.subtype_test(class, component);
             this.check(test, Fault::ArrayStore, &[class]).map(|()| None)
         };
-        let is_object = (Test::NOT_EQUAL, value, self.null());
-        self.choose(is_object, 0.9, check, |_| Ok(None)).map(drop)
+        let check_unless_null = |this: &mut Self| {
+            let is_object = (Test::NOT_EQUAL, value, this.null());
+            this.choose(is_object, 0.9, check, |_| Ok(None))
+        };
+        // Most arrays have just the type that they are declared with, and then the value need not be looked at.
+        match declared {
+            Some(declared) => {
+                let is_as_declared = (Test::EQUAL, array_class, self.foreign_class(declared));
+                self.choose(is_as_declared, 0.9, |_| Ok(None), check_unless_null)
+            }
+            None => check_unless_null(self),
+        }
+        .map(drop)
     }
 
     pub(super) fn new_instance(&mut self, class: &'static Class) -> NodeId {
