@@ -32,7 +32,7 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
             if !inputs.iter().all(|&input| view.is_invariant(graph, input)) {
                 return true;
             }
-            let is_independent = || !inputs.iter().any(|input| tested.contains(input));
+            let is_independent = || !inputs.iter().any(|&input| is_tested(graph, input, &tested));
             let moves = is_usual
                 && match op {
                     Op::Guard { .. } => view.entry_state.is_some(),
@@ -58,9 +58,19 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
     }
 }
 
-/// Adds the values that a test is about: its operands, and what those are functions of.
+/// A test of a new array's class or length has the operands of the allocation, and not the array, as its own.
+fn is_tested(graph: &Graph, node: NodeId, tested: &HashSet<NodeId>) -> bool {
+    tested.contains(&node)
+        || matches!(graph[node].op, Op::NewArray(_)) && graph[node].inputs.iter().any(|input| tested.contains(input))
+}
+
+/// Adds the values that a test is about: its operands, and what those are functions of. It is about a constant only if
+/// it has no other operand, as when an earlier pass has found a value to be always null.
 fn note_tested(graph: &Graph, test: NodeId, tested: &mut HashSet<NodeId>) {
     let mut pending: Vec<NodeId> = graph[test].inputs.to_vec();
+    if pending.iter().all(|&node| graph.bits(node).is_some()) {
+        tested.extend(&pending);
+    }
     while let Some(node) = pending.pop() {
         if graph.bits(node).is_none() && tested.insert(node) && graph[node].op.is_function() {
             pending.extend(&graph[node].inputs);
