@@ -212,7 +212,7 @@ pub unsafe fn spawn(stack_top: usize, body: Task, exited: Task) -> ThreadId {
     let section = CriticalSection::enter();
     let mut dispatcher = dispatcher(&section);
     let thread = dispatcher.queues.add(stack_pointer);
-    dispatcher.queues.enqueue(thread);
+    dispatcher.queues.wake(thread);
     dispatcher.keep_ticking();
     thread
 }

@@ -35,7 +35,15 @@ pub struct Queues {
     unused_records: Vec<u32>,
     /// Sleepers whose time has come, and threads that a device has woken. They go before `ready`.
     due: VecDeque<u32>,
+    /// The first thread that the running one has woken. It goes before `ready` too, so that threads which wake each other
+    /// share one slice, and do not wait out a busy thread's at every turn.
+    heir: Option<u32>,
+    /// Whether an heir has had a turn since the last [`Queues::prevent_starvation`].
+    heir_served: bool,
+    /// Whether heirs have used up their slice. It lasts until `ready` has a turn.
+    heirs_wait: bool,
     ready: VecDeque<u32>,
+
     /// Whether `ready` has had a turn since the last [`Queues::prevent_starvation`].
     ready_served: bool,
     deadlines: BTreeSet<(Instant, u32)>,
@@ -48,6 +56,9 @@ impl Queues {
             records: Vec::new(),
             unused_records: Vec::new(),
             due: VecDeque::new(),
+            heir: None,
+            heir_served: false,
+            heirs_wait: false,
             ready: VecDeque::new(),
             ready_served: false,
             deadlines: BTreeSet::new(),
@@ -87,22 +98,35 @@ impl Queues {
         self.ready.push_back(index(thread));
     }
 
+    /// Queues a thread that the running one has started or woken.
+    pub fn wake(&mut self, thread: ThreadId) {
+        if self.heir.is_some() || self.heirs_wait {
+            self.enqueue(thread);
+        } else {
+            self.heir = Some(index(thread));
+        }
+    }
+
     pub fn has_runnable(&self) -> bool {
-        !(self.due.is_empty() && self.ready.is_empty())
+        !(self.due.is_empty() && self.heir.is_none() && self.ready.is_empty())
     }
 
     pub fn take_next(&mut self) -> Option<ThreadId> {
-        let index = self.due.pop_front().or_else(|| {
-            self.ready_served = true;
-            self.ready.pop_front()
-        })?;
+        let index =
+            self.due.pop_front().or_else(|| self.heir.take().inspect(|_| self.heir_served = true)).or_else(|| {
+                (self.ready_served, self.heirs_wait) = (true, false);
+                self.ready.pop_front()
+            })?;
         Some(self.record(index).id)
     }
 
-    /// Moves a ready thread among the due ones if those have taken every turn since the last call.
+    /// Moves a ready thread among the due ones if those and heirs have taken every turn since the last call.
     pub fn prevent_starvation(&mut self) {
-        if !core::mem::take(&mut self.ready_served) {
+        let is_starved = !core::mem::take(&mut self.ready_served);
+        self.heirs_wait = core::mem::take(&mut self.heir_served) && is_starved;
+        if is_starved {
             self.due.extend(self.ready.pop_front());
+            self.ready.extend(self.heir.take());
         }
     }
 
@@ -125,7 +149,7 @@ impl Queues {
             return;
         };
         record.state = State::Runnable;
-        self.ready.push_back(index);
+        self.wake(thread);
         if until != NEVER {
             self.deadlines.remove(&(until, index));
         }
@@ -183,8 +207,32 @@ mod tests {
         }
         queues.unpark(unparked);
         assert!(queues.wake_sleepers(20));
-        assert_eq!(drain(&mut queues), [early, late, ready, unparked]);
+        assert_eq!(drain(&mut queues), [early, late, unparked, ready]);
         assert_eq!(queues.next_deadline(), 99);
+    }
+
+    #[test]
+    fn threads_that_wake_each_other_share_one_slice() {
+        let mut queues = Queues::new();
+        let [busy, other, ping, pong] = [(); 4].map(|()| queues.add(0));
+        queues.enqueue(busy);
+        queues.enqueue(other);
+        for thread in [ping, pong, ping] {
+            queues.wake(thread);
+            assert_eq!(queues.take_next(), Some(thread));
+        }
+        queues.prevent_starvation();
+        queues.wake(pong);
+        assert_eq!(drain(&mut queues), [busy, other, pong]);
+
+        // The busy thread's own long slice does not count against them.
+        queues.enqueue(ping);
+        queues.prevent_starvation();
+        queues.prevent_starvation();
+        assert_eq!(queues.take_next(), Some(ping));
+        queues.enqueue(busy);
+        queues.wake(pong);
+        assert_eq!(drain(&mut queues), [pong, busy]);
     }
 
     #[test]
