@@ -7,6 +7,7 @@ use ibrik_classfile::BasicType;
 use ibrik_heap::Decorators;
 
 use crate::Method;
+use crate::compiled::bulk::Bulk;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Math {
@@ -48,6 +49,12 @@ pub enum Intrinsic {
     IdentityHash,
     Clone,
     ArrayCopy,
+    /// A loop over primitive arrays.
+    Bulk(Bulk),
+    /// `Reflection.getCallerClass`.
+    CallerClass,
+    IsAssignableFrom,
+
     CurrentThread,
     /// `Thread.onSpinWait`, which passes the CPU on when there is only one.
     SpinWait,
@@ -98,6 +105,8 @@ impl Intrinsic {
             (b"java/lang/Thread", b"onSpinWait") => SpinWait,
             (b"java/lang/Class", b"isInstance") => IsInstance,
             (b"java/lang/Class", b"cast") => Cast,
+            (b"java/lang/Class", b"isAssignableFrom") => IsAssignableFrom,
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass") => CallerClass,
             (b"java/lang/reflect/Array", b"newArray") => NewArray,
             (b"java/lang/ref/Reference", b"get") => Referent,
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => RefersTo,
@@ -139,7 +148,7 @@ impl Intrinsic {
             (b"jdk/internal/misc/Unsafe", _) if descriptor.starts_with(b"(Ljava/lang/Object;J") => {
                 return Self::of_unsafe(name, descriptor);
             }
-            _ => return None,
+            _ => Self::Bulk(self::Bulk::of(class.name(), name, descriptor)?),
         })
     }
 

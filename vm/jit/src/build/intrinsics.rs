@@ -4,6 +4,7 @@ use ibrik_classfile::bytecode::Condition;
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, Scalar};
 use ibrik_runtime::class::{MIRRORED_CLASS, Values, offsets};
+use ibrik_runtime::compiled::bulk::REFUSED;
 use ibrik_runtime::intrinsics::{Intrinsic, Math};
 use ibrik_runtime::{Class, Method, known};
 
@@ -43,6 +44,22 @@ impl Builder<'_> {
                 return Some(self.clone_array(arguments[0], bound));
             }
             Intrinsic::ArrayCopy if may_guard => return Some(self.array_copy(arguments, fall_back)),
+            Intrinsic::Bulk(bulk) => {
+                let result = self.append(Op::Bulk(bulk), Some(Kind::Int), arguments, None);
+                let is_done = (Test::NOT_EQUAL, result, self.int(REFUSED));
+                let result = method.result().kind().map(|_| result);
+                return Some(self.choose(is_done, 1.0 - RARE, |_| Ok(result), fall_back));
+            }
+            Intrinsic::CallerClass => {
+                let caller = self.callers.iter().rev().find(|caller| !caller.is_intermediary())?;
+                self.object(caller.class().mirror())
+            }
+            Intrinsic::IsAssignableFrom if may_guard => {
+                return Some(self.non_null(arguments[1]).map(|other| {
+                    let classes = [other, arguments[0]].map(|mirror| self.class_in(mirror));
+                    Some(self.compute(Op::IsSubtype, Kind::Int, &classes))
+                }));
+            }
             Intrinsic::CurrentThread => {
                 let thread = self.compute(Op::CurrentThread, Kind::Reference, &[]);
                 self.define_type(thread, Type { is_non_null: true, ..Type::bounded(known::THREAD.get()) })

@@ -4,6 +4,7 @@ use ibrik_classfile::bytecode::{BinaryOperation, Condition};
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, Scalar};
 use ibrik_runtime::compiled::Service;
+use ibrik_runtime::compiled::bulk::Bulk;
 use ibrik_runtime::intrinsics::{Math, UnsafeOperation};
 use ibrik_runtime::{Class, Field, arithmetic};
 
@@ -174,6 +175,8 @@ pub enum Op {
     /// `System.arraycopy` of two objects, if it cannot fail. Gives 1 if it copied. With the logarithm of the element
     /// size if both are known to be arrays of one primitive type.
     TryArrayCopy(Option<u32>),
+    /// It takes the arguments of the method that it stands for.
+    Bulk(Bulk),
 
     New(&'static Class),
     /// The array class and the length. With the logarithm of the element size, if that is known.
@@ -281,7 +284,7 @@ impl Op {
                 Effect::Anything
             }
             Self::Store(access) if access.is_plain() => Effect::Writes(access.place),
-            Self::TryArrayCopy(_) => Effect::WritesElements,
+            Self::TryArrayCopy(_) | Self::Bulk(Bulk { writes: true, .. }) => Effect::WritesElements,
             Self::Store(_) | Self::Update(..) | Self::Fence(_) | Self::MonitorEnter | Self::MonitorExit => {
                 Effect::Anything
             }

@@ -251,6 +251,7 @@ impl Lowering<'_> {
             | Op::IdentityHash
             | Op::AreSubstitutable
             | Op::TryArrayCopy(_)
+            | Op::Bulk(_)
             | Op::New(_)
             | Op::NewArray(_)
             | Op::MonitorEnter

@@ -8,7 +8,7 @@ use ibrik_runtime::Class;
 use ibrik_runtime::compiled::{Service, leaves};
 use ibrik_runtime::thread::monitor::{CONTENDED, LOCKED};
 use ibrik_runtime::thread::offsets;
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::safepoints::Cause;
 use super::{Lowering, MEMORY, WORD};
@@ -33,6 +33,11 @@ impl Lowering<'_> {
                     Some(_) => leaves::try_primitive_copy::<3>,
                 };
                 self.call_leaf(function as *const (), &arguments, Some(types::I32))
+            }
+            Op::Bulk(bulk) => {
+                let arguments: SmallVec<[_; 6]> =
+                    self.graph[node].inputs.iter().map(|&input| self.value(input)).collect();
+                self.call_leaf(bulk.address as *const (), &arguments, Some(types::I32))
             }
             Op::AreSubstitutable => {
                 let arguments = self.inputs::<2>(node);

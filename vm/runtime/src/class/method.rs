@@ -12,6 +12,7 @@ use spin::Once;
 
 use super::{Class, Dotted};
 use crate::interpreter::Routine;
+use crate::known::KnownClass;
 use crate::memory::metadata;
 
 /// A name and a descriptor, with their hash.
@@ -177,6 +178,16 @@ impl Method {
     #[inline(always)]
     pub fn is_synchronized(&self) -> bool {
         self.flags.contains(AccessFlags::SYNCHRONIZED)
+    }
+
+    /// Whether it only passes on a call that reflection or a method handle makes.
+    pub fn is_intermediary(&self) -> bool {
+        static METHOD_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
+        let class = self.class();
+        class.loader().is_boot()
+            && (self.traits().contains(Traits::LAMBDA_FORM)
+                || class.name() == b"java/lang/reflect/Method" && self.name() == b"invoke"
+                || METHOD_ACCESSOR.loaded().is_some_and(|accessor| class.is_subtype_of(accessor)))
     }
 
     pub fn is_constructor(&self) -> bool {

@@ -14,6 +14,7 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
 mod broker;
+pub mod bulk;
 mod cache;
 mod calls;
 mod code;
