@@ -50,6 +50,12 @@ impl Lowering<'_> {
         let (kind, [first]) = (self.graph.kind(inputs[0]), self.inputs(node));
         let is_float = matches!(kind, Kind::Float | Kind::Double);
         match self.graph[node].op {
+            Op::Binary(BinaryOperation::And)
+                if kind == Kind::Long && self.graph.bits(inputs[1]) == Some(u32::MAX.into()) =>
+            {
+                let low = self.code.ins().ireduce(types::I32, first);
+                self.code.ins().uextend(result, low)
+            }
             Op::Binary(operation) => {
                 let second = self.value(inputs[1]);
                 if is_float {
