@@ -120,7 +120,7 @@ impl Builder<'_> {
             Intrinsic::GetStringChar | Intrinsic::PutStringChar
                 if self.type_of(arguments[0]).is_non_null || may_guard =>
             {
-                let access = Access { basic_type: BasicType::Char, ..Access::element(BasicType::Byte) };
+                let access = Access::STRING_CHAR;
                 return Some(self.non_null(arguments[0]).map(|_| match arguments.get(2) {
                     Some(&value) => {
                         self.store(access, &arguments[..2], value);

@@ -107,6 +107,9 @@ pub struct Access {
 }
 
 impl Access {
+    /// A char of a UTF-16 string. It has no range check, and any test before it may be what keeps it in range.
+    pub const STRING_CHAR: Self = Self { basic_type: BasicType::Char, ..Self::element(BasicType::Byte) };
+
     pub fn field(field: &'static Field) -> Self {
         Self {
             place: Place::Field(field, field.offset()),
@@ -115,7 +118,7 @@ impl Access {
         }
     }
 
-    pub fn element(basic_type: BasicType) -> Self {
+    pub const fn element(basic_type: BasicType) -> Self {
         Self { place: Place::Element(basic_type), basic_type, decorators: Decorators::IS_ARRAY }
     }
 

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use hashbrown::HashSet;
 
 use super::LoopView;
-use crate::ir::{Effect, Graph, NodeId, Op};
+use crate::ir::{Access, Effect, Graph, NodeId, Op};
 
 /// A loop must turn so often before anything is worth a register for all of it.
 const MIN_TURNS: f32 = 1.5;
@@ -38,6 +38,7 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
                     Op::Guard { .. } => view.entry_state.is_some(),
                     Op::Load(access) => {
                         access.is_plain()
+                            && access != Access::STRING_CHAR
                             && is_independent()
                             && (access.place.is_immutable()
                                 || !effects.iter().any(|effect| effect.may_change(access.place)))
