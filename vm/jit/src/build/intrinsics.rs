@@ -1,7 +1,7 @@
 //! The methods of the JDK that become a few nodes instead of a call.
 
+use ibrik_classfile::Kind;
 use ibrik_classfile::bytecode::Condition;
-use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, Scalar};
 use ibrik_runtime::class::{MIRRORED_CLASS, Values, offsets};
 use ibrik_runtime::compiled::bulk::REFUSED;
