@@ -23,7 +23,7 @@ public class Driver {
                 <#macro row order>${order.label("no")} ${order.price?string.currency} ${order.day?datetime?string.full}</#macro>
                 <#list orders?filter(order -> order.price gt 100)?sort_by("price") as order><@row order/>
                 </#list>""", configuration).process(Map.of("orders", IntStream.range(0, 4000).mapToObj(Order::new).toList()), text);
-            System.out.println(text.toString().hashCode() + " " + text.toString().lines().findFirst().get());
+            System.out.println(text.toString().hashCode() + " " + text.toString().substring(0, 120));
         }
     }
 }

@@ -57,6 +57,10 @@ fn signature(convention: CallConv, parameters: impl IntoIterator<Item = Type>, r
     }
 }
 
+/// Each value that is used after a safepoint costs code there, and Cranelift about a kilobyte. Their number can grow
+/// with the square of a method's size, which the memory that is reserved for each node does not cover.
+const MAX_RELOADS: usize = 40_000;
+
 /// Where a live value is, at one point of the code. It is in at least one place.
 #[derive(Clone, Copy, Default)]
 struct Whereabouts {
@@ -99,6 +103,9 @@ pub fn lower(
     context.func.signature = signature(JAVA, parameters, request.method.result().kind().map(type_of));
 
     let liveness = Liveness::of(graph, schedule);
+    if liveness.after.values().flatten().filter(|live| live.is_used).count() > MAX_RELOADS {
+        return Err(Bailout::Unfit("it keeps too many values across too many safepoints"));
+    }
     let mut lowering = Lowering {
         graph,
         schedule,
