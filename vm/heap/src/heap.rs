@@ -62,6 +62,8 @@ pub enum Request {
     FullClearingSoftReferences,
     /// Clears soft references and also gives the pool all that the heap can spare, because something else needs memory.
     FullShrinking,
+    /// The heap is exhausted, and the runtime needs a few objects that the program believes it has already.
+    Borrowing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -102,6 +102,7 @@ impl Serial {
         let wanted = wanted.min(self.max_size() + SMALL_STEP);
         let mut kind = CollectionKind::Young;
         let mut exhausted = false;
+        self.policy.lend(request == Request::Borrowing);
         if request != Request::Young || self.old_is_full(wanted) || !self.collect_young::<S>(wanted, roots, pending) {
             kind = CollectionKind::Full;
             let clears_soft = request >= Request::FullClearingSoftReferences || self.policy.memory_is_short();

@@ -19,7 +19,9 @@ const CHEAP_STREAK: u32 = 16;
 /// The heap is exhausted when this many full collections in a row each leave less than a fiftieth of it free.
 const FUTILE_STREAK: u32 = 3;
 /// Withheld until the heap is exhausted, so that the program can still make and report its `OutOfMemoryError`.
-const LAST_RESERVE: usize = SMALL_STEP;
+const LAST_RESERVE: usize = SMALL_STEP + LOAN;
+/// The part of it that only a [`Request::Borrowing`](crate::Request::Borrowing) releases, until the next collection.
+const LOAN: usize = SMALL_STEP;
 
 pub(super) struct Policy {
     initial_size: usize,
@@ -130,7 +132,11 @@ impl Policy {
 
     pub fn after_exhaustion(&mut self) {
         self.futile_streak = 0;
-        self.reserve = 0;
+        self.reserve = LOAN;
+    }
+
+    pub fn lend(&mut self, lends: bool) {
+        self.reserve = if lends { 0 } else { self.reserve.max(LOAN) };
     }
 
     pub fn start_small(&mut self) {

@@ -4,7 +4,7 @@
 use alloc::collections::BTreeMap;
 
 use ibrik_classfile::BasicType;
-use ibrik_heap::Decorators;
+use ibrik_heap::{Decorators, Request};
 use smallvec::SmallVec;
 
 use super::calls::{Leave, Registers, call_out, leave};
@@ -79,16 +79,24 @@ unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome
         .fold(thread.free_slots().cast_const(), |start, scope| Frame::end(routine_of(scope), start.cast_mut()));
     // SAFETY: the caller's promise; the room for the frames is reserved before they are built.
     unsafe {
+        let outcome = outcome.map_err(|thrown| thread.catch(thrown));
         let mut values = Values { frame, objects: BTreeMap::new() };
         let made = call_out(thread, stub, || {
             thread.force_interpreter_stack(end);
-            scopes
-                .iter()
-                .flat_map(|scope| values_of(frame, scope))
-                .try_for_each(|&(_, location)| values.make(thread, location))
+            let mut make_all = || {
+                scopes
+                    .iter()
+                    .flat_map(|scope| values_of(frame, scope))
+                    .try_for_each(|&(_, location)| values.make(thread, location))
+            };
+            make_all().or_else(|thrown| {
+                drop(thread.catch(thrown));
+                thread.collect(Request::Borrowing, "Deoptimisation");
+                make_all()
+            })
         });
-        // Without memory for them the objects are null, and the frames start by throwing.
-        let outcome = made.and(outcome);
+        // If even that is used up, the objects are null, and the frames start by throwing.
+        let outcome = made.and_then(|()| outcome.map_err(|exception| thread.throw(&exception)));
         thread.redirected.borrow_mut().remove(&frame.pointer);
         let rebuild = move || {
             scopes.iter().rev().for_each(|scope| push_frame(thread, &values, scope));
