@@ -2,11 +2,11 @@
 // Compiling it must not use up the machine's memory.
 // @modes compiled
 // @boards hosted
+import java.text.DateFormatSymbols;
 import java.util.Locale;
-import java.util.TimeZone;
 
 public class LargeMethod {
     public static void main(String[] args) {
-        System.out.println(TimeZone.getTimeZone("Asia/Kolkata").getDisplayName(Locale.ENGLISH));
+        System.out.println(new DateFormatSymbols(Locale.ENGLISH).getZoneStrings().length);
     }
 }
