@@ -29,8 +29,13 @@ const ON_THE_HOST: [(&str, Check); 6] = [
     ("lint-errors", lint_errors),
 ];
 
-const ON_HOSTED: [(&str, Check); 4] =
-    [("example", example), ("supplied-api", supplied_api), ("lint-warnings", lint_warnings), ("no-lint", no_lint)];
+const ON_HOSTED: [(&str, Check); 5] = [
+    ("example", example),
+    ("old-layout-warning", old_layout_warning),
+    ("supplied-api", supplied_api),
+    ("lint-warnings", lint_warnings),
+    ("no-lint", no_lint),
+];
 
 pub(super) fn cases() -> Vec<Case> {
     let case = |prefix: &str, kernel, (name, check): (&str, Check)| {
@@ -186,6 +191,13 @@ fn lint_warnings(setting: &Setting, folder: &Path) -> Result<()> {
 fn example(setting: &Setting, _: &Path) -> Result<()> {
     let mut run = ibrik(setting, folders::checkout(), &format!("run -- {EXAMPLE}"));
     verify(&process::capture(&mut run, b"", setting.limit)?, 0, EXAMPLE_OUTPUT.as_bytes())
+}
+
+fn old_layout_warning(setting: &Setting, _: &Path) -> Result<()> {
+    let line = format!("run -- -XX:-UseNewFieldLayout {EXAMPLE}");
+    let (output, errors) = succeed(ibrik(setting, folders::checkout(), &line), setting)?;
+    ensure!(output == EXAMPLE_OUTPUT, "{output}");
+    require_parts(&errors, &["-XX:-UseNewFieldLayout is deprecated"])
 }
 
 /// The jar joins the path of a program that needs it and lacks it, however the program is started, and of no other.
