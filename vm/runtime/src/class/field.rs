@@ -165,16 +165,4 @@ impl core::fmt::Debug for Field {
     }
 }
 
-impl PartialEq for Field {
-    fn eq(&self, other: &Self) -> bool {
-        core::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Field {}
-
-impl core::hash::Hash for Field {
-    fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
-        core::ptr::hash(self, state);
-    }
-}
+by_identity!(Field);

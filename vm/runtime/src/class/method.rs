@@ -299,16 +299,4 @@ impl fmt::Debug for Method {
     }
 }
 
-impl PartialEq for Method {
-    fn eq(&self, other: &Self) -> bool {
-        core::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Method {}
-
-impl core::hash::Hash for Method {
-    fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
-        self.address().hash(state);
-    }
-}
+by_identity!(Method);

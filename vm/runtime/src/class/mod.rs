@@ -1,5 +1,25 @@
 //! Classes: what the runtime keeps of each, and how they come to be.
 
+/// There is one of each class and member, so two are equal if they lie at the same address.
+macro_rules! by_identity {
+    ($type:ty) => {
+        impl PartialEq for $type {
+            #[inline(always)]
+            fn eq(&self, other: &Self) -> bool {
+                core::ptr::eq(self, other)
+            }
+        }
+
+        impl Eq for $type {}
+
+        impl core::hash::Hash for $type {
+            fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
+                core::ptr::hash(self, state);
+            }
+        }
+    };
+}
+
 mod answers;
 mod array;
 mod define;
@@ -413,20 +433,7 @@ impl Class {
     }
 }
 
-impl PartialEq for Class {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        core::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Class {}
-
-impl core::hash::Hash for Class {
-    fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
-        self.address().hash(state);
-    }
-}
+by_identity!(Class);
 
 /// As `Class.getName`.
 impl fmt::Display for Class {
