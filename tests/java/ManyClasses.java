@@ -1,7 +1,6 @@
 // A program that defines and drops 100,000 classes runs in 128 MB.
 // @memory 128M
 // @modes mixed
-// @boards hosted
 import java.io.InputStream;
 import java.util.function.IntSupplier;
 

@@ -1,7 +1,6 @@
 // 100,000 parked virtual threads fit in 2 GB.
 // @memory 2G
 // @modes mixed
-// @boards hosted
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 
