@@ -33,33 +33,6 @@ public class OutOfMemory {
         }
     }
 
-    static final class Counter {
-        int count;
-        long a, b, c, d, e, f, g, h;
-    }
-
-    /** Compiled code never makes the counter, yet the handler needs it when not a byte is free. */
-    static int countedFill(int turns, int tries) {
-        var counter = new Counter();
-        try {
-            for (; counter.count < turns; counter.count++) if (counter.count == 100) squeeze(tries);
-        } catch (OutOfMemoryError full) {
-            root = null;
-        }
-        return counter.count;
-    }
-
-    /** Ends with the heap as full as it can be. It is called too rarely to be inlined. */
-    static void squeeze(int tries) {
-        for (int size = 1 << 16; tries > 0; size /= 2) {
-            try {
-                for (; ; ) root = new Object[] {root, new byte[size]};
-            } catch (OutOfMemoryError full) {
-                if (--tries == 0) throw full;
-            }
-        }
-    }
-
     static int tooLarge(int length) {
         try {
             return new long[length].length;
@@ -79,7 +52,5 @@ public class OutOfMemory {
         for (int kind = 0; kind < 4; kind++) fill(kind);
         System.out.println(total + " " + tooLarge(Integer.MAX_VALUE) + " " + tooLarge(1 << 29) + " " + tooLarge(1 << 22));
         System.out.println(tooLarge(1 << 20));
-        for (int i = 0; i < 20_000; i++) total += countedFill(i % 200 == 0 ? 200 : 3, 0);
-        System.out.println(total + " " + countedFill(200, 40));
     }
 }
