@@ -15,6 +15,15 @@ use crate::scheduler;
 /// How many CPUs run.
 pub const COUNT: usize = 1;
 
+pub fn count() -> usize {
+    COUNT
+}
+
+/// One turn of a spin wait.
+pub fn relax() {
+    core::hint::spin_loop();
+}
+
 /// The running CPU. The answer holds until the thread is switched out.
 #[inline(always)]
 pub fn index() -> usize {

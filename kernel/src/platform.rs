@@ -143,8 +143,16 @@ impl Scheduler for Kernel {
         scheduler::stop_the_world(pause);
     }
 
+    fn in_parallel(&self, work: &(dyn Fn(usize) + Sync)) {
+        scheduler::in_parallel(work);
+    }
+
+    fn relax(&self) {
+        cpu::relax();
+    }
+
     fn cpu_count(&self) -> usize {
-        cpu::COUNT
+        cpu::count()
     }
 
     fn current_cpu(&self) -> usize {

@@ -313,3 +313,8 @@ pub fn stop_the_world(pause: &mut dyn FnMut()) {
     set_stopped(was_stopped);
     set_preemptible(RUNNING.local().preemptible.load(Relaxed));
 }
+
+pub fn in_parallel(work: &(dyn Fn(usize) + Sync)) {
+    assert!(RUNNING.local().world_stopped.load(Relaxed), "parallel work outside a pause");
+    work(cpu::index());
+}

@@ -124,8 +124,20 @@ pub trait Scheduler: Sync {
     fn set_preemptible(&self, preemptible: bool);
 
     /// Runs `pause` while every other thread is blocked, has yielded or is pre-emptible; none of them resumes
-    /// non-pre-emptible work until it returns.
+    /// non-pre-emptible work until it returns. Running threads are asked through their poll words.
+    ///
+    /// A thread that waits here for another's pause counts as stopped. Calls may nest. Every CPU passes a full memory
+    /// barrier on the way, so an empty pause is the heavy side of an asymmetric fence.
     fn stop_the_world(&self, pause: &mut dyn FnMut());
+
+    /// Within a pause, runs `work` on every CPU at once, the caller's too, and returns when all are done.
+    ///
+    /// `work` gets its CPU's index and at least 64 KB of stack. It may allocate, commit memory and take spin locks, but
+    /// never blocks.
+    fn in_parallel(&self, work: &(dyn Fn(usize) + Sync));
+
+    /// One turn of a spin wait for another CPU. Where CPUs share the host's cores, it lets the others run.
+    fn relax(&self);
 
     fn cpu_count(&self) -> usize;
 
