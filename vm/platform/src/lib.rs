@@ -7,6 +7,7 @@ extern crate alloc;
 
 pub mod address_space;
 pub mod files;
+pub mod network;
 
 use alloc::boxed::Box;
 use alloc::string::String;
