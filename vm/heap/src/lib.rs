@@ -4,6 +4,8 @@
 //! through the [`BarrierSet`], and lends its [`Roots`] to [`Heap::collect`]. It never learns which collector runs.
 #![no_std]
 
+extern crate alloc;
+
 mod barriers;
 mod heap;
 mod iterate;
@@ -14,7 +16,9 @@ mod serial;
 mod shape;
 mod slot;
 
-pub use barriers::{BarrierSet, Decorators, Immediate, Machine, MemoryOrder, Operation, Scalar};
+pub use barriers::{
+    Barrier, BarrierSet, Decorators, Immediate, Leaf, Likelihood, Machine, MemoryOrder, Operation, Scalar, Stub, Symbol,
+};
 pub use heap::{AllocationBuffer, CollectionKind, Config, Heap, Report, Request, Roots};
 pub use object::{
     ARRAY_LENGTH_OFFSET, COMPRESSION_SHIFT, HEADER_SIZE, MARK_OFFSET, OBJECT_ALIGNMENT, ObjectRef, ReferenceWidth,

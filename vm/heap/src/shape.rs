@@ -67,6 +67,8 @@ pub struct Shape {
     instance_size: u32,
     element_shift: u8,
     fixed_size: bool,
+    /// The offset of `referent` in a `Reference`, and otherwise 0, where no field lies.
+    referent: u16,
     /// Most classes have one run at most. Keeping it here spares the collector a dependent load.
     pub(crate) first_run: ReferenceRun,
     kind: Kind,
@@ -81,6 +83,8 @@ impl Shape {
     /// Where compiled code finds [`Shape::element_shift`], a `u8`.
     pub const ELEMENT_SHIFT_OFFSET: usize = core::mem::offset_of!(Self, element_shift);
 
+    pub(crate) const REFERENT_OFFSET: usize = core::mem::offset_of!(Self, referent);
+
     /// The shape of anything but an array. `size` includes the header and is rounded up; `runs` ascend.
     pub const fn instance(kind: Kind, size: usize, runs: &'static [ReferenceRun]) -> Self {
         assert!(!matches!(kind, Kind::ReferenceArray | Kind::PrimitiveArray));
@@ -90,7 +94,8 @@ impl Shape {
         };
         let instance_size = size.next_multiple_of(OBJECT_ALIGNMENT) as u32;
         let fixed_size = !matches!(kind, Kind::Mirror(_));
-        Self { instance_size, element_shift: 0, fixed_size, first_run, kind, later_runs, domain: None }
+        let referent = if let Kind::Reference(_, fields) = kind { fields.referent as u16 } else { 0 };
+        Self { instance_size, element_shift: 0, fixed_size, referent, first_run, kind, later_runs, domain: None }
     }
 
     pub const fn reference_array(width: ReferenceWidth) -> Self {

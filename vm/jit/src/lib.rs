@@ -38,7 +38,11 @@ impl Compiler for Jit {
             Bailout::OutOfMemory
         };
         thread.reserve_stack(STACK).map_err(short)?;
-        let target = self.target.call_once(Target::detect);
+        let target = self.target.try_call_once(|| {
+            let mut target = Target::detect();
+            let installed = target.generate_stubs(|_, code| vm().install_stub(code));
+            installed.map(|()| target).map_err(|_| Bailout::OutOfMemory)
+        })?;
         let built = build::build(thread, request, target)?;
         thread.reserve_memory(built.graph.nodes.len() * BYTES_PER_NODE, "no memory to compile").map_err(short)?;
 

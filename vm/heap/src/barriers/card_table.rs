@@ -1,11 +1,11 @@
 //! The card table's barrier: after a reference is stored, the byte that stands for the slot's 512 bytes is dirtied.
 //!
-//! Marks are always precise, so a collection scans dirty cards and nothing around them. They need no ordering: only a
-//! stopped world reads them.
+//! Marks are always precise, so a collection scans dirty cards and nothing around them. They need no ordering: the
+//! world stops before anyone reads the slots under them.
 
 use ibrik_platform::address_space::{HEAP_TABLES, Region};
 
-use super::{Decorators, Machine, MemoryOrder, Operation, Scalar};
+use super::{Barrier, Decorators, Machine, MemoryOrder, Operation, Scalar};
 
 pub(crate) const CARD_SHIFT: u32 = 9;
 /// The card of an address lies at `CARD_BASE + (address >> CARD_SHIFT)`.
@@ -13,21 +13,34 @@ pub(crate) const CARD_BASE: usize = HEAP_TABLES.start;
 /// Zero, which aarch64 stores without loading a constant.
 pub(crate) const DIRTY: u8 = 0;
 
-const NEEDS_NO_MARK: Decorators =
+pub(super) const NEEDS_NO_MARK: Decorators =
     Decorators::RAW.union(Decorators::IN_NATIVE).union(Decorators::IS_NULL).union(Decorators::FRESH_OBJECT);
 
 #[inline(always)]
-pub(super) fn after_store<M: Machine>(machine: &mut M, decorators: Decorators, base: M::Value, offset: M::Value) {
+pub(super) fn after_store<M: Machine>(machine: &mut M, decorators: Decorators, (base, offset): (M::Value, M::Value)) {
     if decorators.intersects(NEEDS_NO_MARK) {
         return;
     }
-    let slot = machine.binary(Operation::Add, base, offset);
-    let shift = machine.constant(CARD_SHIFT.into());
-    let index = machine.binary(Operation::ShiftRight, slot, shift);
-    let table = machine.constant(CARD_BASE as u64);
+    machine.barrier(Barrier::Post, |machine| {
+        let slot = machine.binary(Operation::Add, base, offset);
+        let card = card_of(machine, slot);
+        dirty(machine, card);
+        Some(())
+    });
+}
+
+/// The place of a slot's card.
+#[inline(always)]
+pub(super) fn card_of<M: Machine>(machine: &mut M, slot: M::Value) -> (M::Value, M::Value) {
+    let index = machine.with_constant(Operation::ShiftRight, slot, CARD_SHIFT.into());
+    (machine.constant(CARD_BASE as u64), index)
+}
+
+#[inline(always)]
+pub(super) fn dirty<M: Machine>(machine: &mut M, card: (M::Value, M::Value)) {
     let dirty = machine.constant(DIRTY.into());
     let dirty = machine.narrow(dirty, Scalar::I8);
-    machine.store(Scalar::I8, MemoryOrder::Plain, (table, index), dirty);
+    machine.store(Scalar::I8, MemoryOrder::Opaque, card, dirty);
 }
 
 /// Dirties every card that `slots` touches.

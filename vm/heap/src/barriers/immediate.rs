@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
-use super::{Machine, MemoryOrder, Operation, Scalar};
+use super::{Barrier, Leaf, Likelihood, Machine, MemoryOrder, Operation, Scalar, Stub, Symbol, log};
 
 /// Its values are bits, extended to 64 with zeros.
 pub struct Immediate(());
@@ -75,6 +75,21 @@ impl Machine for Immediate {
     }
 
     #[inline(always)]
+    fn symbol(&mut self, symbol: Symbol) -> u64 {
+        symbol.address as u64
+    }
+
+    #[inline(always)]
+    fn current_cpu(&mut self) -> u64 {
+        log::current_cpu() as u64
+    }
+
+    #[inline(always)]
+    fn address(&mut self, (base, offset): (u64, u64)) -> u64 {
+        base.wrapping_add(offset)
+    }
+
+    #[inline(always)]
     fn binary(&mut self, operation: Operation, left: u64, right: u64) -> u64 {
         match operation {
             Operation::Add => left.wrapping_add(right),
@@ -82,6 +97,7 @@ impl Machine for Immediate {
             Operation::Xor => left ^ right,
             Operation::ShiftLeft => left << right,
             Operation::ShiftRight => left >> right,
+            Operation::Equal => u64::from(left == right),
             Operation::NotEqual => u64::from(left != right),
         }
     }
@@ -149,14 +165,28 @@ impl Machine for Immediate {
     }
 
     #[inline(always)]
-    fn when(&mut self, condition: u64, body: impl FnOnce(&mut Self)) {
-        if condition != 0 {
-            body(self);
-        }
+    fn barrier(&mut self, _: Barrier, body: impl FnOnce(&mut Self) -> Option<()>) {
+        body(self);
     }
 
     #[inline(always)]
-    fn call_leaf(&mut self, function: extern "C" fn(u64), argument: u64) {
-        function(argument);
+    fn only_if(&mut self, condition: u64, _: Likelihood) -> Option<()> {
+        (condition != 0).then_some(())
+    }
+
+    #[inline(always)]
+    fn call_stub(&mut self, stub: Stub, argument: u64) {
+        #[cold]
+        #[inline(never)]
+        fn run(stub: Stub, argument: u64) {
+            stub.expand(&mut Immediate(()), argument);
+        }
+        run(stub, argument);
+    }
+
+    #[inline(always)]
+    fn call_leaf(&mut self, leaf: Leaf, argument: u64) {
+        // SAFETY: only a stub has a leaf, and it passes what that takes.
+        unsafe { (leaf.function)(argument) }
     }
 }

@@ -5,113 +5,82 @@
 
 pub(crate) mod card_table;
 mod decorators;
+pub(crate) mod g1;
 mod immediate;
+mod log;
 mod machine;
+mod references;
 mod runtime;
+mod stubs;
 
 pub use decorators::Decorators;
 pub use immediate::Immediate;
-pub use machine::{Machine, MemoryOrder, Operation, Scalar};
+pub use machine::{Barrier, Leaf, Likelihood, Machine, MemoryOrder, Operation, Scalar, Symbol};
+pub use stubs::Stub;
 
-use crate::object::{COMPRESSION_SHIFT, ReferenceWidth};
+use crate::object::ReferenceWidth;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Backend {
     CardTable,
+    G1,
 }
 
-/// The barriers of one heap. It is as cheap to copy as an integer.
+/// The barriers of one heap. It is as cheap to copy as an integer. The runtime takes its set from
+/// [`crate::Heap::barriers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BarrierSet {
     backend: Backend,
     width: ReferenceWidth,
+    #[cfg(feature = "omitted-barriers")]
+    omitted: Option<Barrier>,
 }
 
 impl BarrierSet {
-    /// The barriers of the generational collector. The runtime takes its set from [`crate::Heap::barriers`].
+    const fn new(backend: Backend, width: ReferenceWidth) -> Self {
+        Self {
+            backend,
+            width,
+            #[cfg(feature = "omitted-barriers")]
+            omitted: None,
+        }
+    }
+
+    /// The barriers of the serial collector.
     pub const fn card_table(width: ReferenceWidth) -> Self {
-        Self { backend: Backend::CardTable, width }
+        Self::new(Backend::CardTable, width)
+    }
+
+    /// The barriers of the concurrent collector.
+    pub const fn g1(width: ReferenceWidth) -> Self {
+        Self::new(Backend::G1, width)
+    }
+
+    /// The same set with one barrier missing, so that a test can show that it notices.
+    #[cfg(feature = "omitted-barriers")]
+    pub const fn without(self, barrier: Barrier) -> Self {
+        Self { omitted: Some(barrier), ..self }
+    }
+
+    #[cfg(feature = "omitted-barriers")]
+    fn has(self, barrier: Barrier) -> bool {
+        self.omitted != Some(barrier)
+    }
+
+    #[cfg(not(feature = "omitted-barriers"))]
+    #[inline(always)]
+    fn has(self, _: Barrier) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn has_g1(self, barrier: Barrier) -> bool {
+        self.backend == Backend::G1 && self.has(barrier)
     }
 
     #[inline(always)]
     pub const fn reference_width(self) -> ReferenceWidth {
         self.width
-    }
-
-    #[inline(always)]
-    pub fn load_reference<M: Machine>(
-        self,
-        machine: &mut M,
-        decorators: Decorators,
-        base: M::Value,
-        offset: M::Value,
-    ) -> M::Value {
-        if self.compresses(decorators) {
-            let bits = machine.load(Scalar::I32, decorators.order(), (base, offset));
-            decompress(machine, bits)
-        } else {
-            machine.load(Scalar::I64, decorators.order(), (base, offset))
-        }
-    }
-
-    #[inline(always)]
-    pub fn store_reference<M: Machine>(
-        self,
-        machine: &mut M,
-        decorators: Decorators,
-        base: M::Value,
-        offset: M::Value,
-        value: M::Value,
-    ) {
-        if self.compresses(decorators) {
-            let bits = compress(machine, value);
-            machine.store(Scalar::I32, decorators.order(), (base, offset), bits);
-        } else {
-            machine.store(Scalar::I64, decorators.order(), (base, offset), value);
-        }
-        self.after_store(machine, decorators, base, offset);
-    }
-
-    /// Gives the reference that the slot held; the exchange happened if that is `expected`.
-    #[inline(always)]
-    pub fn compare_exchange_reference<M: Machine>(
-        self,
-        machine: &mut M,
-        decorators: Decorators,
-        base: M::Value,
-        offset: M::Value,
-        expected: M::Value,
-        value: M::Value,
-    ) -> M::Value {
-        let old = if self.compresses(decorators) {
-            let (expected, value) = (compress(machine, expected), compress(machine, value));
-            let bits = machine.compare_exchange(Scalar::I32, decorators.order(), (base, offset), expected, value);
-            decompress(machine, bits)
-        } else {
-            machine.compare_exchange(Scalar::I64, decorators.order(), (base, offset), expected, value)
-        };
-        self.after_store(machine, decorators, base, offset);
-        old
-    }
-
-    #[inline(always)]
-    pub fn exchange_reference<M: Machine>(
-        self,
-        machine: &mut M,
-        decorators: Decorators,
-        base: M::Value,
-        offset: M::Value,
-        value: M::Value,
-    ) -> M::Value {
-        let old = if self.compresses(decorators) {
-            let value = compress(machine, value);
-            let bits = machine.exchange(Scalar::I32, decorators.order(), (base, offset), value);
-            decompress(machine, bits)
-        } else {
-            machine.exchange(Scalar::I64, decorators.order(), (base, offset), value)
-        };
-        self.after_store(machine, decorators, base, offset);
-        old
     }
 
     #[inline(always)]
@@ -181,32 +150,6 @@ impl BarrierSet {
     ) -> M::Value {
         machine.fetch_add(scalar, decorators.order(), (base, offset), value)
     }
-
-    #[inline(always)]
-    fn compresses(self, decorators: Decorators) -> bool {
-        self.width == ReferenceWidth::Compressed && !decorators.contains(Decorators::IN_NATIVE)
-    }
-
-    #[inline(always)]
-    fn after_store<M: Machine>(self, machine: &mut M, decorators: Decorators, base: M::Value, offset: M::Value) {
-        match self.backend {
-            Backend::CardTable => card_table::after_store(machine, decorators, base, offset),
-        }
-    }
-}
-
-#[inline(always)]
-fn compress<M: Machine>(machine: &mut M, reference: M::Value) -> M::Value {
-    let shift = machine.constant(COMPRESSION_SHIFT.into());
-    let word = machine.binary(Operation::ShiftRight, reference, shift);
-    machine.narrow(word, Scalar::I32)
-}
-
-#[inline(always)]
-fn decompress<M: Machine>(machine: &mut M, bits: M::Value) -> M::Value {
-    let word = machine.widen(bits, Scalar::I32);
-    let shift = machine.constant(COMPRESSION_SHIFT.into());
-    machine.binary(Operation::ShiftLeft, word, shift)
 }
 
 #[inline(always)]
@@ -221,7 +164,6 @@ fn mask_boolean<M: Machine>(
         return byte;
     }
     let word = machine.widen(byte, Scalar::I8);
-    let operand = machine.constant(operand);
-    let masked = machine.binary(operation, word, operand);
+    let masked = machine.with_constant(operation, word, operand);
     machine.narrow(masked, Scalar::I8)
 }

@@ -2,7 +2,7 @@
 
 use ibrik_platform::Region;
 
-use super::{Backend, BarrierSet, Decorators, Immediate, card_table};
+use super::{Barrier, BarrierSet, Decorators, Immediate, Stub, card_table, g1, log};
 use crate::object::{HEADER_SIZE, ObjectRef, ReferenceWidth, array_base_offset};
 
 impl BarrierSet {
@@ -37,6 +37,15 @@ impl BarrierSet {
         self.store_reference(&mut machine, decorators, object.address() as u64, offset as u64, value);
     }
 
+    /// Follows every use of an object that was found through a weak root, such as the table of interned strings.
+    #[inline]
+    pub fn keep_alive(self, object: ObjectRef) {
+        if self.has_g1(Barrier::KeepAlive) {
+            // SAFETY: the barrier touches only its own data.
+            g1::log_if_marking(&mut unsafe { Immediate::new() }, Barrier::KeepAlive, object.address() as u64);
+        }
+    }
+
     /// The offset of an element of a reference array.
     #[inline(always)]
     pub const fn element_offset(self, index: usize) -> usize {
@@ -58,15 +67,29 @@ impl BarrierSet {
     ) {
         let from = source.address() + self.element_offset(source_index);
         let to = destination.address() + self.element_offset(destination_index);
+        let slots = Region::new(to, length << self.width.shift());
         // SAFETY: the caller's promise.
         unsafe {
+            if self.has_g1(Barrier::Pre) && log::is_marking() {
+                self.log_slots(slots);
+            }
             match self.width {
                 ReferenceWidth::Compressed => copy_whole_slots(from as *const u32, to as *mut u32, length),
                 ReferenceWidth::Full => copy_whole_slots(from as *const u64, to as *mut u64, length),
             }
-            match self.backend {
-                Backend::CardTable => card_table::dirty_range(Region::new(to, length << self.width.shift())),
+            if self.has(Barrier::Post) {
+                card_table::dirty_range(slots);
             }
+        }
+    }
+
+    /// # Safety
+    /// The range holds only reference slots.
+    #[cold]
+    unsafe fn log_slots(self, slots: Region) {
+        for slot in (slots.start..slots.end).step_by(self.width.bytes()) {
+            // SAFETY: the caller's promise.
+            Stub::LogSlot(self.width).expand(&mut unsafe { Immediate::new() }, slot as u64);
         }
     }
 

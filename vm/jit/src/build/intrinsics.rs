@@ -16,6 +16,10 @@ use crate::ir::{Access, NodeId, Op, Test};
 
 type Outcome = Flow<Option<NodeId>>;
 
+fn referent(decorators: Decorators) -> Access {
+    Access { decorators, ..Access::field(known::REFERENT.field()) }
+}
+
 impl Builder<'_> {
     /// Gives `None`, with nothing added, if the call is better left as it is.
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, call: &Call, method: &'static Method) -> Option<Outcome> {
@@ -86,12 +90,12 @@ impl Builder<'_> {
                 let class = self.mirrored_class(arguments[1]).and_then(|class| self.class_constant(class));
                 self.new_instance(class.filter(|class| class.is_initialized() && class.is_instantiable())?)
             }
-            Intrinsic::Referent => self.referent(arguments[0], Decorators::ON_WEAK),
+            Intrinsic::Referent => self.load(referent(Decorators::ON_WEAK), arguments),
             Intrinsic::RefersTo => {
                 let strength =
                     if method.class() == known::REFERENCE.get() { Decorators::ON_WEAK } else { Decorators::ON_PHANTOM };
-                let referent = self.referent(arguments[0], strength | Decorators::NO_KEEP_ALIVE);
-                self.truth((Test::EQUAL, referent, arguments[1]))
+                let access = referent(strength | Decorators::NO_KEEP_ALIVE);
+                self.append(Op::RefersTo(access), Some(Kind::Int), arguments, None)
             }
             Intrinsic::KeepAlive if self.virtual_class(arguments[0]).is_some() => {
                 self.append(Op::KeepAlive, None, &self.graph[arguments[0]].inputs.clone(), None);
@@ -137,10 +141,6 @@ impl Builder<'_> {
     /// The class of a mirror that is not null.
     fn class_in(&mut self, mirror: NodeId) -> NodeId {
         self.mirrored_class(mirror).unwrap_or_else(|| self.load_field(mirror, MIRRORED_CLASS.field()))
-    }
-
-    fn referent(&mut self, reference: NodeId, decorators: Decorators) -> NodeId {
-        self.load(Access { decorators, ..Access::field(known::REFERENT.field()) }, &[reference])
     }
 
     fn clone_array(&mut self, array: NodeId, bound: &'static Class) -> Outcome {

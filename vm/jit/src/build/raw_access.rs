@@ -2,10 +2,11 @@
 
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::Decorators;
-use ibrik_runtime::Field;
+
 use ibrik_runtime::class::Values;
 use ibrik_runtime::intrinsics::UnsafeOperation;
 use ibrik_runtime::object::unchecked::NULL_FREE_TAG;
+use ibrik_runtime::{Class, Field, known};
 
 use super::control::RARE;
 use super::{Builder, Flow};
@@ -65,6 +66,14 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether a base and an offset may name the referent of a `Reference`.
+    fn may_be_referent(&self, place: &[NodeId]) -> bool {
+        let Some(reference) = known::REFERENCE.loaded() else { return true };
+        let is_unrelated = |class: &Class| !class.is_subtype_of(reference) && !reference.is_subtype_of(class);
+        !self.type_of(place[0]).class.is_some_and(|class| !class.is_interface() && is_unrelated(class))
+            && self.graph.integer(place[1]).is_none_or(|offset| offset == known::REFERENT.field().offset().into())
+    }
+
     fn plain_raw_access(
         &mut self,
         operation: UnsafeOperation,
@@ -73,7 +82,7 @@ impl Builder<'_> {
         arguments: &[NodeId],
     ) -> Option<NodeId> {
         decorators.set(Decorators::MASK_BOOLEAN, basic_type == BasicType::Boolean);
-        decorators.set(Decorators::ON_UNKNOWN, basic_type == BasicType::Reference);
+        decorators.set(Decorators::ON_UNKNOWN, basic_type == BasicType::Reference && self.may_be_referent(arguments));
         let access = Access { place: Place::Raw, basic_type, decorators };
         let update =
             |this: &mut Self, operation| this.append(Op::Update(operation, access), basic_type.kind(), arguments, None);

@@ -174,6 +174,9 @@ pub enum Op {
     Store(Access),
     /// The place, for a comparison the expected value, and then the operand. Gives the old value.
     Update(UnsafeOperation, Access),
+    /// Whether the referent of the first input is the second; gives 1 or 0. A referent that is not kept alive must not
+    /// be a value of its own, which might live across a safepoint.
+    RefersTo(Access),
     Fence(Decorators),
     /// `System.arraycopy` of two objects, if it cannot fail. Gives 1 if it copied. With the logarithm of the element
     /// size if both are known to be arrays of one primitive type.

@@ -9,6 +9,7 @@ use cranelift_codegen::ir::{self, BlockCall, InstBuilder, JumpTableData, TrapCod
 use hashbrown::HashSet;
 
 use super::liveness::phi_inputs;
+use super::newborn::Newborn;
 use super::{Lowering, Whereabouts, type_of};
 use crate::ir::{BlockId, Graph, NodeId, Op};
 
@@ -24,7 +25,7 @@ pub const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
 struct Arrival {
     from: BlockId,
     code: ir::Block,
-    fresh: Option<NodeId>,
+    newborn: Newborn,
     /// Of each value that is live at the start of the successor, and then of each input of its phis.
     places: Vec<Whereabouts>,
 }
@@ -47,11 +48,7 @@ pub struct Edge {
 
 impl<'a> Lowering<'a> {
     pub(super) fn blocks(&mut self) {
-        let (graph, entry) = (self.graph, self.new_block(false));
-        for parameter in self.code.func.signature.params.clone() {
-            self.code.func.dfg.append_block_param(entry, parameter.value_type);
-        }
-        self.code.goto_bottom(entry);
+        let graph = self.graph;
         for &block in &self.schedule.order {
             if block != Graph::ENTRY {
                 self.start_block(block);
@@ -69,7 +66,9 @@ impl<'a> Lowering<'a> {
     /// Records that the Cranelift block `code` is to go on at `to`, with the values where they are now.
     fn arrive(&mut self, from: BlockId, code: ir::Block, to: BlockId) {
         let places = self.carried(from, to).map(|node| self.places[node.index()]).collect();
-        let arrival = Arrival { from, code, fresh: self.fresh, places };
+        let mut newborn = self.newborn.clone();
+        phi_inputs(self.graph, from, to).for_each(|input| newborn.share(input));
+        let arrival = Arrival { from, code, newborn, places };
         match self.edges[to.index()].start.take() {
             Some(start) => {
                 self.conform(&arrival, to, &start);
@@ -81,7 +80,7 @@ impl<'a> Lowering<'a> {
 
     fn restore(&mut self, arrival: &Arrival, to: BlockId) {
         self.code.goto_bottom(arrival.code);
-        self.fresh = arrival.fresh;
+        self.newborn.clone_from(&arrival.newborn);
         self.carried(arrival.from, to)
             .zip(&arrival.places)
             .for_each(|(node, &place)| self.places[node.index()] = place);
@@ -118,9 +117,11 @@ impl<'a> Lowering<'a> {
         arrivals.iter().for_each(|arrival| self.conform(arrival, block, &start));
 
         self.code.goto_bottom(code);
-        self.fresh = arrivals[0]
-            .fresh
-            .filter(|&fresh| !is_header && arrivals.iter().all(|arrival| arrival.fresh == Some(fresh)));
+        // The latest arrival is restored. Nothing is known yet about the ways that close a loop.
+        arrivals.iter().for_each(|arrival| self.newborn.meet(&arrival.newborn));
+        if is_header {
+            self.newborn = Newborn::default();
+        }
         let phi = Expectation { place: Whereabouts::default(), is_parameter: true };
         let live = self.liveness.at_start[block.index()].iter().map(|live| live.node).zip(start.1.iter().copied());
         for (node, mut expected) in live.chain(graph[block].phis.iter().map(|&node| (node, phi))) {

@@ -4,22 +4,26 @@
 //! its own in the frame. It is stored there once, at the last moment, and read back when it is next needed. Rare
 //! safepoints, such as polls, do their storing and reloading out of line, so that hot values stay in registers.
 
+mod accesses;
 mod arithmetic;
 mod classes;
 mod control;
+mod emitter;
 mod frame;
 mod liveness;
 mod machine;
+mod newborn;
 mod objects;
 mod safepoints;
+mod stubs;
 mod target;
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::ops::{Deref, DerefMut};
 
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, Type, Value, types};
 use cranelift_codegen::isa::CallConv;
 use hashbrown::HashMap;
@@ -28,8 +32,10 @@ use ibrik_runtime::compiled::{Bailout, Compilation, Request};
 use ibrik_runtime::thread::offsets;
 
 use self::control::Edge;
+use self::emitter::Emitter;
 use self::frame::FrameLayout;
 use self::liveness::Liveness;
+use self::newborn::Newborn;
 use self::safepoints::ExitKey;
 pub use self::target::Target;
 use crate::ir::{Graph, NodeId, Op, Schedule};
@@ -72,21 +78,32 @@ struct Lowering<'a> {
     graph: &'a Graph,
     schedule: &'a Schedule,
     liveness: &'a Liveness,
-    target: &'a Target,
     /// The address of each object constant's root.
     roots: &'a [usize],
-    code: FuncCursor<'a>,
+    code: Emitter<'a>,
     /// By node, at the end of the code so far.
     places: Vec<Whereabouts>,
     frame: FrameLayout,
     /// By block.
     edges: Vec<Edge>,
     exits: HashMap<ExitKey, ir::Block>,
-    signatures: HashMap<Signature, ir::SigRef>,
-    /// The object that was allocated last, if no safepoint has come since.
-    fresh: Option<NodeId>,
+    newborn: Newborn,
     /// The block, index and stride of the latest access to a flat array, and their product.
     last_product: Option<((ir::Block, NodeId, usize), Value)>,
+}
+
+impl<'a> Deref for Lowering<'a> {
+    type Target = Emitter<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.code
+    }
+}
+
+impl DerefMut for Lowering<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.code
+    }
 }
 
 pub fn lower(
@@ -110,15 +127,13 @@ pub fn lower(
         graph,
         schedule,
         liveness: &liveness,
-        target,
         roots,
         places: vec![Whereabouts::default(); graph.nodes.len()],
         frame: FrameLayout::new(&mut context.func, graph),
-        code: FuncCursor::new(&mut context.func),
+        code: Emitter::new(&mut context.func, target),
         edges: graph.blocks.iter().map(|_| Edge::default()).collect(),
         exits: HashMap::new(),
-        signatures: HashMap::new(),
-        fresh: None,
+        newborn: Newborn::default(),
         last_product: None,
     };
     lowering.blocks();
@@ -147,7 +162,7 @@ impl Lowering<'_> {
                 _ => self.code.ins().iconst(type_of(kind), bits as i64),
             },
             Op::Object(position) => {
-                let root = self.word(self.roots[position as usize]);
+                let root = self.code.word(self.roots[position as usize]);
                 self.load(WORD, root, 0)
             }
             _ => register.unwrap_or_else(|| {
@@ -163,89 +178,14 @@ impl Lowering<'_> {
         core::array::from_fn(|position| self.value(graph[node].inputs[position]))
     }
 
-    fn word(&mut self, word: usize) -> Value {
-        self.code.ins().iconst(WORD, word as i64)
-    }
-
-    fn int(&mut self, bits: u32) -> Value {
-        self.code.ins().iconst(types::I32, i64::from(bits))
-    }
-
-    fn load(&mut self, loaded: Type, base: Value, offset: usize) -> Value {
-        self.code.ins().load(loaded, MEMORY, base, offset as i32)
-    }
-
-    fn store(&mut self, value: Value, base: Value, offset: usize) {
-        self.code.ins().store(MEMORY, value, base, offset as i32);
-    }
-
-    fn load_from_thread(&mut self, loaded: Type, offset: usize) -> Value {
-        let thread = self.code.ins().get_pinned_reg(WORD);
-        self.load(loaded, thread, offset)
-    }
-
-    fn store_to_thread(&mut self, value: Value, offset: usize) {
-        let thread = self.code.ins().get_pinned_reg(WORD);
-        self.store(value, thread, offset);
-    }
-
-    fn new_block(&mut self, is_cold: bool) -> ir::Block {
-        let block = self.code.func.dfg.make_block();
-        self.code.func.layout.append_block(block);
-        if is_cold {
-            self.code.func.layout.set_cold(block);
-        }
-        block
-    }
-
-    fn current_block(&self) -> ir::Block {
-        self.code.current_block().expect("the cursor is in a block")
-    }
-
-    /// A block that goes on where the current one leaves off.
-    fn following_block(&mut self) -> ir::Block {
-        self.new_block(self.code.func.layout.is_cold(self.current_block()))
-    }
-
-    fn jump(&mut self, block: ir::Block, arguments: &[Value]) {
-        let arguments: smallvec::SmallVec<[ir::BlockArg; 8]> = arguments.iter().map(|&value| value.into()).collect();
-        self.code.ins().jump(block, &arguments);
-    }
-
-    /// Branches to `unlikely` if the condition holds, and goes on otherwise. Cranelift lays a branch's second target
-    /// out next.
-    fn leave_if(&mut self, condition: Value, unlikely: ir::Block) {
-        let next = self.following_block();
-        self.code.ins().brif(condition, unlikely, &[], next, &[]);
-        self.code.goto_bottom(next);
-    }
-
-    fn call(&mut self, convention: CallConv, callee: Value, arguments: &[Value], result: Option<Type>) -> ir::Inst {
-        let function = &mut *self.code.func;
-        let wanted = signature(convention, arguments.iter().map(|&argument| function.dfg.value_type(argument)), result);
-        let imported =
-            *self.signatures.entry(wanted).or_insert_with_key(|wanted| function.import_signature(wanted.clone()));
-        self.code.ins().call_indirect(imported, callee, arguments)
-    }
-
-    /// Calls a Rust function that reaches no safepoint.
-    fn call_leaf(&mut self, function: *const (), arguments: &[Value], result: Option<Type>) -> Option<Value> {
-        let callee = self.word(function as usize);
-        let call = self.call(CallConv::SystemV, callee, arguments, result);
-        self.code.func.dfg.inst_results(call).first().copied()
-    }
-
     /// Lowers any node but a phi or the exit of a block.
     fn node(&mut self, node: NodeId) {
         let op = self.graph[node].op;
         if op.is_safepoint() {
-            (self.fresh, self.last_product) = (None, None);
+            (self.newborn.fresh, self.last_product) = (None, None);
         }
         let register = match op {
-            Op::Parameter(number) => {
-                let entry = self.code.func.layout.entry_block().expect("it is made first");
-                Some(self.code.func.dfg.block_params(entry)[1 + usize::from(number)])
-            }
+            Op::Parameter(number) => Some(self.parameter(1 + usize::from(number))),
             Op::Binary(_) | Op::Negate | Op::Convert(_) | Op::ThreeWay(_) | Op::Math(_) | Op::Select(_) => {
                 Some(self.arithmetic(node))
             }
@@ -253,6 +193,7 @@ impl Lowering<'_> {
                 Some(self.class_operation(node))
             }
             Op::Load(access) | Op::Store(access) | Op::Update(_, access) => self.access(node, access),
+            Op::RefersTo(access) => Some(self.refers_to(node, access)),
             Op::Fence(decorators) => self.fence(decorators),
             Op::ArrayLength
             | Op::IdentityHash
@@ -287,5 +228,6 @@ impl Lowering<'_> {
             }
         };
         self.places[node.index()] = Whereabouts { register, is_in_frame: false };
+        self.newborn.note(self.graph, node);
     }
 }

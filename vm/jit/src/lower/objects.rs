@@ -55,7 +55,6 @@ impl Lowering<'_> {
                 let (slow, size) = (self.new_block(true), self.word(class.shape().instance_size()));
                 let (object, header) = (self.bump(size, slow), self.int(class.address()));
                 self.store(header, object, SHAPE_OFFSET);
-                self.fresh = Some(node);
                 self.rejoin(node, Some(object), slow, Service::New, |this| smallvec![this.int(class.address())])
             }
             Op::NewArray(shift) => self.new_array(node, shift),
@@ -104,7 +103,6 @@ impl Lowering<'_> {
         let array = self.bump(size, slow);
         self.store(class, array, SHAPE_OFFSET);
         self.store(length, array, ARRAY_LENGTH_OFFSET);
-        self.fresh = Some(node);
         self.rejoin(node, Some(array), slow, Service::NewArray, |this| this.inputs::<2>(node).into())
     }
 

@@ -1,14 +1,22 @@
 //! The processor that code is compiled for.
 
+use alloc::vec::Vec;
+
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use ibrik_heap::BarrierSet;
+use ibrik_heap::{BarrierSet, Stub, Symbol};
 use ibrik_runtime::intrinsics::Math;
 use ibrik_runtime::vm;
 
 pub struct Target {
     pub(super) isa: OwnedTargetIsa,
     pub(super) barriers: BarrierSet,
+    /// The address of each of the barrier set's stubs.
+    pub(super) stubs: Vec<(Stub, usize)>,
+    /// The address that code has for a symbol.
+    pub(super) locate: fn(Symbol) -> usize,
+    /// Whether the processor may reorder a load or a store with later loads, or a store with earlier accesses.
+    pub(super) is_weakly_ordered: bool,
     /// With one CPU, threads switch only at safepoints, so no access needs to be atomic or ordered.
     pub(super) is_multiprocessor: bool,
     /// `-XX:+DeoptimizeALot`.
@@ -83,6 +91,9 @@ impl Target {
         Self {
             isa: builder.finish(settings::Flags::new(shared)).expect("the settings fit together"),
             barriers: vm.heap.barriers(),
+            stubs: Vec::new(),
+            locate: |symbol| symbol.address,
+            is_weakly_ordered: cfg!(target_arch = "aarch64"),
             is_multiprocessor: vm.platform.scheduler().cpu_count() > 1,
             stresses_guards: vm.options.deoptimize_a_lot,
             can_round: has(host::ROUNDING),

@@ -15,7 +15,7 @@ use super::code::{Code, Compilation};
 use crate::memory::FreeRanges;
 use crate::object::handle::RootPool;
 use crate::statistics::Usage;
-use crate::{Method, vm};
+use crate::{Method, Vm, vm};
 
 const ALIGNMENT: usize = 64;
 
@@ -40,6 +40,25 @@ pub(super) enum InstallError {
     OutOfMemory,
     /// A class was loaded meanwhile that the code does not allow for.
     Outdated,
+}
+
+impl State {
+    fn write(&mut self, bytes: &[u8]) -> Result<Region, OutOfMemory> {
+        let region = self.free.take(bytes.len().next_multiple_of(ALIGNMENT)).ok_or(OutOfMemory)?;
+        // SAFETY: the region was free, so nothing runs it.
+        if let Err(OutOfMemory) = unsafe { vm().platform.memory().write_code(region.start, bytes) } {
+            self.free.give_back(region);
+            return Err(OutOfMemory);
+        }
+        Ok(region)
+    }
+}
+
+impl Vm {
+    /// Gives the address of code that stays for ever. It reaches no safepoint, so no walk of a stack meets its frame.
+    pub fn install_stub(&self, bytes: &[u8]) -> Result<usize, OutOfMemory> {
+        self.code.state.lock().write(bytes).map(|region| region.start)
+    }
 }
 
 impl CodeCache {
@@ -76,13 +95,8 @@ impl CodeCache {
         {
             return Err(InstallError::Outdated);
         }
-        let bytes = core::mem::take(&mut tables.code);
-        let region = state.free.take(bytes.len().next_multiple_of(ALIGNMENT)).ok_or(InstallError::OutOfMemory)?;
-        // SAFETY: the region was free, so nothing runs it.
-        if let Err(OutOfMemory) = unsafe { vm().platform.memory().write_code(region.start, &bytes) } {
-            state.free.give_back(region);
-            return Err(InstallError::OutOfMemory);
-        }
+        let region =
+            state.write(&core::mem::take(&mut tables.code)).map_err(|OutOfMemory| InstallError::OutOfMemory)?;
         let code = Arc::new(Code { request, region, tables, is_retired: AtomicBool::new(false) });
         for method in &code.tables.not_overridden {
             let dependents = state.dependents.entry(method.address()).or_default();

@@ -79,6 +79,7 @@ impl Thread {
         };
         let mut table = strings.table.lock();
         let entry = table.entry(hash, same, |entry| entry.hash).or_insert(Interned { hash, string: string.raw() });
+        vm().heap.barriers().keep_alive(entry.get().string);
         Ok(Local::new(self, entry.get().string))
     }
 }

@@ -1,0 +1,142 @@
+//! Heap accesses. Each node names a place and an operation, which the collector's barrier set expands.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, Value, types};
+use ibrik_classfile::BasicType;
+use ibrik_heap::{Decorators, Machine, Operation, Scalar, array_base_offset};
+use ibrik_runtime::intrinsics::UnsafeOperation;
+use ibrik_runtime::object::access::scalar;
+
+use super::machine::Operand;
+use super::{Lowering, type_of};
+use crate::ir::{Access, NodeId, Op, Place};
+
+impl Lowering<'_> {
+    fn operand(&mut self, node: NodeId) -> Operand {
+        match self.graph.integer(node) {
+            Some(constant) => Operand::literal(constant, type_of(self.graph.kind(node))),
+            None => {
+                let value = self.value(node);
+                self.in_register(value)
+            }
+        }
+    }
+
+    /// An index times a stride. The accesses to one element's leaves follow each other, and share the product.
+    fn scale(&mut self, node: NodeId, stride: usize) -> Operand {
+        if let Some(index) = self.graph.integer(node) {
+            return self.constant(u64::from(index as u32) * stride as u64);
+        }
+        let key = (self.current_block(), node, stride);
+        let product = self.last_product.filter(|last| last.0 == key).map(|last| last.1).unwrap_or_else(|| {
+            let index = self.operand(node);
+            let index = self.widen(index, Scalar::I32);
+            let index = self.materialize(index);
+            match stride.is_power_of_two() {
+                true => self.code.ins().ishl_imm_u(index, i64::from(stride.ilog2())),
+                false => self.code.ins().imul_imm_u(index, stride as i64),
+            }
+        });
+        self.last_product = Some((key, product));
+        self.in_register(product)
+    }
+
+    /// The base and the offset that the first inputs of an access name.
+    fn place(&mut self, access: Access, inputs: &[NodeId]) -> (Operand, Operand) {
+        let base = self.operand(inputs[0]);
+        let offset = match access.place {
+            Place::Field(_, offset) => self.constant(offset.into()),
+            Place::Flat(class, offset) => {
+                let shape = class.existing_flat_array_class().expect("there is such an array").shape();
+                let first = self.constant(shape.element_offset(0) as u64 + u64::from(offset));
+                let scaled = self.scale(inputs[1], shape.element_offset(1) - shape.element_offset(0));
+                self.binary(Operation::Add, scaled, first)
+            }
+            Place::Raw => self.operand(inputs[1]),
+            Place::Element(element) => {
+                let shift = |element: BasicType| {
+                    element.primitive_size().map_or(self.target.barriers.reference_width().shift(), u32::ilog2)
+                };
+                let (first, scale) = (array_base_offset(shift(element)) as u64, shift(access.basic_type).into());
+                let (first, scale, index) = (self.constant(first), self.constant(scale), self.operand(inputs[1]));
+                let index = self.widen(index, Scalar::I32);
+                let scaled = self.binary(Operation::ShiftLeft, index, scale);
+                self.binary(Operation::Add, scaled, first)
+            }
+        };
+        (base, offset)
+    }
+
+    pub(super) fn access(&mut self, node: NodeId, access: Access) -> Option<Value> {
+        let (barriers, inputs) = (self.target.barriers, &self.graph[node].inputs);
+        let ((base, offset), scalar) = (self.place(access, inputs), scalar(access.basic_type));
+        let mut decorators = access.decorators | self.newborn.decorators(inputs[0], access.place);
+        // The passes may have found out since the node was built.
+        if inputs.len() > access.place.inputs() && scalar.is_none() {
+            let stored = inputs[inputs.len() - 1];
+            decorators.set(Decorators::IS_NULL, self.graph.bits(stored).is_some());
+            if matches!(self.graph[stored].op, Op::Object(_) | Op::New(_) | Op::NewArray(_)) {
+                decorators |= Decorators::NOT_NULL;
+            }
+        }
+        let mut operands = inputs[access.place.inputs()..].iter();
+        let mut next = |this: &mut Self| {
+            let operand = this.operand(*operands.next().expect("the access has its operands"));
+            match scalar {
+                Some(small @ (Scalar::I8 | Scalar::I16)) => this.narrow(operand, small),
+                _ => operand,
+            }
+        };
+        let old = match (self.graph[node].op, scalar) {
+            (Op::Load(_), None) => barriers.load_reference(&mut self.code, decorators, base, offset),
+            (Op::Load(_), Some(scalar)) => barriers.load_primitive(&mut self.code, decorators, scalar, base, offset),
+            (Op::Store(_), _) => {
+                let value = next(self);
+                match scalar {
+                    None => barriers.store_reference(&mut self.code, decorators, base, offset, value),
+                    Some(scalar) => barriers.store_primitive(&mut self.code, decorators, scalar, base, offset, value),
+                }
+                return None;
+            }
+            (Op::Update(UnsafeOperation::CompareAndExchange, _), _) => {
+                let (expected, value) = (next(self), next(self));
+                match scalar {
+                    None => {
+                        barriers.compare_exchange_reference(&mut self.code, decorators, base, offset, expected, value)
+                    }
+                    Some(scalar) => barriers.compare_exchange_primitive(
+                        &mut self.code,
+                        decorators,
+                        scalar,
+                        base,
+                        offset,
+                        (expected, value),
+                    ),
+                }
+            }
+            (op, _) => {
+                let value = next(self);
+                match (op, scalar) {
+                    (_, None) => barriers.exchange_reference(&mut self.code, decorators, base, offset, value),
+                    (Op::Update(UnsafeOperation::GetAndAdd, _), Some(scalar)) => {
+                        barriers.fetch_add_primitive(&mut self.code, decorators, scalar, base, offset, value)
+                    }
+                    (_, Some(scalar)) => {
+                        barriers.exchange_primitive(&mut self.code, decorators, scalar, base, offset, value)
+                    }
+                }
+            }
+        };
+        let old = self.materialize(old);
+        Some(self.extend(old, access.basic_type))
+    }
+
+    /// The referent is in a register only until the comparison, so no safepoint can find it there.
+    pub(super) fn refers_to(&mut self, node: NodeId, access: Access) -> Value {
+        let ((base, offset), [_, other]) = (self.place(access, &self.graph[node].inputs), self.inputs(node));
+        let referent = self.target.barriers.load_reference(&mut self.code, access.decorators, base, offset);
+        let referent = self.materialize(referent);
+        let is_same = self.code.ins().icmp(IntCC::Equal, referent, other);
+        self.code.ins().uextend(types::I32, is_same)
+    }
+}
