@@ -40,7 +40,7 @@ pub(super) fn card_of<M: Machine>(machine: &mut M, slot: M::Value) -> (M::Value,
 pub(super) fn dirty<M: Machine>(machine: &mut M, card: (M::Value, M::Value)) {
     let dirty = machine.constant(DIRTY.into());
     let dirty = machine.narrow(dirty, Scalar::I8);
-    machine.store(Scalar::I8, MemoryOrder::Opaque, card, dirty);
+    machine.store(Scalar::I8, MemoryOrder::Plain, card, dirty);
 }
 
 /// Dirties every card that `slots` touches.

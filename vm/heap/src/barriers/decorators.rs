@@ -28,12 +28,14 @@ bitflags::bitflags! {
         const NOT_NULL = 1 << 11;
         /// The reference that is stored is null.
         const IS_NULL = 1 << 12;
-        /// The slot has never been written.
+        /// The slot has never been written, so it holds null.
         const DESTINATION_UNINITIALIZED = 1 << 13;
         /// No safepoint lies between the allocation of the base, by any path, and this access.
         const FRESH_OBJECT = 1 << 14;
         /// The byte is an untrusted boolean: a load turns non-zero into 1, and a store keeps the low bit.
         const MASK_BOOLEAN = 1 << 15;
+        /// The address of a plain load or store of a primitive may be no multiple of its size.
+        const UNALIGNED = 1 << 16;
     }
 }
 
@@ -50,6 +52,8 @@ impl Decorators {
             MemoryOrder::Release
         } else if self.contains(Self::OPAQUE) {
             MemoryOrder::Opaque
+        } else if self.contains(Self::UNALIGNED) {
+            MemoryOrder::Unaligned
         } else {
             MemoryOrder::Plain
         }

@@ -105,7 +105,7 @@ pub(super) fn after_store<M: Machine>(
             machine.only_if(value, Likelihood::Usual)?;
         }
         let card = card_table::card_of(machine, slot);
-        let state = machine.load(Scalar::I8, MemoryOrder::Opaque, card);
+        let state = machine.load(Scalar::I8, MemoryOrder::Plain, card);
         let state = machine.widen(state, Scalar::I8);
         let is_clean = machine.with_constant(Operation::And, state, CLEAN_BIT);
         machine.only_if(is_clean, Likelihood::Rare)?;

@@ -9,8 +9,8 @@ pub struct Immediate(());
 
 impl Immediate {
     /// # Safety
-    /// Every place that the machine is given holds a value of the stated type, aligned unless the access is a plain
-    /// load or store, and every reference that it stores is valid.
+    /// Every place that the machine is given holds a value of the stated type, aligned unless its order
+    /// says otherwise, and every reference that it stores is valid.
     #[inline(always)]
     pub const unsafe fn new() -> Self {
         Self(())
@@ -45,7 +45,7 @@ impl MemoryOrder {
     #[inline(always)]
     fn for_load(self) -> Ordering {
         match self {
-            Self::Plain | Self::Opaque | Self::Release => Ordering::Relaxed,
+            Self::Unaligned | Self::Plain | Self::Opaque | Self::Release => Ordering::Relaxed,
             Self::Acquire => Ordering::Acquire,
             Self::Volatile => Ordering::SeqCst,
         }
@@ -54,7 +54,7 @@ impl MemoryOrder {
     #[inline(always)]
     fn for_store(self) -> Ordering {
         match self {
-            Self::Plain | Self::Opaque | Self::Acquire => Ordering::Relaxed,
+            Self::Unaligned | Self::Plain | Self::Opaque | Self::Acquire => Ordering::Relaxed,
             Self::Release => Ordering::Release,
             Self::Volatile => Ordering::SeqCst,
         }
@@ -120,7 +120,7 @@ impl Machine for Immediate {
     #[inline(always)]
     fn load(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64)) -> u64 {
         by_width!(scalar, place, |pointer, Bits, Atomic| word(match order {
-            MemoryOrder::Plain => pointer.read_unaligned(),
+            MemoryOrder::Unaligned if !pointer.is_aligned() => pointer.read_unaligned(),
             _ => Atomic::from_ptr(pointer).load(order.for_load()),
         }))
     }
@@ -128,7 +128,7 @@ impl Machine for Immediate {
     #[inline(always)]
     fn store(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) {
         by_width!(scalar, place, |pointer, Bits, Atomic| match order {
-            MemoryOrder::Plain => pointer.write_unaligned(value as Bits),
+            MemoryOrder::Unaligned if !pointer.is_aligned() => pointer.write_unaligned(value as Bits),
             _ => Atomic::from_ptr(pointer).store(value as Bits, order.for_store()),
         })
     }

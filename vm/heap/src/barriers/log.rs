@@ -93,7 +93,7 @@ pub(super) fn current_cpu() -> usize {
 #[inline(always)]
 pub(super) fn only_if_marking<M: Machine>(machine: &mut M) -> Option<()> {
     let (flag, zero) = (machine.symbol(Symbol::new("is_marking", &IS_MARKING)), machine.constant(0));
-    let is_marking = machine.load(Scalar::I8, MemoryOrder::Opaque, (flag, zero));
+    let is_marking = machine.load(Scalar::I8, MemoryOrder::Plain, (flag, zero));
     machine.only_if(is_marking, Likelihood::Rare)
 }
 
@@ -109,10 +109,10 @@ pub(super) fn append<M: Machine>(machine: &mut M, reference: M::Value) -> Option
     let free = machine.field(Scalar::I64, log, offset_of!(Log, free));
     let (free, counter) =
         (machine.with_constant(Operation::Add, free, u64::MAX), machine.constant(offset_of!(Log, free) as u64));
-    machine.store(Scalar::I64, MemoryOrder::Opaque, (log, counter), free);
+    machine.store(Scalar::I64, MemoryOrder::Plain, (log, counter), free);
     let entry = machine.with_constant(Operation::ShiftLeft, free, ENTRY_SHIFT.into());
     let entry = machine.with_constant(Operation::Add, entry, offset_of!(Log, entries) as u64);
-    machine.store(Scalar::I64, MemoryOrder::Opaque, (log, entry), reference);
+    machine.store(Scalar::I64, MemoryOrder::Plain, (log, entry), reference);
 
     let is_full = machine.with_constant(Operation::Equal, free, 0);
     machine.only_if(is_full, Likelihood::Rare)?;

@@ -16,20 +16,13 @@ pub enum Scalar {
 /// Java's access modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MemoryOrder {
-    /// The only mode in which an address may be unaligned.
+    /// Plain, at an address that may be unaligned. Another CPU may then see part of a store.
+    Unaligned,
     Plain,
     Opaque,
     Acquire,
     Release,
     Volatile,
-}
-
-impl MemoryOrder {
-    /// The same order for an aligned value that other CPUs must see whole.
-    #[inline(always)]
-    pub const fn indivisible(self) -> Self {
-        if matches!(self, Self::Plain) { Self::Opaque } else { self }
-    }
 }
 
 /// Takes two words and gives a word.
@@ -166,7 +159,7 @@ pub trait Machine {
     #[inline(always)]
     fn field(&mut self, scalar: Scalar, base: Self::Value, offset: usize) -> Self::Value {
         let offset = self.constant(offset as u64);
-        let value = self.load(scalar, MemoryOrder::Opaque, (base, offset));
+        let value = self.load(scalar, MemoryOrder::Plain, (base, offset));
         self.widen(value, scalar)
     }
 }

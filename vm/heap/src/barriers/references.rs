@@ -36,7 +36,7 @@ impl Format {
 
     #[inline(always)]
     pub fn load<M: Machine>(self, machine: &mut M, order: MemoryOrder, place: (M::Value, M::Value)) -> M::Value {
-        let bits = machine.load(self.scalar(), order.indivisible(), place);
+        let bits = machine.load(self.scalar(), order, place);
         self.decode(machine, bits)
     }
 }
@@ -71,7 +71,7 @@ impl BarrierSet {
             g1::before_store(machine, decorators, place, Stub::LogSlot(self.width));
         }
         let bits = format.encode(machine, value);
-        machine.store(format.scalar(), decorators.order().indivisible(), place, bits);
+        machine.store(format.scalar(), decorators.order(), place, bits);
         self.after_store(machine, decorators, place, value);
     }
 

@@ -1,7 +1,10 @@
 //! The code that barriers expand to, seen through a machine that writes it down.
 
 use ibrik_heap::ReferenceWidth::{Compressed, Full};
-use ibrik_heap::{BarrierSet, Decorators, Machine, MemoryOrder, Operation, ReferenceWidth, Scalar};
+use ibrik_heap::{
+    Barrier, BarrierSet, Decorators, Leaf, Likelihood, Machine, MemoryOrder, Operation, ReferenceWidth, Scalar, Stub,
+    Symbol,
+};
 
 type Text = &'static str;
 
@@ -9,7 +12,7 @@ const MARK: Text = "store I8 Plain [0x800000000, ShiftRight(Add(base, offset), 0
 
 /// A value is the expression that computes it; effects are kept in order.
 #[derive(Default)]
-struct Recorder(Vec<String>);
+struct Recorder(Vec<String>, Vec<Barrier>);
 
 impl Recorder {
     fn access(&mut self, name: Text, scalar: Scalar, order: MemoryOrder, place: (Text, Text), values: &[Text]) -> Text {
@@ -24,6 +27,18 @@ impl Machine for Recorder {
 
     fn constant(&mut self, word: u64) -> Text {
         format!("{word:#x}").leak()
+    }
+
+    fn symbol(&mut self, symbol: Symbol) -> Text {
+        symbol.name
+    }
+
+    fn current_cpu(&mut self) -> Text {
+        "cpu"
+    }
+
+    fn address(&mut self, (base, offset): (Text, Text)) -> Text {
+        self.binary(Operation::Add, base, offset)
     }
 
     fn binary(&mut self, operation: Operation, left: Text, right: Text) -> Text {
@@ -65,14 +80,22 @@ impl Machine for Recorder {
         self.access("fetch_add", scalar, order, place, &[value])
     }
 
-    fn when(&mut self, condition: Text, body: impl FnOnce(&mut Self)) {
-        self.0.push(format!("when {condition}"));
+    fn barrier(&mut self, barrier: Barrier, body: impl FnOnce(&mut Self) -> Option<()>) {
+        self.1.push(barrier);
         body(self);
-        self.0.push("end".into());
     }
 
-    fn call_leaf(&mut self, _function: extern "C" fn(u64), argument: Text) {
-        self.0.push(format!("call {argument}"));
+    fn only_if(&mut self, condition: Text, _: Likelihood) -> Option<()> {
+        self.0.push(format!("if {condition}"));
+        Some(())
+    }
+
+    fn call_stub(&mut self, stub: Stub, argument: Text) {
+        self.0.push(format!("call {stub:?} {argument}"));
+    }
+
+    fn call_leaf(&mut self, leaf: Leaf, argument: Text) {
+        self.0.push(format!("call {} {argument}", leaf.symbol().name));
     }
 }
 
@@ -121,4 +144,41 @@ fn atomic_updates_mark_cards_for_references_only() {
         "fetch_add I32 Opaque [base, offset] value",
     ];
     assert_eq!(recorder.0, expected);
+}
+
+#[test]
+fn decorators_choose_the_barriers_of_g1() {
+    use Barrier::{KeepAlive, Post, Pre};
+    use Decorators as Is;
+    let barriers = BarrierSet::g1(Compressed);
+    let cases: [(Decorators, &[Barrier], &[Barrier]); 11] = [
+        (Is::PLAIN, &[], &[Pre, Post]),
+        (Is::IS_ARRAY | Is::VOLATILE | Is::NOT_NULL, &[], &[Pre, Post]),
+        (Is::IS_NULL, &[], &[Pre]),
+        (Is::DESTINATION_UNINITIALIZED, &[], &[Post]),
+        (Is::FRESH_OBJECT, &[], &[]),
+        (Is::IN_NATIVE, &[], &[]),
+        (Is::RAW | Is::ON_WEAK, &[], &[]),
+        (Is::ON_WEAK, &[KeepAlive], &[Pre, Post]),
+        (Is::ON_PHANTOM, &[KeepAlive], &[Pre, Post]),
+        (Is::ON_UNKNOWN, &[KeepAlive], &[Pre, Post]),
+        (Is::ON_WEAK | Is::NO_KEEP_ALIVE | Is::IS_NULL, &[], &[]),
+    ];
+    for (decorators, of_load, of_store) in cases {
+        let mut recorders: [Recorder; 4] = Default::default();
+        barriers.load_reference(&mut recorders[0], decorators, "base", "offset");
+        barriers.store_reference(&mut recorders[1], decorators, "base", "offset", "value");
+        barriers.exchange_reference(&mut recorders[2], decorators, "base", "offset", "value");
+        barriers.compare_exchange_reference(&mut recorders[3], decorators, "base", "offset", "expected", "value");
+        assert_eq!(recorders.map(|recorder| recorder.1), [of_load, of_store, of_store, of_store], "{decorators:?}");
+    }
+}
+
+#[test]
+fn a_test_can_leave_one_barrier_out() {
+    for (omitted, left) in [(Barrier::Pre, Barrier::Post), (Barrier::Post, Barrier::Pre)] {
+        let (barriers, mut recorder) = (BarrierSet::g1(Full).without(omitted), Recorder::default());
+        barriers.store_reference(&mut recorder, Decorators::PLAIN, "base", "offset", "value");
+        assert_eq!(recorder.1, [left]);
+    }
 }

@@ -11,7 +11,7 @@ use ibrik_runtime::{Local, Object, Primitive, Result, Thread, vm};
 type Nullable<'a> = Option<&'a Object>;
 
 const fn ordering(is_volatile: bool) -> Decorators {
-    if is_volatile { Decorators::VOLATILE } else { Decorators::PLAIN }
+    if is_volatile { Decorators::VOLATILE } else { Decorators::UNALIGNED }
 }
 
 pub fn get<T: Primitive, const VOLATILE: bool>(_: &Thread, _: &Object, base: Nullable, offset: i64) -> T {
