@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::thread::publication::order_stores;
 use crate::{Argument, Local, Method, Result, Thread, Value, interpreter};
 
 impl Thread {
@@ -27,6 +28,7 @@ impl Thread {
             unsafe { next.write(argument.slot()) };
             next = next.wrapping_add(argument.kind().slots().into());
         }
+        order_stores();
         // SAFETY: the arguments are in place and fit the method, whose result is taken at once.
         unsafe { Ok(Value::from_slot(self, method.result(), interpreter::invoke(self, method, slots)?)) }
     }

@@ -117,6 +117,16 @@ impl<T: Primitive> KnownField<T> {
     pub fn set(&self, holder: &Object, value: T) {
         self.field().store(holder, value.into_slot());
     }
+
+    /// Loads as if the field were volatile.
+    pub fn get_volatile(&self, holder: &Object) -> T {
+        T::from_slot(self.field().load_with(Decorators::VOLATILE, holder))
+    }
+
+    /// Stores as if the field were volatile.
+    pub fn set_volatile(&self, holder: &Object, value: T) {
+        self.field().store_with(Decorators::VOLATILE, holder, value.into_slot());
+    }
 }
 
 impl KnownField<Reference> {

@@ -8,6 +8,7 @@
 use core::cell::Cell;
 use core::marker::PhantomData;
 
+use crate::thread::publication::published;
 use crate::{Class, Local, Object, Primitive, Result, Thread};
 
 /// A native method with its types erased. The result is a slot.
@@ -116,8 +117,8 @@ macro_rules! outcomes {
 outcomes! {
     () = b'V', |()| Ok(0);
     @T: Primitive T = T::TYPE.letter(), |value| Ok(value.into_slot());
-    Local = b'L', |object| Ok(Object::word(Some(&object)));
-    Option<Local> = b'L', |object| Ok(Object::word(object.as_deref()));
+    Local = b'L', |object| Ok(published(Object::word(Some(&object))));
+    Option<Local> = b'L', |object| Ok(published(Object::word(object.as_deref())));
     &'static Class = b'L', |class| Ok(Object::word(Some(class.mirror())));
     Option<&'static Class> = b'L', |class| Ok(Object::word(class.map(Class::mirror)));
     @T: Outcome Result<T> = T::LETTER, |result| result?.into_result();

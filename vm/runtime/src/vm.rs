@@ -49,6 +49,8 @@ pub enum StartError {
 pub struct Vm {
     pub platform: &'static dyn Platform,
     pub options: Options,
+    /// Whether threads run at the same time, and not only in turns that end at safepoints.
+    pub is_multiprocessor: bool,
     pub heap: Heap,
     pub threads: Threads,
     pub collections: Collections,
@@ -98,6 +100,7 @@ impl Vm {
         let vm = Self {
             platform,
             heap: Heap::new(platform.memory(), config)?,
+            is_multiprocessor: platform.scheduler().cpu_count() > 1,
             threads: Threads::default(),
             collections: Collections::default(),
             statistics: Statistics::new(&options),

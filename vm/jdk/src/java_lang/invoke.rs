@@ -46,11 +46,14 @@ pub static METHOD_HANDLE_NATIVES: &[Native] = natives![
     "getMemberVMInfo(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;" => dispatch_information,
     // There are no named constants for assertions to compare.
     "getNamedCon(I[Ljava/lang/Object;)I" => |_: &Thread, _: i32, _: &Object| 0,
-    "setCallSiteTargetNormal(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" =>
-        |_: &Thread, site: &Object, target: Option<&Object>| TARGET.set(site, target),
-    "setCallSiteTargetVolatile(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" =>
-        |_: &Thread, site: &Object, target: Option<&Object>| TARGET.set_volatile(site, target),
+    "setCallSiteTargetNormal(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
+    "setCallSiteTargetVolatile(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
 ];
+
+/// `MutableCallSite.syncAll` does nothing itself, so every store is volatile and compiled code loads the target each time.
+fn set_target(_: &Thread, site: &Object, target: Option<&Object>) {
+    TARGET.set_volatile(site, target);
+}
 
 /// The flags that a `MemberName` or a stack frame has for a method, without the kind of reference.
 pub fn method_flags(method: &Method) -> i32 {

@@ -6,9 +6,8 @@ use core::sync::atomic::{AtomicI64, Ordering};
 
 use ibrik_runtime::known::{KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::Activation;
+use ibrik_runtime::thread::{Activation, Mutex};
 use ibrik_runtime::{Local, Method, Object, Result, Thread, errors, natives};
-use spin::Mutex;
 
 use super::invoke::method_flags;
 

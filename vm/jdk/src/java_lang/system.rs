@@ -6,6 +6,7 @@ use ibrik_heap::Request;
 use ibrik_runtime::known::{KnownClass, KnownField, Reference};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::object::copy;
+use ibrik_runtime::thread::PART_LENGTH;
 use ibrik_runtime::{Local, Object, Result, Thread, errors, natives, vm};
 
 static CLASS: KnownClass = KnownClass::new("java/lang/System");
@@ -17,7 +18,7 @@ const MAX_LIBRARY_NAME: usize = 240;
 
 pub static SYSTEM: &[Native] = natives![
     "registerNatives()V" => |_: &Thread| (),
-    "arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V" => copy::copy,
+    "arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V" => array_copy,
     "identityHashCode(Ljava/lang/Object;)I" =>
         |thread: &Thread, object: Option<&Object>| object.map_or(0, |object| object.identity_hash(thread)),
     "currentTimeMillis()J" => |_: &Thread| vm().platform.wall_clock().as_millis() as i64,
@@ -41,6 +42,23 @@ pub static RUNTIME: &[Native] = natives![
 ];
 
 pub static SHUTDOWN: &[Native] = natives!["beforeHalt()V" => |_: &Thread| (), "halt0(I)V" => halt];
+
+pub(super) fn array_copy(
+    thread: &Thread,
+    source: &Object,
+    from: i32,
+    target: &Object,
+    to: i32,
+    length: i32,
+) -> Result<()> {
+    let fits = |array: &Object, start| array.class().is_array() && array.checked_range(start, length).is_some();
+    if length as usize <= PART_LENGTH || !fits(source, from) || !fits(target, to) {
+        return copy::copy(thread, source, from, target, to, length);
+    }
+    thread.in_parts(length as usize, source.is(target) && from < to, |part| {
+        copy::copy(thread, source, from + part.start as i32, target, to + part.start as i32, part.len() as i32)
+    })
+}
 
 fn set_stream(field: &KnownField<Reference>, stream: Option<&Object>) {
     field.set(CLASS.get().mirror(), stream);

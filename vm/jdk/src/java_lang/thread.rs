@@ -42,7 +42,7 @@ pub static VIRTUAL_THREAD: &[Native] = natives!["registerNatives()V" => |_: &Thr
 
 /// On one CPU, what a thread spins for cannot happen until it makes way.
 fn spin(thread: &Thread) {
-    if vm().platform.scheduler().cpu_count() == 1 { thread.yield_now() } else { core::hint::spin_loop() }
+    if vm().is_multiprocessor { vm().platform.scheduler().relax() } else { thread.yield_now() }
 }
 
 fn sleep(thread: &Thread, nanoseconds: i64) -> Result<()> {
@@ -51,10 +51,10 @@ fn sleep(thread: &Thread, nanoseconds: i64) -> Result<()> {
     thread.sleep(Duration::from_nanos(nanoseconds))
 }
 
-/// Java has set the status. An interrupt also gives the permit of `LockSupport`.
+/// Java has set the status.
 fn interrupt(_: &Thread, this: &Object) {
     if let Some(waker) = Thread::waker_of(this) {
-        waker.give_permit();
+        waker.interrupt();
     }
 }
 
@@ -66,10 +66,9 @@ fn platform_threads(thread: &Thread) -> Result<Local> {
 
 /// Null for a thread that is not alive.
 fn stack_trace_of(thread: &Thread, other: &Object) -> Result<Option<Local>> {
-    let Some(mut frames) = thread.activations_of(other) else { return Ok(None) };
-    frames.retain(|frame| !frame.method.is_hidden());
-    let _pinned = thread.pin(frames.iter().map(|frame| frame.method.class()));
-    stack_trace::new_elements(thread, frames).map(Some)
+    let Some(mut snapshot) = thread.snapshot(other) else { return Ok(None) };
+    snapshot.activations.retain(|frame| !frame.method.is_hidden());
+    stack_trace::new_elements(thread, core::mem::take(&mut snapshot.activations)).map(Some)
 }
 
 fn dump(thread: &Thread, threads: &Object) -> Result<Local> {

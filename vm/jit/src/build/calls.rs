@@ -321,7 +321,14 @@ impl Builder<'_> {
         if let Ok(Some(exception)) = self.join(callee.throws) {
             self.throw(exception);
         }
+        let result = self.join_results(call, callee.returns)?;
+        if callee.method.needs_freeze() {
+            // What a value refers to may be published through a flat container, without the object.
+            let has_references =
+                callee.method.class().leaves().iter().any(|leaf| leaf.basic_type == BasicType::Reference);
+            self.append(Op::Freeze, None, if has_references { &[] } else { &call.arguments[..1] }, None);
+        }
         // A method handle may drop its target's result.
-        Ok(self.join_results(call, callee.returns)?.filter(|_| call.result != BasicType::Void))
+        Ok(result.filter(|_| call.result != BasicType::Void))
     }
 }

@@ -42,8 +42,8 @@ pub fn is_really_final(field: &Field) -> bool {
         b"java/util/ImmutableCollections",
     ];
     let class = field.class();
-    let is_rewritten = matches!(class.name(), b"java/lang/System" | b"java/lang/invoke/CallSite")
-        && matches!(field.name(), b"in" | b"out" | b"err" | b"target");
+    let is_rewritten = field.is_call_site_target()
+        || class.name() == b"java/lang/System" && matches!(field.name(), b"in" | b"out" | b"err");
     let is_protected = || class.is_trusted() && PLACES.iter().any(|place| class.name().starts_with(place));
     field.flags().contains(AccessFlags::FINAL) && !is_rewritten && (field.is_trusted_final() || is_protected())
 }

@@ -6,6 +6,7 @@ use ibrik_heap::{Decorators, Scalar};
 use ibrik_runtime::class::{MIRRORED_CLASS, Values, offsets};
 use ibrik_runtime::compiled::bulk::REFUSED;
 use ibrik_runtime::intrinsics::{Intrinsic, Math};
+use ibrik_runtime::thread::PART_LENGTH;
 use ibrik_runtime::{Class, Method, known};
 
 use super::calls::Call;
@@ -45,7 +46,7 @@ impl Builder<'_> {
             }
             Intrinsic::Clone if !self.may_be_flat_array(arguments[0]) => {
                 let bound = self.type_of(arguments[0]).class.filter(|class| class.is_array())?;
-                return Some(self.clone_array(arguments[0], bound));
+                return Some(self.clone_array(arguments[0], bound, fall_back));
             }
             Intrinsic::ArrayCopy if may_guard => return Some(self.array_copy(arguments, fall_back)),
             Intrinsic::Bulk(bulk) => {
@@ -143,11 +144,28 @@ impl Builder<'_> {
         self.mirrored_class(mirror).unwrap_or_else(|| self.load_field(mirror, MIRRORED_CLASS.field()))
     }
 
-    fn clone_array(&mut self, array: NodeId, bound: &'static Class) -> Outcome {
+    /// The test that so many elements may be copied with no safepoint.
+    fn is_one_part(&mut self, length: NodeId) -> (Test, NodeId, NodeId) {
+        (Test::BELOW, length, self.int(PART_LENGTH as i32))
+    }
+
+    fn clone_array(
+        &mut self,
+        array: NodeId,
+        bound: &'static Class,
+        fall_back: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
         let (class, length, zero) = (self.class_of(array), self.length(array)?, self.int(0));
-        let copy = self.new_array(class, length, Some(bound))?;
-        self.try_array_copy(&[array, zero, copy, zero, length]);
-        Ok(Some(copy))
+        let at_once = |this: &mut Self| {
+            let copy = this.new_array(class, length, Some(bound))?;
+            this.try_array_copy(&[array, zero, copy, zero, length]);
+            Ok(Some(copy))
+        };
+        let in_parts = |this: &mut Self| {
+            Ok(fall_back(this)?.map(|copy| this.define_type(copy, Type { is_non_null: true, ..this.type_of(array) })))
+        };
+        let is_short = self.is_one_part(length);
+        self.choose(is_short, 1.0 - RARE, at_once, in_parts)
     }
 
     fn try_array_copy(&mut self, arguments: &[NodeId]) -> NodeId {
@@ -165,7 +183,9 @@ impl Builder<'_> {
     fn array_copy(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         self.non_null(arguments[0])?;
         self.non_null(arguments[2])?;
-        let test = (Test::NOT_EQUAL, self.try_array_copy(arguments), self.int(0));
+        let (is_short, refused) = (self.is_one_part(arguments[4]), self.int(-1));
+        let length = self.select(is_short, arguments[4], refused);
+        let test = (Test::NOT_EQUAL, self.try_array_copy(&[&arguments[..4], &[length]].concat()), self.int(0));
         self.choose(test, 1.0 - RARE, |_| Ok(None), fall_back)
     }
 

@@ -14,6 +14,7 @@ mod instructions;
 mod intrinsics;
 mod loops;
 mod memory;
+mod packing;
 mod parse;
 mod raw_access;
 mod scope;

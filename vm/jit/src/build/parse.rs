@@ -248,6 +248,9 @@ impl Builder<'_> {
         let result = result.map(|value| if self.scope.caller.is_none() { self.buffer(value) } else { value });
         self.unlock_method();
         if self.scope.caller.is_none() {
+            if method.needs_freeze() {
+                self.append(Op::Freeze, None, &[], None);
+            }
             return self.end(Op::Return, result.as_slice(), None);
         }
         self.scope.returns.push((self.path.clone(), result));

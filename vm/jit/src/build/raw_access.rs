@@ -30,6 +30,7 @@ impl Builder<'_> {
         if let Some((field, class)) =
             self.null_free_field(base, offset).and_then(|field| Some((field, field.value_class()?)))
             && class.is_initialized()
+            && (decorators.is_empty() || field.decorators().contains(Decorators::VOLATILE))
         {
             match operation {
                 UnsafeOperation::Get => return self.get_field(base, field).map(Some),

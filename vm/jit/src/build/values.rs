@@ -6,7 +6,7 @@ use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, HEADER_SIZE, Scalar};
 use ibrik_runtime::class::{Leaf, Values, offsets};
 use ibrik_runtime::compiled::{Fault, Service};
-use ibrik_runtime::intrinsics::Math;
+
 use ibrik_runtime::{Class, Field, vm};
 
 use super::control::{Arms, Path, RARE};
@@ -33,6 +33,13 @@ impl Container {
         };
         let decorators = if matches!(self, Self::Array) { Decorators::IS_ARRAY } else { Decorators::PLAIN };
         Access { place, basic_type: leaf.basic_type, decorators }
+    }
+
+    /// The one access for all leaves of a small value, where another CPU may be writing it.
+    fn whole_access(self, class: &'static Class) -> Option<Access> {
+        let basic_type = class.value_layout()?.word().filter(|_| vm().is_multiprocessor)?;
+        Some(self.access(class, &Leaf { offset: 0, basic_type, field: 0 }))
+            .filter(|access| !matches!(self, Self::Buffer) && !access.place.is_immutable())
     }
 }
 
@@ -131,6 +138,10 @@ impl Builder<'_> {
     }
 
     fn load_leaves(&mut self, class: &'static Class, container: Container, place: &[NodeId]) -> Inputs {
+        if let Some(access) = container.whole_access(class) {
+            let packed = self.load(access, place);
+            return self.unpack(class.leaves(), packed);
+        }
         class.leaves().iter().map(|leaf| self.load(container.access(class, leaf), place)).collect()
     }
 
@@ -140,7 +151,12 @@ impl Builder<'_> {
     }
 
     fn store_flat(&mut self, class: &'static Class, container: Container, place: &[NodeId], value: NodeId) {
-        for (leaf, content) in class.leaves().iter().zip(self.decompose(class, value)) {
+        let contents = self.decompose(class, value);
+        if let Some(access) = container.whole_access(class) {
+            let packed = self.pack(class.leaves(), &contents, access.basic_type);
+            return self.store(access, place, packed);
+        }
+        for (leaf, content) in class.leaves().iter().zip(contents) {
             self.store(container.access(class, leaf), place, content);
         }
     }
@@ -343,14 +359,5 @@ impl Builder<'_> {
             |this: &mut Self| Ok(Some(this.append(Op::AreSubstitutable, Some(Kind::Int), &[left, right], None)));
         let truth = self.by_identity(left, by_address, by_content)?.expect("both arms have a value");
         Ok((Test::NOT_EQUAL, truth, self.int(0)))
-    }
-
-    fn bits_as_long(&mut self, value: NodeId) -> NodeId {
-        let bits = match self.graph.kind(value) {
-            Kind::Float => self.compute(Op::Math(Math::Reinterpret), Kind::Int, &[value]),
-            Kind::Double => self.compute(Op::Math(Math::Reinterpret), Kind::Long, &[value]),
-            _ => value,
-        };
-        self.convert(bits, BasicType::Long)
     }
 }

@@ -114,7 +114,7 @@ impl Access {
         Self {
             place: Place::Field(field, field.offset()),
             basic_type: field.basic_type(),
-            decorators: field.decorators(),
+            decorators: if field.is_call_site_target() { Decorators::OPAQUE } else { field.decorators() },
         }
     }
 
@@ -178,6 +178,9 @@ pub enum Op {
     /// be a value of its own, which might live across a safepoint.
     RefersTo(Access),
     Fence(Decorators),
+    /// A constructor with final fields has ended, where stores need fences. It goes with its input, if it has one and
+    /// that does not escape.
+    Freeze,
     /// `System.arraycopy` of two objects, if it cannot fail. Gives 1 if it copied. With the logarithm of the element
     /// size if both are known to be arrays of one primitive type.
     TryArrayCopy(Option<u32>),

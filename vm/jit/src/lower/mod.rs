@@ -214,7 +214,8 @@ impl Lowering<'_> {
             Op::Poll { checks_stack } => self.poll(node, checks_stack),
             Op::Guard { test, is_hoisted } => self.guard(node, test, is_hoisted),
             Op::KeepAlive => None,
-            Op::Constant(_)
+            Op::Freeze
+            | Op::Constant(_)
             | Op::Object(_)
             | Op::Virtual(_)
             | Op::Phi

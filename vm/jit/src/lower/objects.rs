@@ -35,8 +35,8 @@ impl Lowering<'_> {
                 self.call_leaf(function as *const (), &arguments, Some(types::I32))
             }
             Op::Bulk(bulk) => {
-                let arguments: SmallVec<[_; 6]> =
-                    self.graph[node].inputs.iter().map(|&input| self.value(input)).collect();
+                let mut arguments: SmallVec<[_; 7]> = smallvec![self.code.ins().get_pinned_reg(WORD)];
+                arguments.extend(self.graph[node].inputs.iter().map(|&input| self.value(input)));
                 self.call_leaf(bulk.address as *const (), &arguments, Some(types::I32))
             }
             Op::AreSubstitutable => {

@@ -77,6 +77,7 @@ fn find_contained(graph: &mut Graph, schedule: &Schedule) -> HashMap<NodeId, u32
                         shape.fields.push(field);
                     }
                 }
+                (Op::Freeze, _) => (),
                 _ => drop(shapes.remove(input)),
             }
         }
@@ -159,6 +160,9 @@ impl Pass<'_> {
             let zeros: Inputs = types.into_iter().map(|basic_type| self.graph.zero(basic_type)).collect();
             self.set(node, &zeros);
             return false;
+        }
+        if self.graph[node].op == Op::Freeze {
+            return !self.graph[node].inputs.iter().any(|object| self.shapes.contains_key(object));
         }
         if let (Op::Load(access) | Op::Store(access), &[object, ref stored @ ..]) =
             (self.graph[node].op, &self.graph[node].inputs.clone()[..])

@@ -6,10 +6,12 @@ mod escape;
 mod frequencies;
 mod hoist;
 mod phis;
+mod publication;
 mod range_checks;
 mod threading;
 
 use ibrik_runtime::compiled::Request;
+use ibrik_runtime::thread::publication::reorders_stores;
 
 use crate::ir::{BlockId, Graph, Loop, NodeId, Schedule, StateId};
 
@@ -43,7 +45,11 @@ pub fn optimize(graph: &mut Graph, request: &Request) -> Schedule {
     graph.blocks.iter_mut().for_each(|block| block.entry_state = None);
     entry_check::remove_if_leaf(graph, &schedule);
     dead_code::remove(graph, &schedule);
-    if threading::thread_branches(graph, &schedule) { Schedule::of(graph) } else { schedule }
+    let schedule = if threading::thread_branches(graph, &schedule) { Schedule::of(graph) } else { schedule };
+    if reorders_stores() {
+        publication::place_fences(graph, &schedule);
+    }
+    schedule
 }
 
 /// A loop with one way in.

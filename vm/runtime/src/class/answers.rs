@@ -8,7 +8,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
-use spin::Mutex;
+use crate::thread::Mutex;
 
 static EMPTY: AtomicU64 = AtomicU64::new(0);
 

@@ -3,11 +3,12 @@
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use ibrik_classfile::{AccessFlags, BasicType, Member};
-use ibrik_heap::Decorators;
+use ibrik_heap::{Decorators, Immediate};
 
 use super::Class;
 use crate::memory::metadata;
 use crate::object::access;
+use crate::thread::publication::order_stores;
 use crate::{Argument, Object, Thread, Value, vm};
 
 /// What a field of a reference type holds.
@@ -127,10 +128,15 @@ impl Field {
 
     #[inline]
     pub(crate) fn load(&self, holder: &Object) -> u64 {
+        self.load_with(self.decorators(), holder)
+    }
+
+    #[inline]
+    pub(crate) fn load_with(&self, decorators: Decorators, holder: &Object) -> u64 {
         assert!(self.container != Container::Flat);
         let (base, offset) = self.place(holder);
         // SAFETY: the holder has this field.
-        unsafe { access::load(vm().heap.barriers(), self.basic_type, self.decorators(), base, offset) }
+        unsafe { access::load(vm().heap.barriers(), self.basic_type, decorators, base, offset) }
     }
 
     /// `slot` has the field's type.
@@ -142,8 +148,29 @@ impl Field {
     #[inline]
     pub(crate) fn store_with(&self, decorators: Decorators, holder: &Object, slot: u64) {
         assert!(self.container != Container::Flat);
+        if self.basic_type == BasicType::Reference {
+            order_stores();
+        }
         // SAFETY: the holder has this field.
         unsafe { access::store(vm().heap.barriers(), self.basic_type, decorators, self.place(holder), slot) }
+    }
+
+    /// Stores a reference if the field holds `expected`, as one volatile step, and says whether it did.
+    pub(crate) fn replace(&self, holder: &Object, expected: Option<&Object>, value: Option<&Object>) -> bool {
+        assert!(self.container != Container::Flat && self.basic_type == BasicType::Reference);
+        let ((base, offset), [expected, value]) = (self.place(holder), [expected, value].map(Object::word));
+        // SAFETY: the holder has this field.
+        let machine = &mut unsafe { Immediate::new() };
+        order_stores();
+        expected
+            == vm().heap.barriers().compare_exchange_reference(
+                machine,
+                Decorators::VOLATILE,
+                base,
+                offset,
+                expected,
+                value,
+            )
     }
 
     /// The holder of a static field is the class's mirror. For a null-free field see [`Field::get_object`].

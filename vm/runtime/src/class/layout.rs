@@ -53,6 +53,14 @@ impl ValueLayout {
     pub fn size(&self) -> u32 {
         self.flat.size
     }
+
+    /// The type whose one access covers a small value of several primitives, which then never tears.
+    pub fn word(&self) -> Option<BasicType> {
+        let is_packed = self.leaves.len() > 1 && self.runs.is_empty();
+        [BasicType::Char, BasicType::Int, BasicType::Long]
+            .into_iter()
+            .find(|word| is_packed && word.primitive_size() == Some(self.size()))
+    }
 }
 
 fn runs(runs: &[ibrik_layout::ReferenceRun]) -> Box<[ReferenceRun]> {

@@ -6,12 +6,11 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 use ibrik_classfile::{FieldType, modified_utf8};
-use spin::Mutex;
 
 use super::{Class, Definition, Domain, Module, package_of};
 use crate::known::{self, KnownField, KnownMethod, Reference};
 use crate::object::handle::Root;
-use crate::thread::monitor;
+use crate::thread::{Mutex, monitor};
 use crate::{Object, Result, Thread, errors, vm};
 
 static ADDRESS: KnownField<i64> = KnownField::new(&known::CLASS_LOADER, "<loader>");
@@ -64,15 +63,19 @@ impl Loader {
     pub fn from_object(thread: &Thread, object: Option<&Object>) -> &'static Self {
         static CREATION: Mutex<()> = Mutex::new(());
         let Some(object) = object else { return vm().boot_loader() };
-        let _creating = CREATION.lock();
         // SAFETY: the field is only set below, and a loader lives as long as its object.
-        unsafe { (ADDRESS.get(object) as *const Self).as_ref() }.unwrap_or_else(|| {
+        let existing = || unsafe { (ADDRESS.get_volatile(object) as *const Self).as_ref() };
+        existing().unwrap_or_else(|| {
+            let _creating = CREATION.lock();
+            if let Some(loader) = existing() {
+                return loader;
+            }
             let loader = Self::new(Some(object));
             if let Some(module) = UNNAMED_MODULE.get(thread, object) {
                 loader.unnamed_module.bind(&module);
             }
             DOMAIN.set(object, loader.domain.id().map_or(0, |id| id.get() as i64));
-            ADDRESS.set(object, core::ptr::from_ref(loader) as i64);
+            ADDRESS.set_volatile(object, core::ptr::from_ref(loader) as i64);
             loader
         })
     }
@@ -198,8 +201,8 @@ impl Loader {
 
     /// Remembers `class` under its name, and gives the class that stands there: the first to arrive.
     fn record(&'static self, thread: &Thread, class: &'static Class) -> Result<&'static Class> {
-        crate::link::constraints::check_new_class(thread, self, class)?;
-        let winner = *self.classes.lock().entry(class.name).or_insert(class);
+        let insert = || *self.classes.lock().entry(class.name).or_insert(class);
+        let winner = crate::link::constraints::admit(thread, self, class, insert)?;
         self.domain.need(winner);
         Ok(winner)
     }

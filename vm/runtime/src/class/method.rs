@@ -65,7 +65,7 @@ pub struct Method {
     flags: AccessFlags,
     argument_slots: u8,
     result: BasicType,
-    /// Set, under the code cache's lock, when a class that overrides it is loaded.
+    /// Set, under the code cache's lock or in a pause, when a class that overrides it is loaded.
     pub(crate) is_overridden: AtomicBool,
     /// A cache, so relaxed.
     traits: AtomicU8,

@@ -7,11 +7,12 @@ use core::fmt;
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use hashbrown::{HashMap, HashSet};
-use spin::{Mutex, Once};
+use spin::Once;
 
 use super::{Class, Domain, Dotted, Loader};
 use crate::known::{self, KnownField};
 use crate::object::handle::Root;
+use crate::thread::Mutex;
 use crate::{Object, Result, Thread, errors, vm};
 
 static ADDRESS: KnownField<i64> = KnownField::new(&known::MODULE, "<module>");
@@ -92,26 +93,25 @@ impl Loader {
         origin: (Option<String>, Option<String>),
         packages: Vec<Vec<u8>>,
     ) -> Result<()> {
-        let taken = {
-            let known = self.packages.lock();
-            packages.iter().find_map(|package| Some((package, *known.get(&package[..])?)))
-        };
-        if let Some((package, other)) = taken {
-            let package = Dotted(package);
-            let message =
-                format_args!("Package {package} for module {name} is already in {other}, defined to the class loader");
-            return Err(thread.raise(&errors::ILLEGAL_STATE, message));
-        }
         // This loader reads nothing but the JDK's image, so a patch would be passed over in silence.
         let is_patch = |patch: &String| patch.split_once('=').is_some_and(|(module, _)| module == name);
         if self.is_boot() && vm().options.modules.patch_module.iter().any(is_patch) {
             vm().abort(alloc::format!("--patch-module cannot change {name}, which belongs to the boot loader"));
         }
+        let mut known = self.packages.lock();
+        if let Some((package, other)) = packages.iter().find_map(|package| Some((package, *known.get(&package[..])?))) {
+            drop(known);
+            let package = Dotted(package);
+            let message =
+                format_args!("Package {package} for module {name} is already in {other}, defined to the class loader");
+            return Err(thread.raise(&errors::ILLEGAL_STATE, message));
+        }
         let is_base = self.is_boot() && name == "java.base";
         let module = if is_base { vm().java_base() } else { Module::new(self.domain(), Some(name)) };
         module.origin.call_once(|| origin);
         module.bind(object);
-        self.packages.lock().extend(packages.into_iter().map(|package| (package.into(), module)));
+        known.extend(packages.into_iter().map(|package| (package.into(), module)));
+        drop(known);
         if is_base {
             self.classes().into_iter().chain(Class::primitives()).for_each(Class::show_module);
         }

@@ -7,6 +7,14 @@ use super::calls::{self, Registers};
 /// `x0`, which holds the callee's method, to `x7`.
 pub const INTEGER_ARGUMENTS: usize = 8;
 
+pub const REORDERS_STORES: bool = true;
+
+#[inline(always)]
+pub fn store_fence() {
+    // SAFETY: it only orders accesses.
+    unsafe { asm!("dmb ishst", options(nostack, preserves_flags)) };
+}
+
 #[inline(always)]
 pub fn stack_pointer() -> usize {
     let pointer;

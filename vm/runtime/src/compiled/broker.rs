@@ -11,11 +11,11 @@ use core::sync::atomic::{AtomicU64, Ordering};
 use core::time::Duration;
 
 use ibrik_options::{ExecutionMode, Options};
-use spin::{Mutex, Once};
+use spin::Once;
 
 use super::cache::InstallError;
 use super::code::Compilation;
-use crate::thread::WaitQueue;
+use crate::thread::{Mutex, WaitQueue};
 use crate::{Method, Thread, vm};
 
 const COMPILER_STACK: usize = 4 << 20;

@@ -1,11 +1,15 @@
 //! The class library's loops over primitive arrays, in a form that Rust vectorises. Compiled code calls them directly.
 //!
-//! Each takes the arguments of the method that it stands for, and reaches no safepoint. One that meets a null or a
-//! range out of bounds changes nothing and gives [`REFUSED`]; the method's own bytecode then runs.
+//! Each takes the thread and the arguments of the method that it stands for, and reaches no safepoint. One that meets a
+//! null or a range out of bounds changes nothing and gives [`REFUSED`]; the method's own bytecode then runs. So does one
+//! that is asked for a safepoint in the middle of a long array, for all of them may be repeated.
 
+use core::ops::Range;
 use core::slice;
 
 use ibrik_heap::{ObjectRef, array_base_offset};
+
+use crate::Thread;
 
 /// It may also be a true result, which the bytecode then gives again.
 pub const REFUSED: i32 = i32::MIN;
@@ -63,6 +67,11 @@ fn part<T>(elements: Option<&mut [T]>, start: i32, length: i32) -> Option<&mut [
     elements?.get_mut(start as u32 as usize..)?.get_mut(..length as u32 as usize)
 }
 
+#[inline(always)]
+fn counted(count: Option<usize>) -> i32 {
+    count.map_or(REFUSED, |count| count as i32)
+}
+
 /// How many elements at the start pass a test.
 #[inline(always)]
 fn passing<T: Copy>(elements: &[T], test: impl Fn(T) -> bool) -> usize {
@@ -82,70 +91,101 @@ fn same_chunks<const SIZE: usize>(first: &[u8], second: &[u8], start: usize) -> 
 /// # Safety
 /// Both addresses have `length` bytes.
 #[inline(always)]
-unsafe fn common_prefix(addresses: [usize; 2], length: usize) -> usize {
+unsafe fn common_prefix(thread: &Thread, addresses: [usize; 2], length: usize) -> Option<usize> {
     // SAFETY: the caller's promise.
     let [first, second] = addresses.map(|address| unsafe { slice::from_raw_parts(address as *const u8, length) });
-    same_chunks::<1>(first, second, same_chunks::<8>(first, second, same_chunks::<32>(first, second, 0)))
+    thread.in_parts_unless_asked(length, |part| {
+        let (first, second) = (&first[part.clone()], &second[part]);
+        same_chunks::<1>(first, second, same_chunks::<8>(first, second, same_chunks::<32>(first, second, 0)))
+    })
 }
 
-unsafe extern "C" fn equal(first: Array, second: Array) -> i32 {
+unsafe extern "C" fn equal(thread: &Thread, first: Array, second: Array) -> i32 {
     let (Some(first), Some(second)) = (first, second) else { return REFUSED };
     let (length, addresses) =
         (first.array_length(), [first, second].map(|array| array.address() + array_base_offset(0)));
+    if length != second.array_length() {
+        return 0;
+    }
     // SAFETY: both are byte arrays of that length.
-    (length == second.array_length() && unsafe { common_prefix(addresses, length) } == length).into()
+    unsafe { common_prefix(thread, addresses, length) }.map_or(REFUSED, |same| (same == length).into())
 }
 
 /// The places are those of `Unsafe`. Gives the first element that differs, or -1.
-unsafe extern "C" fn mismatch(first: Array, from: i64, second: Array, to: i64, length: i32, shift: i32) -> i32 {
+unsafe extern "C" fn mismatch(
+    thread: &Thread,
+    first: Array,
+    from: i64,
+    second: Array,
+    to: i64,
+    length: i32,
+    shift: i32,
+) -> i32 {
     let Ok(length @ 1..) = usize::try_from(length) else { return REFUSED };
     let addresses =
         [(first, from), (second, to)].map(|(base, offset)| base.map_or(0, ObjectRef::address) + offset as usize);
     // SAFETY: the class library has checked both ranges.
-    let same = unsafe { common_prefix(addresses, length << shift) } >> shift;
-    if same == length { -1 } else { same as i32 }
+    let same = unsafe { common_prefix(thread, addresses, length << shift) };
+    same.map_or(REFUSED, |same| if same >> shift == length { -1 } else { (same >> shift) as i32 })
 }
 
-unsafe extern "C" fn index_of(bytes: Array, character: i32, from: i32, end: i32) -> i32 {
+unsafe extern "C" fn index_of(thread: &Thread, bytes: Array, character: i32, from: i32, end: i32) -> i32 {
     // SAFETY: it is a byte array.
     let bytes = part(unsafe { all::<u8>(bytes) }, from, end.wrapping_sub(from));
     let (Some(bytes), Ok(byte)) = (bytes, u8::try_from(character)) else { return REFUSED };
-    memchr::memchr(byte, bytes).map_or(-1, |index| from + index as i32)
+    let search = |part: Range<usize>| memchr::memchr(byte, &bytes[part.clone()]).unwrap_or(part.len());
+    let index = thread.in_parts_unless_asked(bytes.len(), search);
+    index.map_or(REFUSED, |index| if index == bytes.len() { -1 } else { from + index as i32 })
 }
 
-unsafe extern "C" fn count_ascii(bytes: Array, start: i32, length: i32) -> i32 {
+unsafe extern "C" fn count_ascii(thread: &Thread, bytes: Array, start: i32, length: i32) -> i32 {
     // SAFETY: it is a byte array.
-    part(unsafe { all::<i8>(bytes) }, start, length).map_or(REFUSED, |bytes| passing(bytes, |byte| byte >= 0) as i32)
+    let Some(bytes) = part(unsafe { all::<i8>(bytes) }, start, length) else { return REFUSED };
+    counted(thread.in_parts_unless_asked(bytes.len(), |part| passing(&bytes[part], |byte| byte >= 0)))
 }
 
-unsafe extern "C" fn widen(bytes: Array, from: i32, chars: Array, to: i32, length: i32) -> i32 {
+unsafe extern "C" fn widen(thread: &Thread, bytes: Array, from: i32, chars: Array, to: i32, length: i32) -> i32 {
     // SAFETY: these are arrays of bytes and of chars.
     let parts = unsafe { (part(all::<u8>(bytes), from, length), part(all::<u16>(chars), to, length)) };
     let (Some(bytes), Some(chars)) = parts else { return REFUSED };
-    chars.iter_mut().zip(bytes).for_each(|(wide, &mut byte)| *wide = byte.into());
-    0
+    counted(thread.in_parts_unless_asked(bytes.len(), |part| {
+        chars[part.clone()].iter_mut().zip(&bytes[part.clone()]).for_each(|(wide, &byte)| *wide = byte.into());
+        part.len()
+    }))
 }
 
 /// Copies the chars before the first above `LAST`, and counts them.
-unsafe extern "C" fn narrow<const LAST: u16>(chars: Array, from: i32, bytes: Array, to: i32, length: i32) -> i32 {
+unsafe extern "C" fn narrow<const LAST: u16>(
+    thread: &Thread,
+    chars: Array,
+    from: i32,
+    bytes: Array,
+    to: i32,
+    length: i32,
+) -> i32 {
     // SAFETY: these are arrays of chars and of bytes.
     let parts = unsafe { (part(all::<u16>(chars), from, length), part(all::<u8>(bytes), to, length)) };
     let (Some(chars), Some(bytes)) = parts else { return REFUSED };
-    let count = passing(chars, |wide| wide <= LAST);
-    bytes.iter_mut().zip(&chars[..count]).for_each(|(byte, &wide)| *byte = wide as u8);
-    count as i32
+    counted(thread.in_parts_unless_asked(chars.len(), |part| {
+        let (chars, bytes) = (&chars[part.clone()], &mut bytes[part]);
+        let count = passing(chars, |wide| wide <= LAST);
+        bytes.iter_mut().zip(&chars[..count]).for_each(|(byte, &wide)| *byte = wide as u8);
+        count
+    }))
 }
 
-unsafe extern "C" fn fill<T: Truncate>(array: Array, value: u64) -> i32 {
+unsafe extern "C" fn fill<T: Truncate>(thread: &Thread, array: Array, value: u64) -> i32 {
     // SAFETY: the array's elements have that size.
-    unsafe { fill_range::<T>(array, 0, array.map_or(0, ObjectRef::array_length) as i32, value) }
+    unsafe { fill_range::<T>(thread, array, 0, array.map_or(0, ObjectRef::array_length) as i32, value) }
 }
 
-unsafe extern "C" fn fill_range<T: Truncate>(array: Array, from: i32, end: i32, value: u64) -> i32 {
+unsafe extern "C" fn fill_range<T: Truncate>(thread: &Thread, array: Array, from: i32, end: i32, value: u64) -> i32 {
     // SAFETY: the array's elements have that size.
     let Some(elements) = part(unsafe { all::<T>(array) }, from, end.wrapping_sub(from)) else { return REFUSED };
-    elements.fill(T::truncate(value));
-    0
+    counted(thread.in_parts_unless_asked(elements.len(), |part| {
+        elements[part.clone()].fill(T::truncate(value));
+        part.len()
+    }))
 }
 
 /// The upper half of a register that passes an int means nothing.
@@ -166,8 +206,7 @@ truncate!(u8, u16, u32, u64);
 
 /// Goes on with `hash = 31 * hash + element`, eight elements to each step of the chain of multiplications.
 #[inline(always)]
-fn polynomial<T: Copy + Into<i32>>(elements: Option<&mut [T]>, start: i32, length: i32, initial: i32) -> i32 {
-    let Some(elements) = part(elements, start, length) else { return REFUSED };
+fn polynomial<T: Copy + Into<i32>>(elements: &[T], initial: i32) -> i32 {
     let step = |hash: i32, &element: &T| hash.wrapping_mul(31).wrapping_add(element.into());
     let (chunks, rest) = elements.as_chunks::<8>();
     let stride =
@@ -175,16 +214,32 @@ fn polynomial<T: Copy + Into<i32>>(elements: Option<&mut [T]>, start: i32, lengt
     rest.iter().fold(chunks.iter().fold(initial, stride), step)
 }
 
+#[inline(always)]
+fn hash_range<T: Copy + Into<i32>>(
+    thread: &Thread,
+    elements: Option<&mut [T]>,
+    start: i32,
+    length: i32,
+    mut hash: i32,
+) -> i32 {
+    let Some(elements) = part(elements, start, length) else { return REFUSED };
+    let end = thread.in_parts_unless_asked(elements.len(), |part| {
+        hash = polynomial(&elements[part.clone()], hash);
+        part.len()
+    });
+    end.map_or(REFUSED, |_| hash)
+}
+
 /// `code` is a type of `newarray`, where boolean stands for unsigned bytes.
-unsafe extern "C" fn hash(array: Array, start: i32, length: i32, initial: i32, code: i32) -> i32 {
+unsafe extern "C" fn hash(thread: &Thread, array: Array, start: i32, length: i32, initial: i32, code: i32) -> i32 {
     // SAFETY: each arm has the size of the array's elements.
     unsafe {
         match (code, array.map(|array| array.shape().element_shift())) {
-            (4, Some(0)) => polynomial(all::<u8>(array), start, length, initial),
-            (5, Some(1)) => polynomial(all::<u16>(array), start, length, initial),
-            (8, Some(0)) => polynomial(all::<i8>(array), start, length, initial),
-            (9, Some(1)) => polynomial(all::<i16>(array), start, length, initial),
-            (10, Some(2)) => polynomial(all::<i32>(array), start, length, initial),
+            (4, Some(0)) => hash_range(thread, all::<u8>(array), start, length, initial),
+            (5, Some(1)) => hash_range(thread, all::<u16>(array), start, length, initial),
+            (8, Some(0)) => hash_range(thread, all::<i8>(array), start, length, initial),
+            (9, Some(1)) => hash_range(thread, all::<i16>(array), start, length, initial),
+            (10, Some(2)) => hash_range(thread, all::<i32>(array), start, length, initial),
             _ => REFUSED,
         }
     }

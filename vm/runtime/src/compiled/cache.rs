@@ -2,28 +2,32 @@
 
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
-use core::sync::atomic::{AtomicBool, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use hashbrown::{HashMap, HashSet};
 use ibrik_heap::ObjectRef;
 use ibrik_platform::address_space::CODE;
 use ibrik_platform::{OutOfMemory, Region};
-use spin::Mutex;
 
 use super::Request;
 use super::code::{Code, Compilation};
 use crate::memory::FreeRanges;
 use crate::object::handle::RootPool;
 use crate::statistics::Usage;
+use crate::thread::Mutex;
 use crate::{Method, Vm, vm};
 
 const ALIGNMENT: usize = 64;
 
+/// The code that walks have found lately, by a hash of the address, so that throwing takes no lock. An entry is stored
+/// with release and read with acquire. All are cleared in the pause that frees any code.
+static FOUND: [AtomicPtr<Code>; 1024] = [const { AtomicPtr::new(core::ptr::null_mut()) }; 1024];
+
 pub(crate) struct CodeCache {
     state: Mutex<State>,
     /// The roots of all code, and of what is being compiled.
-    pub constants: Mutex<RootPool>,
-    /// Set under the lock, before the first value type is published, so reading it is relaxed.
+    pub constants: spin::Mutex<RootPool>,
+    /// Set under the lock or in a pause, before the first value type is published, so reading it is relaxed.
     has_value_types: AtomicBool,
 }
 
@@ -71,7 +75,7 @@ impl CodeCache {
         };
         Self {
             state: Mutex::new(state),
-            constants: Mutex::new(RootPool::new()),
+            constants: spin::Mutex::new(RootPool::new()),
             has_value_types: AtomicBool::new(false),
         }
     }
@@ -116,10 +120,16 @@ impl CodeCache {
     /// # Safety
     /// A frame returns to `address`, and the result is not used once that frame is gone and a safepoint has passed.
     pub(super) unsafe fn containing(&self, address: usize) -> &'static Code {
-        let state = self.state.lock();
-        let code = &state.installed[state.installed.partition_point(|code| code.region.start < address) - 1];
-        // SAFETY: code is freed only when no frame runs it.
-        unsafe { &*Arc::as_ptr(code) }
+        let entry = &FOUND[address / ALIGNMENT % FOUND.len()];
+        // SAFETY: an entry is null or installed code.
+        let found = unsafe { entry.load(Ordering::Acquire).as_ref() };
+        found.filter(|code| code.region.contains(address - 1)).unwrap_or_else(|| {
+            let state = self.state.lock();
+            let code = &state.installed[state.installed.partition_point(|code| code.region.start < address) - 1];
+            entry.store(Arc::as_ptr(code).cast_mut(), Ordering::Release);
+            // SAFETY: code is freed only when no frame runs it.
+            unsafe { &*Arc::as_ptr(code) }
+        })
     }
 
     /// Lets no new call enter the code, and says whether that is news. Frames that are in it go on.
@@ -133,12 +143,12 @@ impl CodeCache {
 
     /// Records that `method` has an override, and takes every frame out of the code that assumed otherwise.
     pub fn note_override(&self, method: &Method) {
-        let outdated: Vec<_> = {
-            let mut state = self.state.lock();
-            method.is_overridden.store(true, Ordering::Relaxed);
-            state.dependents.remove(&method.address()).iter().flatten().filter_map(Weak::upgrade).collect()
+        let dependents = |state: &State| {
+            let dependents = state.dependents.get(&method.address()).into_iter().flatten();
+            dependents.filter_map(Weak::upgrade).collect()
         };
-        self.invalidate(&outdated, format_args!("an override of {method:?}"));
+        self.invalidate(&method.is_overridden, dependents, format_args!("an override of {method:?}"));
+        self.state.lock().dependents.remove(&method.address());
     }
 
     #[inline(always)]
@@ -148,26 +158,28 @@ impl CodeCache {
 
     /// Takes every frame out of the code that has assumed that there are no value types.
     pub fn note_value_types(&self) {
-        let outdated: Vec<_> = {
-            let state = self.state.lock();
-            let is_news = !self.has_value_types.swap(true, Ordering::Relaxed);
-            state
-                .installed
-                .iter()
-                .take_while(|_| is_news)
-                .filter(|code| code.tables.assumes_no_values)
-                .cloned()
-                .collect()
-        };
-        self.invalidate(&outdated, format_args!("the first value type"));
+        let dependents =
+            |state: &State| state.installed.iter().filter(|code| code.tables.assumes_no_values).cloned().collect();
+        self.invalidate(&self.has_value_types, dependents, format_args!("the first value type"));
     }
 
-    fn invalidate(&self, outdated: &[Arc<Code>], cause: core::fmt::Arguments) {
-        if outdated.is_empty() {
-            return;
+    /// Sets the flag that ends an assumption. If any code has made it, that happens within the pause that drops the code:
+    /// a thread that finds the flag set goes on at once to do what the code does not allow for. It is a safepoint.
+    fn invalidate(
+        &self,
+        flag: &AtomicBool,
+        dependents: impl Fn(&State) -> Vec<Arc<Code>>,
+        cause: core::fmt::Arguments,
+    ) {
+        let state = self.state.lock();
+        if flag.load(Ordering::Relaxed) || dependents(&state).is_empty() {
+            return flag.store(true, Ordering::Relaxed);
         }
-        let starts: HashSet<_> = outdated.iter().map(|code| code.region.start).collect();
-        vm().platform.scheduler().stop_the_world(&mut || {
+        drop(state);
+        vm().threads.while_stopped(|| {
+            flag.store(true, Ordering::Relaxed);
+            let outdated = dependents(&self.state.lock());
+            let starts: HashSet<_> = outdated.iter().map(|code| code.region.start).collect();
             for code in outdated.iter().filter(|code| self.retire(code)) {
                 code.request.log(format_args!("invalidated by {cause}"));
             }
@@ -219,6 +231,7 @@ impl CodeCache {
             unused.insert(region.start);
             state.free.give_back(region);
         }
+        FOUND.iter().for_each(|entry| entry.store(core::ptr::null_mut(), Ordering::Relaxed));
         state.installed.retain(|code| !unused.contains(&code.region.start));
     }
 }

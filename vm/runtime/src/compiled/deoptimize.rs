@@ -12,6 +12,7 @@ use super::code::{Location, Resume, Scope, Slot};
 use super::{Cause, CompiledFrame, CompiledFrames};
 use crate::interpreter::{self, Frame, Routine};
 use crate::object::access;
+use crate::thread::publication::order_stores;
 use crate::{Local, Object, Result, Thread, Thrown, Value, vm};
 
 /// Under `-XX:+DeoptimizeALot`, at most so many guards pass before one fails, and about one call into the interpreter
@@ -95,6 +96,8 @@ unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome
                 make_all()
             })
         });
+        // The frame may hold objects that it has not fenced yet, besides those just made.
+        order_stores();
         // If even that is used up, the objects are null, and the frames start by throwing.
         let outcome = made.and_then(|()| outcome.map_err(|exception| thread.throw(&exception)));
         thread.redirected.borrow_mut().remove(&frame.pointer);

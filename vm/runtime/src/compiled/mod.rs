@@ -24,7 +24,7 @@ pub mod leaves;
 mod services;
 mod tiering;
 
-pub(crate) use arch::stack_pointer;
+pub(crate) use arch::{REORDERS_STORES, stack_pointer, store_fence};
 pub(crate) use broker::Broker;
 pub use broker::{Bailout, Compiler, Request};
 pub(crate) use cache::CodeCache;

@@ -6,6 +6,7 @@ use super::calls::{Leave, Registers, call_out, leave};
 use super::deoptimize;
 use crate::memory::metadata::widen;
 use crate::thread::monitor;
+use crate::thread::publication::published;
 use crate::{Class, Local, Object, Result, Thread, errors};
 
 /// The first argument of a call to a service entry; each variant says what follows it.
@@ -105,7 +106,11 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
             Service::NewArray => thread.allocate_array(class(1), int(2))?.address() as u64,
             Service::NewMultiArray => {
                 debug_assert_eq!(object(2)?.class().component(), Some(Class::primitive(BasicType::Int)));
-                Object::word(Some(&*thread.new_nested_arrays(class(1), &object(2)?.to_vec(), int(3) != 0)?))
+                published(Object::word(Some(&*thread.new_nested_arrays(
+                    class(1),
+                    &object(2)?.to_vec(),
+                    int(3) != 0,
+                )?)))
             }
             Service::MonitorEnter => {
                 monitor::enter(thread, &*object(1)?);
@@ -116,7 +121,9 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
             Service::IdentityHash => object(1)?.identity_hash(thread) as u64,
             Service::Select => class(1).select(thread, widen(int(2) as u32))?.address().into(),
             Service::Initialize => class(1).initialize(thread).map(|()| class(1).is_initialized().into())?,
-            Service::LoadElement => Object::word(object(1)?.load_element(thread, int(2) as usize)?.as_deref()),
+            Service::LoadElement => {
+                published(Object::word(object(1)?.load_element(thread, int(2) as usize)?.as_deref()))
+            }
             Service::StoreElement => {
                 let element = Local::from_word(thread, registers.integer(3));
                 object(1)?.store_element(thread, int(2) as usize, element.as_deref()).map(|()| 0)?

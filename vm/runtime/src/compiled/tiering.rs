@@ -23,7 +23,7 @@ const FAILURES_BEFORE_CAUTION: u32 = 12;
 /// After so many, its code stays even if it fails again.
 const MAX_FAILURES: u32 = 100;
 
-/// A routine's compiled code, and its history.
+/// A routine's compiled code, and its history. The routine's limit of calls changes only under the same lock.
 #[derive(Default)]
 pub(crate) struct Tiering {
     installed: Vec<Arc<Code>>,
@@ -102,13 +102,14 @@ impl Request {
 
     /// Lets the request be made again, once the method has run for a while more.
     pub(super) fn postpone(&self) {
-        self.routine().with_rare(|rare| {
+        let routine = self.routine();
+        routine.with_rare(|rare| {
             rare.tiering.requested.retain(|&entry| entry != self.loop_header);
-            rare.tiering.back_edge_base = self.routine().back_edges.load(Ordering::Relaxed);
+            rare.tiering.back_edge_base = routine.back_edges.load(Ordering::Relaxed);
+            if self.loop_header.is_none() {
+                routine.interpret_for(threshold());
+            }
         });
-        if self.loop_header.is_none() {
-            self.routine().interpret_for(threshold());
-        }
     }
 }
 
@@ -150,13 +151,18 @@ impl Code {
 
 /// A method without compiled code has reached its limit of calls. It is a safepoint.
 pub(crate) fn note_hot_call(thread: &Thread, routine: &'static Routine) {
-    if let Some(broker) = &vm().broker
-        && routine.call_count() >= routine.call_limit.load(Ordering::Relaxed)
-    {
-        routine.call_limit.store(u32::MAX, Ordering::Relaxed);
-        if let Some(request) = routine.with_rare(|rare| rare.tiering.request(routine, None)) {
-            broker.submit(thread, request);
+    let is_hot = || routine.call_count() >= routine.call_limit.load(Ordering::Relaxed);
+    let Some(broker) = vm().broker.as_ref().filter(|_| is_hot()) else { return };
+    let request = routine.with_rare(|rare| {
+        // Code that has come meanwhile needs its limit of zero, or the interpreter would never call it.
+        if !is_hot() || rare.tiering.code_for(None).is_some() {
+            return None;
         }
+        routine.call_limit.store(u32::MAX, Ordering::Relaxed);
+        rare.tiering.request(routine, None)
+    });
+    if let Some(request) = request {
+        broker.submit(thread, request);
     }
 }
 

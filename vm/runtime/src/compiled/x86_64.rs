@@ -7,6 +7,12 @@ use super::calls::{self, Registers};
 /// `rdi`, which holds the callee's method, then `rsi`, `rdx`, `rcx`, `r8` and `r9`.
 pub const INTEGER_ARGUMENTS: usize = 6;
 
+pub const REORDERS_STORES: bool = false;
+
+/// Stores are seen in their order anyway.
+#[inline(always)]
+pub fn store_fence() {}
+
 #[inline(always)]
 pub fn stack_pointer() -> usize {
     let pointer;

@@ -149,6 +149,8 @@ pub(crate) unsafe fn run(thread: &Thread, base: *mut Frame, mut start: Result<()
         unsafe {
             if let Err(thrown) = start {
                 find_handler(thread, base, thrown)?;
+                // A handler may close a loop that has no branch.
+                thread.poll();
             }
             match execute(thread, base) {
                 Ok(result) => return Ok(result),

@@ -21,6 +21,7 @@ use crate::memory::metadata::widen;
 use crate::object::access;
 use crate::object::handle::Root;
 use crate::thread::monitor;
+use crate::thread::publication::{order_stores, published};
 use crate::{Class, Field, Local, Method, Object, Result, Thread, arithmetic, vm};
 
 /// Runs the top frame, and what it calls, until the frame above `base` returns or anything throws.
@@ -482,6 +483,10 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
                             }
                             Code::Return => leave!(top!(op.x()), op.x()),
                             Code::ReturnNarrowed => leave!(arithmetic::convert(Kind::Int, op.x_as(), top!(1)), 1),
+                            Code::ReturnFrozen => {
+                                order_stores();
+                                leave!(0, 0)
+                            }
 
                             Code::GetByte => get_field!(BasicType::Byte, Decorators::PLAIN),
                             Code::GetInt => get_field!(BasicType::Int, Decorators::PLAIN),
@@ -573,11 +578,12 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
 
                             Code::New => {
                                 save!();
-                                replace!(0, 1, thread.allocate_instance(widen(op.b()))?.address() as u64)
+                                replace!(0, 1, published(thread.allocate_instance(widen(op.b()))?.address() as u64))
                             }
                             Code::NewArray => {
                                 save!();
-                                replace!(1, 1, thread.allocate_array(widen(op.b()), int!(1))?.address() as u64)
+                                let array = thread.allocate_array(widen(op.b()), int!(1))?;
+                                replace!(1, 1, published(array.address() as u64))
                             }
                             Code::NewMultiArray => {
                                 save!();
@@ -653,5 +659,5 @@ pub(super) unsafe fn execute(thread: &Thread, base: *mut Frame) -> Result<u64> {
 #[inline(never)]
 fn new_multi_array(thread: &Thread, caller: &Method, class: &'static Class, lengths: &[u64]) -> Result<u64> {
     let lengths: SmallVec<[i32; 8]> = lengths.iter().map(|&length| length as i32).collect();
-    Ok(Object::word(Some(&*thread.new_nested_arrays(class, &lengths, caller.class().states_beliefs())?)))
+    Ok(published(Object::word(Some(&*thread.new_nested_arrays(class, &lengths, caller.class().states_beliefs())?))))
 }

@@ -127,6 +127,8 @@ pub(super) enum Code {
     Return,
     /// Returns an int as the smaller type `x`.
     ReturnNarrowed,
+    /// Ends a constructor whose stores need a fence.
+    ReturnFrozen,
     /// The field lies at `b`. Floats move as ints and doubles as longs.
     GetByte,
     GetInt,

@@ -16,10 +16,11 @@ pub(super) fn count(counter: &AtomicU32) {
     counter.store(counter.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
 }
 
-/// A pair for all executions and those with null, and then a pair for each of the first classes seen.
+/// A pair for the objects of other classes and for nulls, and then a pair for each of the first classes seen. There is no
+/// total, which lost counts would set apart from its parts, and a site with one class would then look as if it had more.
 #[repr(C)]
 pub(super) struct TypeSite {
-    totals: Pair,
+    rest: Pair,
     classes: [Pair; 2],
 }
 
@@ -28,33 +29,39 @@ impl TypeSite {
 
     #[inline(always)]
     pub fn record(&self, class: u32) {
-        count(&self.totals[0]);
         for [seen, counter] in &self.classes {
             let earlier = seen.load(Ordering::Relaxed);
-            if earlier == class || earlier == 0 {
-                seen.store(class, Ordering::Relaxed);
+            // A place is claimed atomically, so that no class has two.
+            let claims =
+                || seen.compare_exchange(0, class, Ordering::Relaxed, Ordering::Relaxed).unwrap_or_else(|won| won);
+            if earlier == class || earlier == 0 && [0, class].contains(&claims()) {
                 return count(counter);
             }
         }
+        count(&self.rest[0]);
     }
 
     #[inline(always)]
     pub fn record_null(&self) {
-        count(&self.totals[1]);
+        count(&self.rest[1]);
     }
 
-    /// Its runs stay in the total, so the site does not look as if it had seen only the other class.
+    /// Its runs go to the rest, so the site does not look as if it had seen only the other class.
     pub fn forget(&self, is_dead: impl Fn(u32) -> bool) {
-        let dead = self.classes.iter().filter(|[class, _]| is_dead(class.load(Ordering::Relaxed)));
-        dead.flatten().for_each(|counter| counter.store(0, Ordering::Relaxed));
+        for [class, counter] in self.classes.iter().filter(|[class, _]| is_dead(class.load(Ordering::Relaxed))) {
+            let runs = counter.swap(0, Ordering::Relaxed).saturating_add(self.rest[0].load(Ordering::Relaxed));
+            self.rest[0].store(runs, Ordering::Relaxed);
+            class.store(0, Ordering::Relaxed);
+        }
     }
 
     pub fn read(&self) -> TypeProfile {
-        let [objects, nulls] = read(&self.totals);
+        let [others, nulls] = read(&self.rest);
         // SAFETY: `record` stores only classes.
         let mut classes =
             self.classes.each_ref().map(read).map(|[class, count]| Some((unsafe { Class::at(class) }?, count)));
         classes.sort_by_key(|entry| core::cmp::Reverse(entry.map(|(_, count)| count)));
+        let objects = classes.iter().flatten().fold(others, |sum, &(_, count)| sum.saturating_add(count));
         TypeProfile { objects, nulls, classes }
     }
 }
@@ -93,7 +100,11 @@ impl ArrayProfile {
 
     #[inline]
     pub(super) fn record([first, others]: &Pair, class: &Class) {
-        let note = |bit| others.store(others.load(Ordering::Relaxed) | bit, Ordering::Relaxed);
+        let note = |bit| {
+            if others.load(Ordering::Relaxed) & bit == 0 {
+                others.fetch_or(bit, Ordering::Relaxed);
+            }
+        };
         match first.load(Ordering::Relaxed) {
             _ if !class.is_flat_array() => note(Self::REFERENCES),
             0 => first.store(class.address(), Ordering::Relaxed),

@@ -34,8 +34,13 @@ pub(super) fn quicken(thread: &Thread, routine: &'static Routine, index: u32, op
             (field_access(field, is_store), is_static.then(|| field.class()))
         }
         Symbolic::InvokeDynamic => {
-            let adapter = class.link_call_site(thread, entry, core::ptr::from_ref(cell) as usize)?;
-            (adapted(Code::InvokeDynamic, op, adapter), None)
+            let settle = |linked: Option<_>| {
+                if let Some(adapter) = linked {
+                    cell.replace(op, adapted(Code::InvokeDynamic, op, adapter));
+                }
+                routine.adapter(index)
+            };
+            return class.link_call_site(thread, entry, core::ptr::from_ref(cell) as usize, settle).map(|_| cell.get());
         }
         Symbolic::InvokeVirtual | Symbolic::InvokeSpecial | Symbolic::InvokeStatic | Symbolic::InvokeInterface => {
             call(thread, class, kind, op)?
@@ -114,6 +119,11 @@ impl Field {
     /// Whether it is `Reference.referent`.
     pub fn is_referent(&self) -> bool {
         self.name() == b"referent" && crate::known::REFERENCE.loaded() == Some(self.class())
+    }
+
+    /// Whether it is `CallSite.target`, which is final but changes.
+    pub fn is_call_site_target(&self) -> bool {
+        self.name() == b"target" && self.class().name() == b"java/lang/invoke/CallSite"
     }
 
     /// Whether `method` may store into this field, as far as its being final goes.

@@ -8,7 +8,6 @@ use ibrik_classfile::bytecode::{self, Body, Handler, Switch};
 use ibrik_classfile::frames::{self, Frames, SlotKind};
 use ibrik_classfile::{Error, Kind};
 use smallvec::SmallVec;
-use spin::Mutex;
 
 use super::op::{Code, OpCell};
 use super::profile::{self, ArrayProfile, BranchProfile, Pair, TypeProfile, TypeSite};
@@ -19,6 +18,7 @@ use crate::intrinsics::Intrinsic;
 use crate::link::handles::{self, Adapter, Linker};
 use crate::memory::metadata;
 use crate::native::{Native, NativeFunction};
+use crate::thread::Mutex;
 use crate::{Method, Result, Thread, Thrown, errors, known, natives, vm};
 
 #[derive(Clone, Copy)]
@@ -223,7 +223,8 @@ impl Routine {
 
     /// How often the call at `index` was made.
     pub fn site_count(&self, index: u32) -> u32 {
-        profile::read(self.site(index))[0]
+        let types = self.type_site(&self.ops[index as usize]);
+        types.map_or_else(|| profile::read(self.site(index))[0], |site| site.read().objects)
     }
 
     /// The classes seen by the virtual call, interface call or type test at `index`; none for any other instruction.

@@ -7,6 +7,7 @@ use ibrik_heap::ObjectRef;
 
 use super::op::{Code, Op};
 use crate::object::value_types;
+use crate::thread::publication::published;
 use crate::{Field, Object, Result, Thread, Value};
 
 /// # Safety
@@ -22,7 +23,7 @@ unsafe fn object<'a>(thread: &Thread, sp: *mut u64, depth: usize) -> Result<&'a 
 pub unsafe fn load_element(thread: &Thread, sp: *mut u64) -> Result<u64> {
     // SAFETY: the caller's promise.
     let element = unsafe { object(thread, sp, 2)?.load_element(thread, *sp.sub(1) as u32 as usize) }?;
-    Ok(Object::word(element.as_deref()))
+    Ok(published(Object::word(element.as_deref())))
 }
 
 /// # Safety
@@ -62,7 +63,7 @@ pub unsafe fn access_field(thread: &Thread, op: Op, sp: *mut u64) -> Result<*mut
                 Some(thread.with_field(holder, field, content.as_argument())?)
             }
         };
-        *sp.sub(depth) = Object::word(result.as_deref());
+        *sp.sub(depth) = published(Object::word(result.as_deref()));
         Ok(sp.sub(depth).add(1))
     }
 }

@@ -4,9 +4,10 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 use ibrik_classfile::AccessFlags;
-use spin::{Mutex, Once};
+use spin::Once;
 
 use crate::class::Dotted;
+use crate::thread::Mutex;
 use crate::{Class, Loader, Result, Thread, errors};
 
 /// Loaders that must agree on one name.
@@ -78,14 +79,16 @@ pub(crate) fn forget_dead_loaders() {
     });
 }
 
-/// Checks that `loader` may come to know `class`.
-pub(crate) fn check_new_class(thread: &Thread, loader: &Loader, class: &Class) -> Result<()> {
-    let rival = groups().lock().get(class.name()).and_then(|groups| {
+/// Runs `record` if `loader` may come to know `class`. No constraint is added between the check and that.
+pub(crate) fn admit<T>(thread: &Thread, loader: &Loader, class: &Class, record: impl FnOnce() -> T) -> Result<T> {
+    let groups = groups().lock();
+    let rival = groups.get(class.name()).and_then(|groups| {
         let others =
             groups.iter().find(|group| has(group, loader))?.iter().filter(|&&other| !core::ptr::eq(other, loader));
         others.filter_map(|other| other.find_loaded(class.name())).find(|&other| other != class)
     });
-    let Some(rival) = rival else { return Ok(()) };
+    let Some(rival) = rival else { return Ok(record()) };
+    drop(groups);
     let (own, other) = (loader.describe(thread), rival.loader().describe(thread));
     let conflict = format_args!("A different class with the same name was previously loaded by {other}.");
     Err(thread.raise(

@@ -8,12 +8,13 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 use ibrik_classfile::{AccessFlags, MemberKind, MemberRef, ReferenceKind};
-use spin::{Mutex, Once};
+use spin::Once;
 
 use super::Attempt;
 use crate::known::{self, KnownClass, KnownField, KnownMethod, Reference};
 
 use crate::object::handle::Root;
+use crate::thread::Mutex;
 use crate::{Class, Method, Object, Result, Thread, Value, errors};
 
 pub static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
@@ -192,11 +193,17 @@ impl Class {
         unsafe { self.resolve_entry(thread, index, resolve) }
     }
 
-    /// Links the `invokedynamic` instruction at the address `site`.
-    pub(crate) fn link_call_site(&'static self, thread: &Thread, index: u16, site: usize) -> Result<&'static Adapter> {
+    /// Links the `invokedynamic` instruction at the address `site`, which `settle` rewrites: see [`Class::attempt`].
+    pub(crate) fn link_call_site(
+        &'static self,
+        thread: &Thread,
+        index: u16,
+        site: usize,
+        settle: impl FnOnce(Option<&'static Adapter>) -> Option<&'static Adapter>,
+    ) -> Result<&'static Adapter> {
         let dynamic = self.pool().dynamic(index).map_err(self.malformed(thread))?;
         let site_type = || self.method_type(thread, dynamic.descriptor);
         let link = |appendix: &Object| self.bootstrap(thread, dynamic, site_type, &LINK_CALL_SITE, Some(appendix));
-        self.attempt(thread, Attempt::CallSite(site), || Adapter::new(thread, self, link))
+        self.attempt(thread, Attempt::CallSite(site), || Adapter::new(thread, self, link), settle)
     }
 }

@@ -13,9 +13,10 @@ use alloc::vec::Vec;
 use core::sync::atomic::{AtomicPtr, Ordering};
 
 use ibrik_classfile::{BootstrapMethods, ClassFile};
-use spin::{Mutex, Once};
+use spin::Once;
 
 use crate::object::handle::Root;
+use crate::thread::Mutex;
 use crate::{Class, Result, Thread, Thrown, errors};
 
 /// What a class's pool entries have resolved to. The tag of an entry fixes the type behind its pointer, which is
@@ -23,7 +24,7 @@ use crate::{Class, Result, Thread, Thrown, errors};
 pub(crate) struct Resolved {
     count: u16,
     entries: Once<Box<[AtomicPtr<()>]>>,
-    /// A resolution that has failed fails again in the same way.
+    /// A resolution that has failed fails again in the same way. Its lock decides between racing outcomes.
     failures: Mutex<Vec<(Attempt, &'static Root)>>,
     bootstrap_methods: Once<Box<BootstrapMethods<'static>>>,
 }
@@ -77,39 +78,54 @@ impl Class {
         if let Some(found) = unsafe { self.entry(index) } {
             return Ok(found);
         }
-        let new = core::ptr::from_ref(self.attempt(thread, Attempt::Entry(index), resolve)?).cast_mut().cast();
-        let entry = &self
-            .declared()
-            .resolved
-            .entries
-            .call_once(|| (0..self.declared().resolved.count).map(|_| AtomicPtr::default()).collect())
-            [usize::from(index)];
-        let winner = entry.compare_exchange(core::ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire).err();
-        // SAFETY: the caller's promise.
-        Ok(unsafe { &*winner.unwrap_or(new).cast() })
+        let settle = |found: Option<&'static T>| {
+            let resolved = &self.declared().resolved;
+            // SAFETY: the caller's promise.
+            unsafe { self.entry(index) }.or_else(|| {
+                let entries =
+                    resolved.entries.call_once(|| (0..resolved.count).map(|_| AtomicPtr::default()).collect());
+                entries[usize::from(index)].store(core::ptr::from_ref(found?).cast_mut().cast(), Ordering::Release);
+                found
+            })
+        };
+        self.attempt(thread, Attempt::Entry(index), resolve, settle)
     }
 
-    fn attempt<T>(&self, thread: &Thread, attempt: Attempt, resolve: impl FnOnce() -> Result<T>) -> Result<T> {
-        let earlier = self
-            .declared()
-            .resolved
-            .failures
-            .lock()
-            .iter()
-            .find(|failure| failure.0 == attempt)
-            .and_then(|failure| failure.1.object());
-        if let Some(earlier) = earlier {
+    /// Gives every thread the outcome of the first to finish, be that a result or a `LinkageError`. `settle` is given
+    /// this thread's result, if it has one. It publishes that unless there is an earlier one, and gives what stands.
+    fn attempt<T: Copy>(
+        &self,
+        thread: &Thread,
+        attempt: Attempt,
+        resolve: impl FnOnce() -> Result<T>,
+        settle: impl FnOnce(Option<T>) -> Option<T>,
+    ) -> Result<T> {
+        let failures = &self.declared().resolved.failures;
+        let recorded =
+            |failures: &[(Attempt, &'static Root)]| failures.iter().find(|each| each.0 == attempt)?.1.object();
+        let repeat = |earlier| {
             // As under HotSpot, a call site remembers its error but not the cause.
             let cause = thread.cause_of(earlier).filter(|_| matches!(attempt, Attempt::Entry(_)));
-            return Err(thread.throw_like(earlier, cause.as_deref()));
+            Err(thread.throw_like(earlier, cause.as_deref()))
+        };
+        let earlier = recorded(&failures.lock());
+        if let Some(earlier) = earlier {
+            return repeat(earlier);
         }
-        resolve().map_err(|thrown| {
-            let is_linkage_error = thread.is_throwing(&thrown, &errors::LINKAGE);
-            let exception = thread.catch(thrown);
-            if is_linkage_error {
-                self.declared().resolved.failures.lock().push((attempt, self.domain().root(Some(&exception))));
-            }
-            thread.throw(&exception)
+        let (found, error) = match resolve() {
+            Ok(found) => (Some(found), None),
+            Err(thrown) if thread.is_throwing(&thrown, &errors::LINKAGE) => (None, Some(thread.catch(thrown))),
+            Err(thrown) => return Err(thrown),
+        };
+        let mut failures = failures.lock();
+        if let Some(earlier) = recorded(&failures) {
+            drop(failures);
+            return repeat(earlier);
+        }
+        settle(found).ok_or_else(|| {
+            let error = error.expect("a result stands unless there was none");
+            failures.push((attempt, self.domain().root(Some(&error))));
+            thread.throw(&error)
         })
     }
 

@@ -3,7 +3,9 @@
 //! The offset that Java gets for a null-free field carries a tag, within the 31 bits that it may cut it to. The offset
 //! of an element of a flat array is computed as if the elements were references.
 
-use ibrik_heap::array_base_offset;
+use core::sync::atomic::{Ordering, fence};
+
+use ibrik_heap::{Decorators, array_base_offset};
 
 use crate::{Class, Field, Local, Object, Result, Thread, known, vm};
 
@@ -62,8 +64,16 @@ impl ValuePlace {
         }
     }
 
-    /// Stores `value` if the place holds what is `==` to `expected`, and gives what it held. No other such exchange
-    /// comes between the two steps.
+    /// Runs accesses as one step that is ordered like a volatile access. No instruction does that for a flat value, so all
+    /// such steps take one lock.
+    pub fn atomically<T>(thread: &Thread, accesses: impl FnOnce() -> T) -> T {
+        fence(Ordering::SeqCst);
+        let result = crate::thread::monitor::synchronized(thread, vm().exchange_lock(), accesses);
+        fence(Ordering::SeqCst);
+        result
+    }
+
+    /// Stores `value` if the place holds what is `==` to `expected`, and gives what it held.
     pub fn compare_exchange(
         self,
         thread: &Thread,
@@ -71,12 +81,28 @@ impl ValuePlace {
         expected: Option<&Object>,
         value: Option<&Object>,
     ) -> Result<Option<Local>> {
-        crate::thread::monitor::synchronized(thread, vm().exchange_lock(), || {
-            let old = self.get(thread, base)?;
-            if Object::is_substitutable(old.as_deref(), expected) {
-                self.set(thread, base, value)?;
+        let holds_reference = |field: &&Field| field.flat_class().is_none() && value.is_some();
+        let field = if let Self::Field(field) = self { Some(field).filter(holds_reference) } else { None };
+        let Some(field) = field else {
+            return Self::atomically(thread, || {
+                let old = self.get(thread, base)?;
+                if Object::is_substitutable(old.as_deref(), expected) {
+                    self.set(thread, base, value)?;
+                }
+                Ok(old)
+            });
+        };
+        // Bytecode stores into a volatile field without the lock, so the reference itself is exchanged.
+        loop {
+            // SAFETY: the field holds a reference.
+            let buffer = unsafe { Local::from_word(thread, field.load_with(Decorators::VOLATILE, base)) };
+            let old = match &buffer {
+                Some(buffer) => Some(buffer.to_local(thread)),
+                None => field.default_value(thread)?,
+            };
+            if !Object::is_substitutable(old.as_deref(), expected) || field.replace(base, buffer.as_deref(), value) {
+                return Ok(old);
             }
-            Ok(old)
-        })
+        }
     }
 }

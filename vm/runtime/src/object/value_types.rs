@@ -1,8 +1,8 @@
 //! Objects without identity.
 //!
 //! Outside its container a value is *buffered*: an ordinary object whose fields never change. Reading a flat container
-//! makes a new buffer, and storing into one copies a buffer's payload, a leaf at a time and through the barriers. The
-//! default value is a buffer of zeros.
+//! makes a new buffer, and storing into one copies a buffer's payload through the barriers, a leaf at a time
+//! unless one access covers it. The default value is a buffer of zeros.
 
 use alloc::vec::Vec;
 
@@ -11,7 +11,7 @@ use ibrik_classfile::BasicType;
 use ibrik_heap::{Decorators, HEADER_SIZE, ObjectRef};
 
 use super::access;
-use crate::class::Leaf;
+use crate::class::{Leaf, ValueLayout};
 use crate::{Class, Field, Local, Object, Result, Thread, Thrown, errors, vm};
 
 const PAYLOAD: usize = HEADER_SIZE;
@@ -32,7 +32,9 @@ unsafe fn read(leaf: &Leaf, object: ObjectRef, offset: usize) -> u64 {
 /// # Safety
 /// A payload of the class lies at each place, which is an object and an offset.
 pub(super) unsafe fn copy_payload(class: &Class, from: (ObjectRef, usize), to: (ObjectRef, usize)) {
-    for leaf in class.leaves() {
+    let word =
+        class.value_layout().and_then(ValueLayout::word).map(|basic_type| Leaf { offset: 0, basic_type, field: 0 });
+    for leaf in word.as_ref().map_or(class.leaves(), core::slice::from_ref) {
         let place = (to.0.address() as u64, (to.1 + leaf.offset as usize) as u64);
         // SAFETY: the caller's promise.
         unsafe {
@@ -132,12 +134,15 @@ impl Field {
             return unsafe { holder.buffer(thread, class, self.place(holder).1 as usize) }.map(Some);
         }
         match self.get(thread, holder).reference() {
-            None if self.is_null_free() => self
-                .class()
-                .link(thread)
-                .and_then(|()| self.value_class().map(|class| thread.new_object(class)).transpose()),
+            None if self.is_null_free() => self.default_value(thread),
             object => Ok(object),
         }
+    }
+
+    /// What null stands for in a null-free field.
+    pub(super) fn default_value(&self, thread: &Thread) -> Result<Option<Local>> {
+        self.class().link(thread)?;
+        self.value_class().map(|class| thread.new_object(class)).transpose()
     }
 
     /// Writes a field that holds a reference, or a value in its place. The object must suit the field's type.

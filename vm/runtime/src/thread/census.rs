@@ -10,19 +10,18 @@ use crate::{Class, Local, vm};
 impl Thread {
     /// The instances of `class` that `is_wanted` accepts, with some that are dead. `is_wanted` reaches no safepoint.
     pub fn instances_of(&self, class: &Class, is_wanted: impl Fn(&Local) -> bool) -> Vec<Local> {
-        let mut found = None;
-        while found.is_none() {
+        let mut found = Vec::new();
+        let mut visit = |object| {
+            if Class::of(object).is_subtype_of(class) {
+                found.extend(Some(Local::new(self, object)).filter(&is_wanted));
+            }
+        };
+        // One pause holds both steps, since any allocation between them leaves gaps in the heap.
+        let is_done = vm().threads.while_stopped(|| {
             self.collect(Request::Young, "Heap Inspection");
-            vm().platform.scheduler().stop_the_world(&mut || {
-                let mut instances = Vec::new();
-                let is_done = vm().heap.visit_objects(&mut |object| {
-                    if Class::of(object).is_subtype_of(class) {
-                        instances.extend(Some(Local::new(self, object)).filter(&is_wanted));
-                    }
-                });
-                found = is_done.then_some(instances);
-            });
-        }
-        found.unwrap_or_default()
+            vm().heap.visit_objects(&mut visit)
+        });
+        assert!(is_done, "a collection leaves no gaps");
+        found
     }
 }

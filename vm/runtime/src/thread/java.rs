@@ -1,15 +1,15 @@
 //! A thread's tie to its `java.lang.Thread`: start, end, status, interrupts, sleeping and parking.
 
 use alloc::sync::Arc;
-use alloc::vec::Vec;
-use core::sync::atomic::Ordering;
+
+use core::sync::atomic::{AtomicU64, Ordering};
 use core::time::Duration;
 
-use super::{Activation, Thread, Waker, monitor};
+use super::{Thread, Waker, monitor};
 use crate::known::{self, KnownField, KnownMethod, Reference};
 use crate::{Local, Object, Result, errors, vm};
 
-pub(super) static ADDRESS: KnownField<i64> = KnownField::new(&known::THREAD, "eetop");
+static ADDRESS: KnownField<i64> = KnownField::new(&known::THREAD, "eetop");
 static INTERRUPTED: KnownField<bool> = KnownField::new(&known::THREAD, "interrupted");
 static HOLDER: KnownField<Reference> = KnownField::new(&known::THREAD, "holder");
 static STATUS: KnownField<i32> = KnownField::new(&known::THREAD_HOLDER, "threadStatus");
@@ -49,9 +49,21 @@ impl Thread {
         self.read(&self.java_thread)
     }
 
+    /// Other threads read the root while this one runs. Release and acquire publish the object.
+    fn java_thread_word(&self) -> &AtomicU64 {
+        // SAFETY: the root is an aligned word, which outside a pause changes only through this.
+        unsafe { AtomicU64::from_ptr(self.java_thread.as_pointer()) }
+    }
+
+    /// The `java.lang.Thread` of a thread that may be running.
+    pub(super) fn java_thread_of(&self, other: &Thread) -> Option<Local> {
+        // SAFETY: the root holds an object or null, and no pause comes between.
+        unsafe { Local::from_word(self, other.java_thread_word().load(Ordering::Acquire)) }
+    }
+
     /// Makes `java_thread` stand for this thread. Its constructor may run afterwards.
     pub fn attach(&self, java_thread: &Object) {
-        self.java_thread.set(Object::word(Some(java_thread)));
+        self.java_thread_word().store(Object::word(Some(java_thread)), Ordering::Release);
         ADDRESS.set(java_thread, core::ptr::from_ref(self) as i64);
         vm().statistics.note_thread_start();
     }
@@ -120,20 +132,19 @@ impl Thread {
         vm().statistics.note_thread_end();
         monitor::wake_waiters(self, &java_thread, usize::MAX);
         monitor::exit_all(self);
-        self.java_thread.set(0);
+        self.java_thread_word().store(0, Ordering::Release);
+    }
+
+    /// Looks at the thread behind a Java thread that is alive. Its address alone may have passed to another.
+    pub(super) fn behind<T>(java_thread: &Object, look: impl FnOnce(&Thread) -> T) -> Option<T> {
+        let is_its =
+            |thread: &Thread| thread.java_thread_word().load(Ordering::Acquire) == Object::word(Some(java_thread));
+        vm().threads.find(ADDRESS.get(java_thread), |thread| is_its(thread).then(|| look(thread)))?
     }
 
     /// The waker of a Java thread that is alive.
     pub fn waker_of(java_thread: &Object) -> Option<Arc<Waker>> {
-        vm().threads.find(ADDRESS.get(java_thread), |thread| thread.waker().clone())
-    }
-
-    /// The Java frames of any Java thread that is alive, innermost first.
-    pub fn activations_of(&self, java_thread: &Object) -> Option<Vec<Activation>> {
-        let mut found = None;
-        let address = ADDRESS.get(java_thread);
-        vm().platform.scheduler().stop_the_world(&mut || found = vm().threads.find(address, Thread::activations));
-        found
+        Self::behind(java_thread, |thread| thread.waker().clone())
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -171,10 +182,11 @@ impl Thread {
 
     /// `LockSupport.park`, until the uptime reaches `deadline`.
     pub fn park(&self, deadline: Option<Duration>) {
-        let done = || self.waker().permit.swap(false, Ordering::Acquire) || self.is_interrupted();
-        if !done() {
+        self.waker().take_permit(|is_given| {
             let status = if deadline.is_some() { Status::TimedParked } else { Status::Parked };
-            self.with_status(status, || self.block_until(deadline, done));
-        }
+            if !self.is_interrupted() {
+                self.with_status(status, || self.block_until(deadline, || is_given() || self.is_interrupted()));
+            }
+        });
     }
 }

@@ -7,28 +7,35 @@ mod census;
 mod cpu_clock;
 mod java;
 pub mod monitor;
+mod parts;
+pub mod publication;
 mod registry;
 mod snapshot;
+mod spin;
 mod stack;
 mod stalls;
+mod waker;
 mod walk;
 
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell, UnsafeCell};
-use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicUsize, Ordering};
 use core::time::Duration;
 
 use ibrik_heap::{AllocationBuffer, Request};
-use ibrik_platform::ThreadId;
 
 pub use java::Status;
+pub use parts::PART_LENGTH;
 pub use registry::Threads;
 pub use snapshot::Snapshot;
 use stack::{GrowthError, Stack};
 pub use stalls::Stalls;
+pub use waker::Waker;
 pub use walk::Activation;
+
+pub use self::spin::Mutex;
 
 use crate::compiled::stack_pointer;
 use crate::interpreter::Frame;
@@ -55,37 +62,11 @@ pub mod offsets {
     pub const LEAVING_FRAME: usize = offset_of!(Thread, leaving_frame);
 }
 
-/// What other threads use to wake one. A waker publishes with release, and the sleeper reads with acquire.
-pub struct Waker {
-    id: ThreadId,
-    /// The permit of `LockSupport`.
-    permit: AtomicBool,
-    /// Set when the thread is taken off a queue that it waits in.
-    signalled: AtomicBool,
-}
-
-impl Waker {
-    /// Makes [`Thread::block`] return, so that the thread looks at its condition again.
-    pub fn wake(&self) {
-        vm().platform.scheduler().unpark(self.id);
-    }
-
-    /// `LockSupport.unpark`.
-    pub fn give_permit(&self) {
-        self.permit.store(true, Ordering::Release);
-        self.wake();
-    }
-
-    fn signal(&self) {
-        self.signalled.store(true, Ordering::Release);
-        self.wake();
-    }
-}
-
-#[repr(C)]
+/// It has its cache lines to itself, since it changes with every allocation and call.
+#[repr(C, align(64))]
 pub struct Thread {
-    /// The lowest stack pointer that passes a check, and also the poll word: the timer sets it to `usize::MAX`, so
-    /// one comparison serves both. It carries no other data, so its accesses are relaxed.
+    /// The lowest stack pointer that passes a check, and also the poll word: the scheduler sets it to `usize::MAX`,
+    /// so one comparison serves both. It carries no other data, so reading it is relaxed.
     stack_limit: AtomicUsize,
     /// The CPU's buffer, while this thread has the CPU.
     pub(crate) buffer: UnsafeCell<AllocationBuffer>,
@@ -111,7 +92,7 @@ pub struct Thread {
     stalls: stalls::StallRecord,
     cpu_clock: cpu_clock::CpuClock,
     scoped_value_cache: Root,
-    waker: spin::Once<Arc<Waker>>,
+    waker: ::spin::Once<Arc<Waker>>,
     hash_state: Cell<u32>,
     /// Set while the thread builds an `OutOfMemoryError` or `StackOverflowError`, which must not recurse.
     pub(crate) failing: Cell<bool>,
@@ -139,7 +120,7 @@ impl Thread {
             stalls: stalls::StallRecord::default(),
             cpu_clock: cpu_clock::CpuClock::default(),
             scoped_value_cache: Root::default(),
-            waker: spin::Once::new(),
+            waker: ::spin::Once::new(),
             hash_state: Cell::new(1),
             failing: Cell::new(false),
             is_compiler: Cell::new(false),
@@ -152,6 +133,7 @@ impl Thread {
 
     /// Starts throwing `exception`.
     pub fn throw(&self, exception: &Object) -> Thrown {
+        publication::order_stores();
         self.exception.set(Object::word(Some(exception)));
         Thrown(())
     }
@@ -190,7 +172,7 @@ impl Thread {
         self.stack_limit.load(Ordering::Relaxed) == usize::MAX
     }
 
-    /// A safepoint: lets other threads run if the timer has asked for it.
+    /// A safepoint: lets other threads run, or stops for a pause, if the scheduler has asked for it.
     #[inline]
     pub fn poll(&self) {
         if self.is_asked_to_yield() {
@@ -198,10 +180,12 @@ impl Thread {
         }
     }
 
-    /// The word is restored first, so that a request that arrives meanwhile is not lost.
+    /// The word is restored first, so that a request that arrives meanwhile is not lost. That takes a full
+    /// fence before the scheduler looks for one, since another CPU may be making it.
     #[cold]
     pub(crate) fn answer_poll(&self) {
         self.stack_limit.store(self.stack.machine_limit(), Ordering::Relaxed);
+        core::sync::atomic::fence(Ordering::SeqCst);
         self.blocking(|| vm().platform.scheduler().yield_if_asked());
     }
 
@@ -327,11 +311,11 @@ impl Thread {
 
 /// Threads that wait for one condition of the virtual machine's own.
 #[derive(Default)]
-pub struct WaitQueue(spin::Mutex<Vec<Arc<Waker>>>);
+pub struct WaitQueue(Mutex<Vec<Arc<Waker>>>);
 
 impl WaitQueue {
     pub const fn new() -> Self {
-        Self(spin::Mutex::new(Vec::new()))
+        Self(Mutex::new(Vec::new()))
     }
 
     /// Blocks until `done` holds or the uptime reaches `deadline`, and says which. Whoever makes `done` true calls

@@ -1,8 +1,11 @@
 //! Monitors, with no memory for an object that nobody waits for.
 //!
-//! Two bits of the mark word say that an object is locked and that someone waits to enter. The owner is whoever has
-//! the object on its [`LockStack`]. Threads that wait, to enter or for a notification, queue in one table under the
-//! object's identity hash. Locking acquires and unlocking releases; the table's lock orders the rest.
+//! Two bits of the mark word say that an object is locked and that its unlocking must wake someone. The owner is whoever
+//! has the object on its [`LockStack`]. Threads that wait, to enter or for a notification, queue in one table under the
+//! object's identity hash. Locking acquires and unlocking releases; the table's locks order the rest.
+//!
+//! Unlocking clears both bits and wakes one thread, which sets the second again if others are behind it. So while that
+//! thread is on its way, a busy owner locks and unlocks at full speed and wakes nobody else.
 
 use alloc::collections::VecDeque;
 use alloc::vec;
@@ -15,9 +18,10 @@ use core::time::Duration;
 
 use hashbrown::HashMap;
 use ibrik_heap::ObjectRef;
-use spin::Mutex;
 
 use super::registry::ThreadAddress;
+use super::spin::Sharded;
+use super::waker::Signal;
 use super::{Status, Thread};
 use crate::{Object, Result, errors, vm};
 
@@ -25,6 +29,8 @@ pub const LOCKED: u32 = 1;
 pub const CONTENDED: u32 = 2;
 /// Marks an entry of the lock stack whose object the thread already held.
 pub const RECURSIVE: u64 = 1;
+/// A thread looks at a locked object so often before it queues, and pauses twice as long each time.
+const SPIN_ROUNDS: u32 = 7;
 
 /// The objects that a thread has locked, in order, above a null that stops the fast path of a stray unlock.
 #[repr(C)]
@@ -113,12 +119,12 @@ struct Queues {
 }
 
 #[derive(Default)]
-pub(crate) struct Monitors(Mutex<HashMap<i32, Queues>>);
+pub(crate) struct Monitors(Sharded<HashMap<i32, Queues>>);
 
 impl Monitors {
     fn with_queues<T>(&self, thread: &Thread, object: &Object, action: impl FnOnce(&mut Queues) -> T) -> T {
         let hash = object.identity_hash(thread);
-        let mut table = self.0.lock();
+        let mut table = self.0.of(hash as usize).lock();
         let queues = table.entry(hash).or_default();
         let result = action(queues);
         if queues.entering.is_empty() && queues.waiting.is_empty() {
@@ -163,30 +169,55 @@ pub(crate) fn try_enter(thread: &Thread, object: ObjectRef) -> bool {
 
 pub fn enter(thread: &Thread, object: &Object) {
     if !try_enter(thread, object.raw()) {
-        acquire_contended(thread, object);
+        acquire_contended(thread, object, None);
         thread.locks.push(Object::word(Some(object)));
     }
 }
 
+/// Most monitors are held for less time than it takes to sleep and wake. The growing pauses leave the object's cache
+/// line with the owner.
+fn acquire_spinning(thread: &Thread, object: ObjectRef) -> bool {
+    for round in 0..if vm().is_multiprocessor { SPIN_ROUNDS } else { 0 } {
+        if object.mark_word().load(Ordering::Relaxed) & LOCKED == 0 && try_acquire(object) {
+            return true;
+        }
+        if thread.is_asked_to_yield() {
+            break;
+        }
+        (0..1 << round).for_each(|_| core::hint::spin_loop());
+    }
+    try_acquire(object)
+}
+
+/// `signal` is what has woken the thread, if it comes from the queue.
 #[cold]
-fn acquire_contended(thread: &Thread, object: &Object) {
-    let signalled = &thread.waker().signalled;
+fn acquire_contended(thread: &Thread, object: &Object, mut signal: Option<Signal>) {
     thread.blocked_on.set(Object::word(Some(object)));
-    while !try_acquire(object.raw()) {
+    while !acquire_spinning(thread, object.raw()) {
         let queued = vm().monitors.with_queues(thread, object, |queues| {
             let contend = |mark| (mark & LOCKED != 0).then_some(mark | CONTENDED);
             let locked = object.raw().mark_word().fetch_update(Ordering::Relaxed, Ordering::Relaxed, contend).is_ok();
             if locked {
-                signalled.store(false, Ordering::Relaxed);
-                queues.entering.push_back(ThreadAddress(NonNull::from(thread)));
+                thread.waker().clear_signal();
+                // One that was woken in vain keeps its turn.
+                let place = if signal.is_some() { 0 } else { queues.entering.len() };
+                queues.entering.insert(place, ThreadAddress(NonNull::from(thread)));
             }
             locked
         });
         if queued {
-            thread.with_status(Status::Blocked, || thread.block_until(None, || signalled.load(Ordering::Acquire)));
+            signal = thread.with_status(Status::Blocked, || wait_for_signal(thread));
         }
     }
+    if signal == Some(Signal::Followed) {
+        object.raw().mark_word().fetch_or(CONTENDED, Ordering::Relaxed);
+    }
     thread.blocked_on.set(0);
+}
+
+fn wait_for_signal(thread: &Thread) -> Option<Signal> {
+    thread.block_until(None, || thread.waker().signalled().is_some());
+    thread.waker().signalled()
 }
 
 /// Unlocks `object`, and says whether the thread held it. It is no safepoint.
@@ -221,22 +252,19 @@ pub(super) fn exit_all(thread: &Thread) {
 
 #[inline]
 fn release(thread: &Thread, object: ObjectRef) {
-    if object.mark_word().fetch_and(!LOCKED, Ordering::Release) & CONTENDED != 0 {
+    if object.mark_word().fetch_and(!(LOCKED | CONTENDED), Ordering::Release) & CONTENDED != 0 {
         wake_successor(thread, &crate::Local::new(thread, object));
     }
 }
 
 #[cold]
 fn wake_successor(thread: &Thread, object: &Object) {
-    vm().monitors.with_queues(thread, object, |queues| {
-        let successor = take_first(&mut queues.entering, object);
-        if !queues.entering.iter().any(|waiter| waiter.waits_on(object)) {
-            object.raw().mark_word().fetch_and(!CONTENDED, Ordering::Relaxed);
-        }
-        if let Some(successor) = successor {
-            successor.queued().waker().signal();
-        }
+    let successor = vm().monitors.with_queues(thread, object, |queues| {
+        let successor = take_first(&mut queues.entering, object)?;
+        let is_followed = queues.entering.iter().any(|waiter| waiter.waits_on(object));
+        Some(successor.queued().waker().signal(if is_followed { Signal::Followed } else { Signal::Last }))
     });
+    successor.into_iter().for_each(|successor| vm().platform.scheduler().unpark(successor));
 }
 
 /// `Thread.holdsLock`.
@@ -254,27 +282,25 @@ pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> Resu
         return Err(not_owner(thread));
     }
     thread.check_interrupt(None)?;
-    let (monitors, signalled) = (&vm().monitors, &thread.waker().signalled);
+    let monitors = &vm().monitors;
     let address = ThreadAddress(NonNull::from(thread));
     let deadline = timeout.and_then(|timeout| vm().platform.uptime().checked_add(timeout));
     thread.blocked_on.set(Object::word(Some(object)));
-    signalled.store(false, Ordering::Relaxed);
+    thread.waker().clear_signal();
+    // Once the object is unlocked, the status is for whoever notifies to change.
+    thread.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
     monitors.with_queues(thread, object, |queues| queues.waiting.push_back(address));
     release(thread, object.raw());
 
-    thread.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
-    let woken = || signalled.load(Ordering::Acquire);
+    let woken = || thread.waker().signalled().is_some();
     thread.block_until(deadline, || woken() || thread.is_interrupted());
     let notified = woken()
         || monitors.with_queues(thread, object, |queues| {
             let position = queues.waiting.iter().position(|&waiter| waiter == address);
             position.and_then(|position| queues.waiting.remove(position)).is_none()
         });
-    if notified {
-        // A notification moves the thread to the queue of those that enter, where an unlock signals it.
-        thread.block_until(None, woken);
-    }
-    acquire_contended(thread, object);
+    // A notification moves the thread to the queue of those that enter, where an unlock signals it.
+    acquire_contended(thread, object, notified.then(|| wait_for_signal(thread)).flatten());
     thread.set_status(Status::Runnable);
     if notified { Ok(()) } else { thread.check_interrupt(None) }
 }

@@ -4,14 +4,14 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashSet;
 use ibrik_platform::OutOfMemory;
-use spin::Mutex;
 
+use super::spin::Sharded;
 use super::stack::{HEADROOM, Stacks};
-use super::{Stack, Thread, WaitQueue, Waker};
+use super::{Mutex, Stack, Thread, WaitQueue, Waker};
 use crate::{Local, vm};
 
 /// Stacks may hold one part in so many of memory as headroom before those of resting threads lose theirs.
@@ -21,12 +21,12 @@ const HEADROOM_SHARE: usize = 16;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct ThreadAddress(pub NonNull<Thread>);
 
-// SAFETY: other threads go through it only to the waker, or while the world is stopped.
+// SAFETY: other threads go through it only to the waker and to a resting stack, or while the world is stopped.
 unsafe impl Send for ThreadAddress {}
 
 #[derive(Default)]
 pub struct Threads {
-    live: Mutex<HashSet<ThreadAddress>>,
+    live: Sharded<HashSet<ThreadAddress>>,
     /// Started threads that are no daemons. The wait queue's lock orders it.
     pub(super) essential: AtomicUsize,
     pub(super) ended: WaitQueue,
@@ -54,31 +54,45 @@ impl Threads {
     ) -> Result<Arc<Waker>, OutOfMemory> {
         let thread: &Thread = Box::leak(Box::new(Thread::new(Stack::new(stack_size)?)));
         let address = ThreadAddress(NonNull::from(thread));
-        prepare(thread);
         let scheduler = vm().platform.scheduler();
         let run = Box::new(move || address.run(body));
         let exited = Box::new(move || address.free());
-        // The new thread takes this lock first, so it finds its waker.
-        let mut live = self.live.lock();
+        // The new thread takes this lock first, and so does whoever learns of it from `prepare`. Both find its waker.
+        let mut live = self.list_for(address).lock();
+        prepare(thread);
         live.insert(address);
         // SAFETY: the stack is committed with headroom, grows before it is used, and is freed by `exited`.
         let id = unsafe { scheduler.spawn(thread.stack.middle(), run, exited) };
-        let waker = Arc::new(Waker { id, permit: AtomicBool::new(false), signalled: AtomicBool::new(false) });
+        let waker = Arc::new(Waker::new(id));
         thread.hash_state.set((id.0 as u32).wrapping_mul(0x9e37_79b9) | 1);
         Ok(thread.waker.call_once(|| waker).clone())
+    }
+
+    fn list_for(&self, address: ThreadAddress) -> &Mutex<HashSet<ThreadAddress>> {
+        self.live.of(address.0.addr().get())
+    }
+
+    /// Runs `pause` while all other threads are stopped. It is a safepoint: other pauses, collections among them, may
+    /// come first, so `pause` must find for itself whatever they could outdate.
+    pub fn while_stopped<T>(&self, pause: impl FnOnce() -> T) -> T {
+        let (mut pause, mut result) = (Some(pause), None);
+        vm().platform.scheduler().stop_the_world(&mut || result = pause.take().map(|pause| pause()));
+        result.expect("the pause has run")
     }
 
     /// Looks at the thread whose address a Java thread holds, if it has not ended.
     pub(super) fn find<T>(&self, address: i64, look: impl FnOnce(&Thread) -> T) -> Option<T> {
         let address = ThreadAddress(NonNull::new(address as *mut Thread)?);
         // SAFETY: a thread leaves the set, under this lock, before it is freed.
-        self.live.lock().get(&address).map(|found| look(unsafe { found.0.as_ref() }))
+        self.list_for(address).lock().get(&address).map(|found| look(unsafe { found.0.as_ref() }))
     }
 
-    /// Visits every thread. The world is stopped.
+    /// Visits every thread. Unless the world is stopped, `visit` keeps to what threads share.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(&Thread)) {
-        // SAFETY: as in `find`.
-        self.live.lock().iter().for_each(|address| visit(unsafe { address.0.as_ref() }));
+        for list in self.live.all() {
+            // SAFETY: as in `find`.
+            list.lock().iter().for_each(|address| visit(unsafe { address.0.as_ref() }));
+        }
     }
 
     /// Takes the headroom away from every resting thread.
@@ -99,7 +113,7 @@ impl Threads {
     /// The `java.lang.Thread` of every thread that has one.
     pub fn java_threads(&self, thread: &Thread) -> Vec<Local> {
         let mut all = Vec::new();
-        self.for_each(|other| all.extend(thread.read(&other.java_thread)));
+        self.for_each(|other| all.extend(thread.java_thread_of(other)));
         all
     }
 
@@ -112,7 +126,7 @@ impl Threads {
 impl ThreadAddress {
     fn run(self, body: impl FnOnce(&Thread)) {
         let vm = vm();
-        drop(vm.threads.live.lock());
+        drop(vm.threads.list_for(self).lock());
         // SAFETY: the thread is freed only after this has returned.
         let thread = unsafe { self.0.as_ref() };
         thread.stack.wake();
@@ -125,7 +139,10 @@ impl ThreadAddress {
         thread.make_up_for_headroom();
         body(thread);
         vm.buffers.swap(thread);
-        vm.threads.live.lock().remove(&self);
+        // A thread that has waited for a pause may have changed CPUs with its buffer, and so got another back.
+        // SAFETY: only the thread itself uses its buffer while it runs.
+        vm.heap.retire(unsafe { &mut *thread.buffer.get() });
+        vm.threads.list_for(self).lock().remove(&self);
     }
 
     fn free(self) {

@@ -25,17 +25,13 @@ impl Thread {
     /// Describes every thread that Java knows, with its frames if they are wanted.
     pub fn snapshots(&self, with_frames: bool) -> Vec<Snapshot> {
         let mut all = Vec::new();
-        let mut take = || vm().threads.for_each(|other| all.extend(self.snapshot_of(other, with_frames)));
-        vm().platform.scheduler().stop_the_world(&mut take);
+        vm().threads.while_stopped(|| vm().threads.for_each(|other| all.extend(self.snapshot_of(other, with_frames))));
         all
     }
 
     /// Describes one Java thread with its frames, if it is alive.
     pub fn snapshot(&self, java_thread: &Object) -> Option<Snapshot> {
-        let (address, mut found) = (super::java::ADDRESS.get(java_thread), None);
-        let mut take = || found = vm().threads.find(address, |other| self.snapshot_of(other, true));
-        vm().platform.scheduler().stop_the_world(&mut take);
-        found.flatten()
+        vm().threads.while_stopped(|| Self::behind(java_thread, |other| self.snapshot_of(other, true)))?
     }
 
     fn snapshot_of(&self, other: &Thread, with_frames: bool) -> Option<Snapshot> {

@@ -6,8 +6,8 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 
 use ibrik_platform::address_space::STACKS;
 use ibrik_platform::{INTERRUPT_STACK_USE, LARGE_PAGE_SIZE, OutOfMemory, PAGE_SIZE, RESTING_STACK_USE, Region};
-use spin::Mutex;
 
+use super::Mutex;
 use crate::memory::FreeRanges;
 use crate::vm;
 

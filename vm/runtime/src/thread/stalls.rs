@@ -51,7 +51,7 @@ impl StallRecord {
 
 impl super::Threads {
     pub fn reset_stall_times(&self) {
-        vm().platform.scheduler().stop_the_world(&mut || {
+        self.while_stopped(|| {
             self.for_each(|thread| {
                 let record = &thread.stalls;
                 record.current.update(|current| current.map(|(kind, _)| (kind, vm().platform.uptime())));

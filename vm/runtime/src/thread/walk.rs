@@ -1,7 +1,10 @@
 //! Walking a thread's frames, interpreted and compiled: for stack traces, and for the collector.
 
 use alloc::vec::Vec;
-use core::ops::ControlFlow;
+use core::ops::ControlFlow::{self, Break, Continue};
+use core::time::Duration;
+
+use hashbrown::HashSet;
 
 use super::Thread;
 use crate::compiled::{CompiledFrame, CompiledFrames};
@@ -41,16 +44,35 @@ impl Thread {
         markers.flat_map(|marker| unsafe { CompiledFrames::above(self, marker.pc as usize) })
     }
 
-    /// Makes all other threads read memory afresh, as compiled code need not after a poll or an allocation.
-    pub fn refresh_others(&self) {
-        let refresh = |other: &Thread| {
-            // SAFETY: the world is stopped.
-            let is_compiled = other.frames().next().is_some_and(|top| unsafe { (*top).kind } == FrameKind::Compiled);
-            if is_compiled && !core::ptr::eq(self, other) {
-                other.compiled_frames().take(1).for_each(|frame| frame.redirect(other));
+    /// Makes the thread, which is stopped, read memory afresh, as compiled code need not after a poll or an allocation.
+    fn refresh(&self) {
+        // SAFETY: as in `frames`.
+        if self.frames().next().is_some_and(|top| unsafe { (*top).kind } == FrameKind::Compiled) {
+            self.compiled_frames().take(1).for_each(|frame| frame.redirect(self));
+        }
+    }
+
+    /// Returns when every other thread reads memory afresh, and has been seen outside all methods that are `critical`.
+    pub fn wait_for_others_to_leave(&self, critical: impl Fn(&Method) -> bool) {
+        const PATIENCE: Duration = Duration::from_micros(50);
+        let mut awaited = None::<HashSet<_>>;
+        while awaited.as_ref().is_none_or(|awaited| !awaited.is_empty()) {
+            if awaited.is_some() {
+                self.block(Some(vm().platform.uptime() + PATIENCE));
             }
-        };
-        vm().platform.scheduler().stop_the_world(&mut || vm().threads.for_each(refresh));
+            let mut inside = HashSet::new();
+            let look = |other: &Thread| {
+                let id = other.waker().id;
+                if core::ptr::eq(self, other) || awaited.as_ref().is_some_and(|awaited| !awaited.contains(&id)) {
+                    return;
+                }
+                other.refresh();
+                let find = |frame: Activation| if critical(frame.method) { Break(id) } else { Continue(()) };
+                inside.extend(other.walk(find));
+            };
+            vm().threads.while_stopped(|| vm().threads.for_each(look));
+            awaited = Some(inside);
+        }
     }
 
     /// Offers the running methods, innermost first, until `visit` breaks. It must reach no safepoint.
@@ -65,7 +87,7 @@ impl Thread {
                 FrameKind::Compiled => unsafe { CompiledFrames::above(self, frame.pc as usize) }
                     .flat_map(CompiledFrame::activations)
                     .try_for_each(&mut visit),
-                FrameKind::Arguments | FrameKind::Bottom => ControlFlow::Continue(()),
+                FrameKind::Arguments | FrameKind::Bottom => Continue(()),
             }
         });
         outcome.break_value()

@@ -14,6 +14,11 @@ const fn ordering(is_volatile: bool) -> Decorators {
     if is_volatile { Decorators::VOLATILE } else { Decorators::UNALIGNED }
 }
 
+/// Runs an access to a place that holds a value.
+fn ordered<const VOLATILE: bool, T>(thread: &Thread, access: impl FnOnce() -> T) -> T {
+    if VOLATILE { ValuePlace::atomically(thread, access) } else { access() }
+}
+
 pub fn get<T: Primitive, const VOLATILE: bool>(_: &Thread, _: &Object, base: Nullable, offset: i64) -> T {
     // SAFETY: see the module.
     T::from_slot(unsafe {
@@ -34,7 +39,7 @@ pub fn get_reference<const VOLATILE: bool>(
     offset: i64,
 ) -> Result<Option<Local>> {
     if let Some(place) = ValuePlace::find(base, offset) {
-        return place.get(thread, base);
+        return ordered::<VOLATILE, _>(thread, || place.get(thread, base));
     }
     let (decorators, base) = (ordering(VOLATILE) | Decorators::ON_UNKNOWN, Object::word(Some(base)));
     // SAFETY: see the module.
@@ -54,7 +59,7 @@ pub fn put_reference<const VOLATILE: bool>(
     value: Nullable,
 ) -> Result<()> {
     if let Some(place) = ValuePlace::find(base, offset) {
-        return place.set(thread, base, value);
+        return ordered::<VOLATILE, _>(thread, || place.set(thread, base, value));
     }
     let (decorators, place) = (ordering(VOLATILE) | Decorators::ON_UNKNOWN, (Object::word(Some(base)), offset as u64));
     // SAFETY: see the module.

@@ -66,7 +66,7 @@ pub fn free(_: &Thread, _: &Object, address: i64) {
 
 pub fn reallocate(thread: &Thread, this: &Object, address: i64, size: i64) -> Result<i64> {
     let moved = allocate(thread, this, size)?;
-    copy(thread, this, None, address, None, moved, size.min((block_at(address).1 - HEADER) as i64));
+    copy(thread, this, None, address, None, moved, size.min((block_at(address).1 - HEADER) as i64))?;
     free(thread, this, address);
     Ok(moved)
 }
@@ -76,14 +76,28 @@ fn pointer(base: Option<&Object>, offset: i64) -> *mut u8 {
     Object::word(base).wrapping_add_signed(offset) as *mut u8
 }
 
-pub fn fill(_: &Thread, _: &Object, base: Option<&Object>, offset: i64, size: i64, value: i8) {
-    // SAFETY: see the module.
-    unsafe { pointer(base, offset).write_bytes(value as u8, size as usize) }
+pub fn fill(thread: &Thread, _: &Object, base: Option<&Object>, offset: i64, size: i64, value: i8) -> Result<()> {
+    thread.in_parts(size as usize, false, |part| {
+        // SAFETY: see the module.
+        unsafe { pointer(base, offset).add(part.start).write_bytes(value as u8, part.len()) };
+        Ok(())
+    })
 }
 
-pub fn copy(_: &Thread, _: &Object, source: Option<&Object>, from: i64, target: Option<&Object>, to: i64, size: i64) {
-    // SAFETY: see the module.
-    unsafe { pointer(target, to).copy_from(pointer(source, from), size as usize) }
+pub fn copy(
+    thread: &Thread,
+    _: &Object,
+    source: Option<&Object>,
+    from: i64,
+    target: Option<&Object>,
+    to: i64,
+    size: i64,
+) -> Result<()> {
+    thread.in_parts(size as usize, Object::word(source) == Object::word(target) && from < to, |part| {
+        // SAFETY: see the module.
+        unsafe { pointer(target, to).add(part.start).copy_from(pointer(source, from).add(part.start), part.len()) };
+        Ok(())
+    })
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
@@ -96,32 +110,26 @@ pub fn copy_swapping(
     to: i64,
     size: i64,
     element_size: i64,
-) {
+) -> Result<()> {
     fn reverse<const SIZE: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<SIZE>().0.iter_mut().for_each(|element| element.reverse());
     }
-    copy(thread, this, source, from, target, to, size);
-    // SAFETY: see the module.
-    let bytes = unsafe { core::slice::from_raw_parts_mut(pointer(target, to), size as usize) };
-    match element_size {
-        2 => reverse::<2>(bytes),
-        4 => reverse::<4>(bytes),
-        _ => reverse::<8>(bytes),
-    }
+    copy(thread, this, source, from, target, to, size)?;
+    thread.in_parts(size as usize, false, |part| {
+        // SAFETY: see the module.
+        let bytes = unsafe { core::slice::from_raw_parts_mut(pointer(target, to).add(part.start), part.len()) };
+        match element_size {
+            2 => reverse::<2>(bytes),
+            4 => reverse::<4>(bytes),
+            _ => reverse::<8>(bytes),
+        }
+        Ok(())
+    })
 }
 
 /// A session is already marked as closed, so only accesses that are under way can still touch its memory. They are
 /// over once each thread has been seen outside all accessors. A compiled loop may have read the mark before it began,
 /// and has to read it again.
 fn wait_for_scoped_accesses(thread: &Thread) {
-    thread.refresh_others();
-    let is_accessing = |other: &Object| {
-        thread.activations_of(other).into_iter().flatten().any(|frame| frame.method.traits().contains(Traits::SCOPED))
-    };
-    let own = thread.java_thread();
-    for other in vm().threads.java_threads(thread) {
-        while own.as_ref().is_none_or(|own| !own.is(&other)) && is_accessing(&other) {
-            thread.yield_now();
-        }
-    }
+    thread.wait_for_others_to_leave(|method| method.traits().contains(Traits::SCOPED));
 }
