@@ -13,6 +13,9 @@ mod ir;
 mod lower;
 mod passes;
 
+use alloc::string::String;
+
+use ibrik_platform::OutOfMemory;
 use ibrik_runtime::compiled::{Bailout, Compilation, Compiler, Request};
 use ibrik_runtime::{Thread, vm};
 use spin::Once;
@@ -31,6 +34,18 @@ pub struct Jit {
     target: Once<Target>,
 }
 
+fn start() -> Result<Target, OutOfMemory> {
+    let (mut target, lists) = (Target::detect(), !vm().options.print_code.is_empty());
+    target.generate_stubs(lists, |stub, code, listing| {
+        let address = vm().install_stub(code)?;
+        if lists {
+            vm().print(format_args!("Code of the stub {stub:?}, at {address:#x}:\n{listing}"));
+        }
+        Ok(address)
+    })?;
+    Ok(target)
+}
+
 impl Compiler for Jit {
     fn compile(&self, thread: &Thread, request: &Request) -> Result<Compilation, Bailout> {
         let short = |thrown| {
@@ -38,11 +53,7 @@ impl Compiler for Jit {
             Bailout::OutOfMemory
         };
         thread.reserve_stack(STACK).map_err(short)?;
-        let target = self.target.try_call_once(|| {
-            let mut target = Target::detect();
-            let installed = target.generate_stubs(|_, code| vm().install_stub(code));
-            installed.map(|()| target).map_err(|_| Bailout::OutOfMemory)
-        })?;
+        let target = self.target.try_call_once(start).map_err(|OutOfMemory| Bailout::OutOfMemory)?;
         let built = build::build(thread, request, target)?;
         thread.reserve_memory(built.graph.nodes.len() * BYTES_PER_NODE, "no memory to compile").map_err(short)?;
 
@@ -52,8 +63,14 @@ impl Compiler for Jit {
             vm().print(format_args!("{:?}:\n{}", request.method, graph.listing(&schedule)));
         }
         let roots: alloc::vec::Vec<_> = built.constants.iter().map(|constant| constant.root_address()).collect();
-        let finish = move |graph: Graph| lower::lower(&graph, &schedule, &roots, request, target);
+        let mut listing = vm().options.prints_code_of(format_args!("{:?}", request.method)).then(String::new);
+        let text = listing.as_mut();
+        let finish = move |graph: Graph| lower::lower(&graph, &schedule, &roots, request, target, text);
         let compilation = thread.native(move || finish(graph))?;
+        if let Some(listing) = listing {
+            let entry = request.loop_header.map(|index| alloc::format!(" @ {index}")).unwrap_or_default();
+            vm().print(format_args!("Code of {:?}{entry}:\n{listing}", request.method));
+        }
         Ok(Compilation {
             constants: built.constants,
             not_overridden: built.not_overridden,

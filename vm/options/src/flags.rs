@@ -22,6 +22,8 @@ pub enum Kind {
     Share(Field<Option<u32>>),
     /// A multiple of 8 up to 8192, straight after the name.
     Padding(Field<u32>),
+    /// A pattern of methods straight after the name. All count.
+    Methods(Field<Vec<String>>),
     /// The next argument, or what follows `=` in a name with two dashes. The last one counts.
     Text(Field<Option<String>>),
     /// Like `Text`, but all count.
@@ -82,6 +84,7 @@ pub const FLAGS: &[(&[&str], Kind)] = &[
     (&["-Xlog:class+load", "-verbose:class", "-verbose"], Word(|it| it.log_class_load = true)),
     (&["-XX:+PrintCompilation"], Switch(|it| &mut it.print_compilation)),
     (&["-XX:+PrintIR"], Switch(|it| &mut it.print_ir)),
+    (&["-XX:CompileCommand=print,"], Methods(|it| &mut it.print_code)),
     (&["-XX:+PrintCodeMap"], Switch(|it| &mut it.perf_map)),
     (&["-XX:StressGC="], Count(|it| &mut it.stress_gc)),
     (&["-XX:+VerifyAfterGC"], Switch(|it| &mut it.verify_after_gc)),

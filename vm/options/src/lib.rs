@@ -142,6 +142,8 @@ pub struct Options {
     pub log_class_load: bool,
     pub print_compilation: bool,
     pub print_ir: bool,
+    /// The patterns of `-XX:CompileCommand=print`.
+    pub print_code: Vec<String>,
     /// `-XX:+PrintCodeMap`.
     pub perf_map: bool,
     /// Collect every so many allocations; never zero.
@@ -183,6 +185,7 @@ impl Default for Options {
             log_class_load: false,
             print_compilation: false,
             print_ir: false,
+            print_code: Vec::new(),
             perf_map: false,
             stress_gc: None,
             verify_after_gc: false,
@@ -196,6 +199,21 @@ impl Options {
     pub fn heap_limit(&self, memory: usize) -> Option<usize> {
         let share = |share| (memory / flags::WHOLE_SHARE as usize * share as usize).max(self.initial_heap.unwrap_or(0));
         self.max_heap.or(self.max_heap_share.map(share))
+    }
+
+    /// Whether the machine code of `package.Class::method` is to be printed. In a pattern `*` stands for any text, and
+    /// `::`, `/` and `.` for each other.
+    pub fn prints_code_of(&self, method: impl core::fmt::Display) -> bool {
+        fn matches(pattern: &str, name: &str) -> bool {
+            let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+            let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+            let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+            between
+                .and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1)))
+                .is_some()
+        }
+        let dotted = |text: &str| text.replace("::", ".").replace('/', ".");
+        self.print_code.iter().any(|pattern| matches(&dotted(pattern), &dotted(&alloc::format!("{method}"))))
     }
 
     /// Whether `assert` is on in a class, named with dots or slashes. The class itself counts first, then its

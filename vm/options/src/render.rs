@@ -39,6 +39,7 @@ impl Options {
                     let percent = field(this).map(|share| f64::from(share) / f64::from(WHOLE_SHARE / 100));
                     arguments.extend(percent.map(|percent| format!("{name}{percent}")));
                 }
+                Kind::Methods(field) => arguments.extend(field(this).iter().map(|pattern| format!("{name}{pattern}"))),
                 Kind::Text(field) => arguments.extend(field(this).iter().flat_map(with_value)),
                 Kind::List(field) => arguments.extend(field(this).iter().flat_map(with_value)),
             }

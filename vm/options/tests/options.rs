@@ -135,3 +135,19 @@ fn argument_files_follow_the_launcher() {
     assert_eq!(with_file("-cp @file @@Main", "a.jar").unwrap(), parse("-cp a.jar @Main").unwrap());
     assert_eq!(with_file("@other", "").unwrap_err().to_string(), "cannot read the argument file other: no such file");
 }
+
+#[test]
+fn patterns_select_the_methods_whose_code_is_printed() {
+    let selects = |pattern: &str| {
+        let options = Options::parse([format!("-XX:CompileCommand=print,{pattern}")]).unwrap();
+        assert_eq!(Options::parse(options.to_arguments()).as_ref(), Ok(&options));
+        options.prints_code_of("java.lang.String::indexOf")
+    };
+    for pattern in ["*", "java.lang.String::indexOf", "java/lang/String.indexOf", "*::index*", "j*.S*g*Of"] {
+        assert!(selects(pattern), "{pattern}");
+    }
+    for pattern in ["String::indexOf", "java.lang.String", "*::index", "*Of*Of", "*String*lang*"] {
+        assert!(!selects(pattern), "{pattern}");
+    }
+    assert!(Options::parse(["-XX:CompileCommand=print,"]).is_err() && !Options::default().prints_code_of("A::b"));
+}

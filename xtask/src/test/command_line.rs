@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 
 use super::program::{repeat_line, run_command, verify};
-use super::{Case, Setting, launcher};
+use super::{Case, Setting, compiler, launcher};
 use crate::board::{BOARDS, Board, HOSTED};
 use crate::kernel::Kernel;
 use crate::machine::TIMEOUT_STATUS;
@@ -68,8 +68,11 @@ pub(super) fn cases() -> Vec<Case> {
     let mistakes = MISTAKES.map(|(name, line, status, message)| {
         Case::new(format!("command/{name}"), None, move |setting| mistake(setting, line, status, message))
     });
-    let on_each = BOARDS.iter().flat_map(|board| ON_EACH_BOARD.map(|check| on_board(board, check)));
-    let on_hosted = ON_HOSTED.into_iter().chain(launcher::CHECKS).map(|check| on_board(HOSTED, check));
+    let on_each = BOARDS.iter().flat_map(|board| {
+        ON_EACH_BOARD.into_iter().chain(compiler::ON_EACH_BOARD).map(move |check| on_board(board, check))
+    });
+    let on_hosted =
+        ON_HOSTED.into_iter().chain(launcher::CHECKS).chain(compiler::ON_HOSTED).map(|check| on_board(HOSTED, check));
     mistakes.into_iter().chain(on_each).chain(on_hosted).collect()
 }
 

@@ -2,6 +2,7 @@
 
 mod apps;
 mod command_line;
+mod compiler;
 mod java;
 mod jtreg;
 mod launcher;

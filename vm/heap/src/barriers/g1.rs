@@ -99,7 +99,7 @@ pub(super) fn after_store<M: Machine>(
     machine.barrier(Barrier::Post, |machine| {
         let slot = machine.address((base, offset));
         let difference = machine.binary(Operation::Xor, slot, value);
-        let crosses_regions = machine.with_constant(Operation::ShiftRight, difference, REGION_SHIFT.into());
+        let crosses_regions = machine.with_constant(Operation::And, difference, u64::MAX << REGION_SHIFT);
         machine.only_if(crosses_regions, Likelihood::Usual)?;
         if !decorators.contains(Decorators::NOT_NULL) {
             machine.only_if(value, Likelihood::Usual)?;

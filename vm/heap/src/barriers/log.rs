@@ -92,8 +92,8 @@ pub(super) fn current_cpu() -> usize {
 
 #[inline(always)]
 pub(super) fn only_if_marking<M: Machine>(machine: &mut M) -> Option<()> {
-    let (flag, zero) = (machine.symbol(Symbol::new("is_marking", &IS_MARKING)), machine.constant(0));
-    let is_marking = machine.load(Scalar::I8, MemoryOrder::Plain, (flag, zero));
+    let flag = machine.symbol(Symbol::new("is_marking", &IS_MARKING));
+    let is_marking = machine.field(Scalar::I8, flag, 0);
     machine.only_if(is_marking, Likelihood::Rare)
 }
 

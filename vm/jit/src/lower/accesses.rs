@@ -1,5 +1,8 @@
 //! Heap accesses. Each node names a place and an operation, which the collector's barrier set expands.
 
+use alloc::format;
+use alloc::string::String;
+
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use ibrik_classfile::BasicType;
@@ -10,6 +13,22 @@ use ibrik_runtime::object::access::scalar;
 use super::machine::Operand;
 use super::{Lowering, type_of};
 use crate::ir::{Access, NodeId, Op, Place};
+
+/// What a listing says of an access.
+fn describe(op: Op, place: Place, decorators: Decorators) -> String {
+    let operation = match op {
+        Op::Store(_) => "store".into(),
+        Op::Update(operation, _) => format!("{operation:?}"),
+        _ => "load".into(),
+    };
+    let place = match place {
+        Place::Field(field, _) => format!("{field:?}"),
+        Place::Flat(class, _) => format!("{class}[]"),
+        Place::Element(element) => format!("{element:?}[]"),
+        Place::Raw => "by offset".into(),
+    };
+    decorators.iter_names().fold(format!("{operation} {place}"), |text, (name, _)| text + " " + name)
+}
 
 impl Lowering<'_> {
     fn operand(&mut self, node: NodeId) -> Operand {
@@ -67,18 +86,31 @@ impl Lowering<'_> {
         (base, offset)
     }
 
-    pub(super) fn access(&mut self, node: NodeId, access: Access) -> Option<Value> {
-        let (barriers, inputs) = (self.target.barriers, &self.graph[node].inputs);
-        let ((base, offset), scalar) = (self.place(access, inputs), scalar(access.basic_type));
-        let mut decorators = access.decorators | self.newborn.decorators(inputs[0], access.place);
-        // The passes may have found out since the node was built.
-        if inputs.len() > access.place.inputs() && scalar.is_none() {
-            let stored = inputs[inputs.len() - 1];
-            decorators.set(Decorators::IS_NULL, self.graph.bits(stored).is_some());
-            if matches!(self.graph[stored].op, Op::Object(_) | Op::New(_) | Op::NewArray(_)) {
+    /// The node's own decorators, and those that only the finished graph shows.
+    fn decorators(&self, node: NodeId, access: Access) -> Decorators {
+        let inputs = &self.graph[node].inputs;
+        let mut decorators = access.decorators;
+        if let (BasicType::Reference, [.., stored]) = (access.basic_type, &inputs[access.place.inputs()..]) {
+            decorators |= self.newborn.decorators(inputs[0], access.place);
+            decorators.set(Decorators::IS_NULL, self.graph.bits(*stored).is_some());
+            if matches!(self.graph[*stored].op, Op::Object(_) | Op::New(_) | Op::NewArray(_)) {
                 decorators |= Decorators::NOT_NULL;
             }
         }
+        decorators
+    }
+
+    pub(super) fn access(&mut self, node: NodeId, access: Access) -> Option<Value> {
+        let (op, decorators) = (self.graph[node].op, self.decorators(node, access));
+        let outer = self.begin_mark(|_| describe(op, access.place, decorators));
+        let result = self.expand(node, Access { decorators, ..access });
+        self.end_mark(outer);
+        result
+    }
+
+    fn expand(&mut self, node: NodeId, access: Access) -> Option<Value> {
+        let (barriers, decorators, inputs) = (self.target.barriers, access.decorators, &self.graph[node].inputs);
+        let ((base, offset), scalar) = (self.place(access, inputs), scalar(access.basic_type));
         let mut operands = inputs[access.place.inputs()..].iter();
         let mut next = |this: &mut Self| {
             let operand = this.operand(*operands.next().expect("the access has its operands"));

@@ -1,5 +1,7 @@
 //! A Cranelift function that is being written, and the shorthands that methods and stubs share.
 
+use alloc::string::String;
+use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -15,6 +17,9 @@ pub struct Emitter<'a> {
     signatures: HashMap<ir::Signature, ir::SigRef>,
     /// Where the barrier or stub that is being written ends, once it has a branch.
     pub barrier_end: Option<ir::Block>,
+    /// The texts for a listing, if one is wanted, and the position of the one that new instructions get.
+    pub marks: Option<Vec<String>>,
+    pub mark: Option<u32>,
 }
 
 impl<'a> Deref for Emitter<'a> {
@@ -33,9 +38,15 @@ impl DerefMut for Emitter<'_> {
 
 impl<'a> Emitter<'a> {
     /// Starts in the entry block of an empty function that has its signature.
-    pub fn new(function: &'a mut Function, target: &'a Target) -> Self {
-        let mut this =
-            Self { cursor: FuncCursor::new(function), target, signatures: HashMap::new(), barrier_end: None };
+    pub fn new(function: &'a mut Function, target: &'a Target, lists: bool) -> Self {
+        let mut this = Self {
+            cursor: FuncCursor::new(function),
+            target,
+            signatures: HashMap::new(),
+            barrier_end: None,
+            marks: lists.then(Vec::new),
+            mark: None,
+        };
         let entry = this.new_block(false);
         for parameter in this.func.signature.params.clone() {
             this.func.dfg.append_block_param(entry, parameter.value_type);

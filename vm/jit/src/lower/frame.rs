@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use ibrik_classfile::Kind;
 use ibrik_runtime::compiled::{Bailout, Compilation, Location, OnThrow, Scope, Site, VirtualObject};
 
+use super::listing::FIRST_MARK;
 use super::{Lowering, WORD, type_of};
 use crate::ir::{Graph, NodeId, Op, StateId};
 
@@ -62,7 +63,7 @@ impl FrameLayout {
         let ranges = buffer.get_srclocs_sorted();
         for return_offset in buffer.call_sites().map(|call| call.ret_addr) {
             let range = ranges.get(ranges.partition_point(|range| range.end < return_offset));
-            let Some(range) = range.filter(|range| range.start < return_offset && !range.loc.is_default()) else {
+            let Some(range) = range.filter(|range| range.start < return_offset && range.loc.bits() < FIRST_MARK) else {
                 continue;
             };
             let site = &self.sites[range.loc.bits() as usize];

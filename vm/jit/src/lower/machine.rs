@@ -1,5 +1,7 @@
 //! The machine on which the collector's barrier set emits code instead of acting.
 
+use alloc::format;
+
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData, Type, Value, types};
@@ -100,9 +102,16 @@ impl Emitter<'_> {
     }
 
     pub fn fence(&mut self, decorators: Decorators) -> Option<Value> {
-        if self.target.is_multiprocessor && (self.target.is_weakly_ordered || decorators.contains(Decorators::VOLATILE))
-        {
+        if !self.needs_ordering(decorators.order()) {
+            return None;
+        }
+        if self.target.architecture.is_weakly_ordered {
             self.ins().fence();
+        } else {
+            // A locked instruction that changes nothing orders as much as `mfence` does, in less time.
+            let (top, zero) = (self.ins().get_stack_pointer(WORD), self.int(0));
+            let unused = self.ins().iadd_imm_s(top, -64);
+            self.ins().atomic_rmw(types::I32, MEMORY, AtomicRmwOp::Add, unused, zero);
         }
         None
     }
@@ -111,7 +120,8 @@ impl Emitter<'_> {
     fn needs_ordering(&self, order: MemoryOrder) -> bool {
         self.target.is_multiprocessor
             && (order == MemoryOrder::Volatile
-                || self.target.is_weakly_ordered && matches!(order, MemoryOrder::Acquire | MemoryOrder::Release))
+                || self.target.architecture.is_weakly_ordered
+                    && matches!(order, MemoryOrder::Acquire | MemoryOrder::Release))
     }
 }
 
@@ -130,7 +140,9 @@ impl Machine for Emitter<'_> {
         if !self.target.is_multiprocessor {
             return self.constant(0);
         }
-        let cpu = Emitter::call_leaf(self, leaves::current_cpu as *const (), &[], Some(WORD));
+        let function =
+            (self.target.locate)(Symbol { name: "current_cpu", address: leaves::current_cpu as *const () as usize });
+        let cpu = Emitter::call_leaf(self, function as *const (), &[], Some(WORD));
         self.in_register(cpu.expect("it has a result"))
     }
 
@@ -211,7 +223,12 @@ impl Machine for Emitter<'_> {
         let value = self.materialize(value);
         if self.needs_ordering(order) {
             let (address, bits) = (self.whole_address(place), self.reinterpret(value, scalar_type(scalar).as_int()));
-            self.ins().atomic_store(MEMORY, bits, address);
+            if self.target.architecture.is_weakly_ordered {
+                self.ins().atomic_store(MEMORY, bits, address);
+            } else {
+                // An exchange is quicker than the store and `mfence` that Cranelift would choose.
+                self.ins().atomic_rmw(scalar_type(scalar).as_int(), MEMORY, AtomicRmwOp::Xchg, address, bits);
+            }
         } else {
             let (base, displacement) = self.addressing_mode(place);
             self.ins().store(MEMORY, value, base, displacement);
@@ -250,8 +267,13 @@ impl Machine for Emitter<'_> {
         self.modify(scalar, place, atomically, |this, old| this.ins().iadd(old, value))
     }
 
-    fn barrier(&mut self, _: Barrier, body: impl FnOnce(&mut Self) -> Option<()>) {
-        self.until_end(body);
+    fn barrier(&mut self, barrier: Barrier, body: impl FnOnce(&mut Self) -> Option<()>) {
+        let name = match barrier {
+            Barrier::Pre => "pre-barrier",
+            Barrier::Post => "post-barrier",
+            Barrier::KeepAlive => "keep-alive barrier",
+        };
+        self.marked(|_| name.into(), |this| this.until_end(body));
     }
 
     fn only_if(&mut self, condition: Operand, likelihood: Likelihood) -> Option<()> {
@@ -265,12 +287,20 @@ impl Machine for Emitter<'_> {
     }
 
     fn call_stub(&mut self, stub: Stub, argument: Operand) {
-        let (argument, callee) = (self.materialize(argument), self.word(self.target.stub_address(stub)));
-        self.call(STUB, callee, &[argument], None);
+        let argument = self.materialize(argument);
+        let describe = |outer: &str| format!("{outer}{}{stub:?}", if outer.is_empty() { "" } else { ": " });
+        self.marked(describe, |this| {
+            this.store_to_thread(argument, this.target.stub_argument);
+            let callee = this.word(this.target.stub_address(stub));
+            this.call(STUB, callee, &[], None);
+        });
     }
 
     fn call_leaf(&mut self, leaf: Leaf, argument: Operand) {
         let (argument, callee) = (self.materialize(argument), (self.target.locate)(leaf.symbol()));
-        Emitter::call_leaf(self, callee as *const (), &[argument], None);
+        self.marked(
+            |_| leaf.symbol().name.into(),
+            |this| Emitter::call_leaf(this, callee as *const (), &[argument], None),
+        );
     }
 }

@@ -5,19 +5,24 @@
 //! safepoints, such as polls, do their storing and reloading out of line, so that hot values stay in registers.
 
 mod accesses;
+mod architecture;
 mod arithmetic;
 mod classes;
 mod control;
 mod emitter;
 mod frame;
+mod listing;
 mod liveness;
 mod machine;
 mod newborn;
 mod objects;
 mod safepoints;
+#[cfg(test)]
+mod snapshots;
 mod stubs;
 mod target;
 
+use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
@@ -106,12 +111,14 @@ impl DerefMut for Lowering<'_> {
     }
 }
 
+/// With `text`, it also writes the listing of the code there.
 pub fn lower(
     graph: &Graph,
     schedule: &Schedule,
     roots: &[usize],
     request: &Request,
     target: &Target,
+    text: Option<&mut String>,
 ) -> Result<Compilation, Bailout> {
     let routine = request.method.routine().expect("the graph was built from it");
     let parameters = if request.loop_header.is_some() { &[Kind::Long] } else { routine.parameters() };
@@ -130,18 +137,23 @@ pub fn lower(
         roots,
         places: vec![Whereabouts::default(); graph.nodes.len()],
         frame: FrameLayout::new(&mut context.func, graph),
-        code: Emitter::new(&mut context.func, target),
+        code: Emitter::new(&mut context.func, target, text.is_some()),
         edges: graph.blocks.iter().map(|_| Edge::default()).collect(),
         exits: HashMap::new(),
         newborn: Newborn::default(),
         last_product: None,
     };
     lowering.blocks();
-    let frame = lowering.frame;
+    let (frame, marks) = (lowering.frame, lowering.code.marks);
     drop(liveness);
     frame.reserve(&mut context.func);
     match context.compile(&*target.isa, &mut ControlPlane::default()) {
-        Ok(code) => frame.describe(graph, code),
+        Ok(code) => {
+            if let Some((text, marks)) = text.zip(marks) {
+                *text = listing::listing(code, &marks, target);
+            }
+            frame.describe(graph, code)
+        }
         Err(error) => match error.inner {
             cranelift_codegen::CodegenError::CodeTooLarge | cranelift_codegen::CodegenError::ImplLimitExceeded => {
                 Err(Bailout::Unfit("it is too large"))

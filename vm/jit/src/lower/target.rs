@@ -6,17 +6,21 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use ibrik_heap::{BarrierSet, Stub, Symbol};
 use ibrik_runtime::intrinsics::Math;
+use ibrik_runtime::thread::offsets;
 use ibrik_runtime::vm;
+
+use super::architecture::Architecture;
 
 pub struct Target {
     pub(super) isa: OwnedTargetIsa,
     pub(super) barriers: BarrierSet,
     /// The address of each of the barrier set's stubs.
     pub(super) stubs: Vec<(Stub, usize)>,
+    /// The offset in the thread of the word that a stub takes.
+    pub(super) stub_argument: usize,
     /// The address that code has for a symbol.
     pub(super) locate: fn(Symbol) -> usize,
-    /// Whether the processor may reorder a load or a store with later loads, or a store with earlier accesses.
-    pub(super) is_weakly_ordered: bool,
+    pub(super) architecture: &'static Architecture,
     /// With one CPU, threads switch only at safepoints, so no access needs to be atomic or ordered.
     pub(super) is_multiprocessor: bool,
     /// `-XX:+DeoptimizeALot`.
@@ -27,7 +31,8 @@ pub struct Target {
 
 #[cfg(target_arch = "x86_64")]
 mod host {
-    pub const NAME: &str = "x86_64-unknown-none-elf";
+    pub use crate::lower::architecture::X86_64 as ARCHITECTURE;
+
     pub const ROUNDING: &str = "has_sse41";
     pub const FUSING: &str = "has_fma";
 
@@ -57,7 +62,8 @@ mod host {
 
 #[cfg(target_arch = "aarch64")]
 mod host {
-    pub const NAME: &str = "aarch64-unknown-none";
+    pub use crate::lower::architecture::AARCH64 as ARCHITECTURE;
+
     pub const ROUNDING: &str = "base";
     pub const FUSING: &str = "base";
 
@@ -69,10 +75,23 @@ mod host {
 
 impl Target {
     pub fn detect() -> Self {
-        let vm = vm();
+        let (vm, features) = (vm(), host::features());
+        let (stresses, is_multiprocessor) = (vm.options.deoptimize_a_lot, vm.platform.scheduler().cpu_count() > 1);
+        let target = Self::new(&host::ARCHITECTURE, &features, stresses, vm.heap.barriers(), is_multiprocessor);
+        Self { stresses_guards: stresses, ..target }
+    }
+
+    /// With `verifies`, Cranelift checks what it is given.
+    pub(super) fn new(
+        architecture: &'static Architecture,
+        features: &[(&str, bool)],
+        verifies: bool,
+        barriers: BarrierSet,
+        is_multiprocessor: bool,
+    ) -> Self {
         let mut shared = settings::builder();
         // The graph is optimised already, and Cranelift's own rewriting would undo some of that.
-        let verifies = if vm.options.deoptimize_a_lot { "true" } else { "false" };
+        let verifies = if verifies { "true" } else { "false" };
         let flags = [
             ("opt_level", "none"),
             ("enable_verifier", verifies),
@@ -81,8 +100,7 @@ impl Target {
             ("unwind_info", "false"),
         ];
         flags.into_iter().for_each(|(name, value)| shared.set(name, value).expect("Cranelift has the setting"));
-        let mut builder = isa::lookup_by_name(host::NAME).expect("Cranelift is built for this architecture");
-        let features = host::features();
+        let mut builder = isa::lookup_by_name(architecture.triple).expect("Cranelift is built for this architecture");
         features
             .iter()
             .filter(|feature| feature.1)
@@ -90,12 +108,13 @@ impl Target {
         let has = |name| !features.contains(&(name, false));
         Self {
             isa: builder.finish(settings::Flags::new(shared)).expect("the settings fit together"),
-            barriers: vm.heap.barriers(),
+            barriers,
             stubs: Vec::new(),
+            stub_argument: offsets::SERVICE_RESULT,
             locate: |symbol| symbol.address,
-            is_weakly_ordered: cfg!(target_arch = "aarch64"),
-            is_multiprocessor: vm.platform.scheduler().cpu_count() > 1,
-            stresses_guards: vm.options.deoptimize_a_lot,
+            architecture,
+            is_multiprocessor,
+            stresses_guards: false,
             can_round: has(host::ROUNDING),
             can_fuse: has(host::FUSING),
         }

@@ -40,7 +40,7 @@ pub(super) unsafe fn deoptimize_caller(thread: &Thread, stub: usize, cause: Caus
     let scope = frame.scopes().next().expect("a site has a scope");
     match cause {
         Cause::Stress => thread.stress_countdown.set((thread.next_hash() % STRESS_INTERVAL) as i32),
-        _ => frame.code.fail(format_args!("a guard in {:?} at {}", scope.method, scope.index)),
+        _ => frame.code.fail("a guard", scope),
     }
     // SAFETY: as above.
     unsafe { deoptimize(thread, stub, frame, Ok(Value::Void)) }

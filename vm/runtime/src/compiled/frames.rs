@@ -73,7 +73,7 @@ impl<'a> CompiledFrames<'a> {
     pub(super) fn unwind(mut self) -> usize {
         while let Some(frame) = self.next() {
             if frame.site.on_throw == OnThrow::Deoptimize {
-                frame.code.fail("an exception");
+                frame.code.fail("an exception", frame.scopes().next().expect("a site has a scope"));
                 frame.redirect(self.thread);
             }
             if frame.site.on_throw == OnThrow::Catch || frame.is_redirected() {

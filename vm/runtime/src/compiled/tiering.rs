@@ -2,13 +2,13 @@
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::fmt::Display;
+
 use core::sync::atomic::Ordering;
 
 use ibrik_classfile::Kind;
 use ibrik_options::ExecutionMode;
 
-use super::code::Code;
+use super::code::{Code, Scope};
 use super::{Request, calls};
 use crate::interpreter::{Frame, Routine};
 use crate::{Result, Thread, vm};
@@ -20,8 +20,8 @@ const BACK_EDGES_PER_CALL: u32 = 8;
 const BACK_EDGE_INTERVAL: u32 = 128;
 /// After so many failures, a method's code no longer assumes that what has not happened will not.
 const FAILURES_BEFORE_CAUTION: u32 = 12;
-/// After so many, its code stays even if it fails again.
-const MAX_FAILURES: u32 = 100;
+/// After so many at one instruction, as when it can never be linked, the code stays even if it fails there again.
+const MAX_FAILURES_AT_SITE: u8 = FAILURES_BEFORE_CAUTION as u8 + 4;
 
 /// A routine's compiled code, and its history. The routine's limit of calls changes only under the same lock.
 #[derive(Default)]
@@ -30,6 +30,8 @@ pub(crate) struct Tiering {
     /// The entries that are being compiled, and those that cannot be.
     requested: Vec<Option<u32>>,
     failures: u32,
+    /// Where its code has failed, by the address of the inlined method and the instruction, and how often.
+    failed_sites: Vec<((u32, u32), u8)>,
     hoisting_failed: bool,
     /// The count of back edges from which the heat of its loops is measured.
     back_edge_base: u32,
@@ -51,6 +53,16 @@ impl Tiering {
 
     fn code_for(&self, loop_header: Option<u32>) -> Option<&Arc<Code>> {
         self.installed.iter().find(|code| code.request.loop_header == loop_header)
+    }
+
+    /// Counts a failure at a site, and says whether compiling anew may still help.
+    fn note_failure(&mut self, site: (u32, u32)) -> bool {
+        let Some((_, count)) = self.failed_sites.iter_mut().find(|failed| failed.0 == site) else {
+            self.failed_sites.push((site, 1));
+            return true;
+        };
+        *count = count.saturating_add(1);
+        *count <= MAX_FAILURES_AT_SITE
     }
 
     /// Makes a request, unless that entry has code or has been asked for.
@@ -138,9 +150,13 @@ impl Code {
     }
 
     /// Retires code that has met what it was not compiled for.
-    pub(super) fn fail(&self, cause: impl Display) {
-        if self.request.routine().with_rare(|rare| rare.tiering.failures < MAX_FAILURES) && vm().code.retire(self) {
-            self.request.log(format_args!("deoptimised by {cause}"));
+    pub(super) fn fail(&self, cause: &str, scope: &Scope) {
+        // Frames that are still in retired code fail too, and say nothing about the next.
+        let is_news = |tiering: &mut Tiering| {
+            !self.is_retired.load(Ordering::Relaxed) && tiering.note_failure((scope.method.address(), scope.index))
+        };
+        if self.request.routine().with_rare(|rare| is_news(&mut rare.tiering)) && vm().code.retire(self) {
+            self.request.log(format_args!("deoptimised by {cause} in {:?} at {}", scope.method, scope.index));
         }
     }
 

@@ -1,0 +1,77 @@
+//! What the compiler's diagnostics show: barriers in its code, and how often it compiles a method anew.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Setting;
+use super::command_line::Check;
+use super::program::repeat_line;
+use crate::process;
+
+pub(super) const ON_EACH_BOARD: [(&str, Check); 1] = [("print-code", print_code)];
+pub(super) const ON_HOSTED: [(&str, Check); 1] = [("unloaded-classes", unloaded_classes)];
+
+/// Runs the class `Main` of a source, without the class `Missing`, and gives its output.
+fn output_of(mut run: Command, setting: &Setting, source: &str, options: &[&str]) -> Result<String> {
+    let folder = run.get_current_dir().context("the test has a folder")?.to_owned();
+    fs::write(folder.join("Main.java"), format!("{source}\nclass Missing {{ static Object field; }}"))?;
+    process::read_tool(setting.jdk.javac().current_dir(&folder).args(["-d", "classes", "Main.java"]))?;
+    fs::remove_file(folder.join("classes/Missing.class"))?;
+    let output = process::capture(run.arg("--").args(options).args(["-cp", "classes", "Main"]), b"", setting.limit)?;
+    ensure!(output.status == Some(0), "{}: {}", repeat_line(&run), output.summary());
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn print_code(run: Command, setting: &Setting) -> Result<()> {
+    let source = "public class Main {
+        Object field;
+        static void storeOld(Main into, Object value) { into.field = value; }
+        static Main storeFresh(Object value) { Main made = new Main(); made.field = value; return made; }
+        static void other(Main into) { into.field = into; }
+        public static void main(String[] arguments) {
+            for (int i = 0; i < 1000; i++) { Main made = storeFresh(arguments); storeOld(made, made); other(made); }
+        }
+    }";
+    let options = ["-XX:CompileThreshold=500", "-XX:CompileCommand=print,Main::store*"];
+    let output = output_of(run, setting, source, &options)?;
+    let code_of = |method: &str| output.split("Code of ").find(|code| code.starts_with(&format!("Main::{method}:")));
+    let (old, fresh) = (code_of("storeOld").unwrap_or_default(), code_of("storeFresh").unwrap_or_default());
+    ensure!(old.contains("; store Main.field") && old.contains("; post-barrier") && old.contains("ret"), "{output}");
+    ensure!(fresh.contains("FRESH_OBJECT") && !fresh.contains("barrier") && code_of("other").is_none(), "{output}");
+    Ok(())
+}
+
+/// Under `-Xcomp`, a field whose class is loaded late costs one compilation, however many such fields came before it.
+/// One that can never be resolved costs a few.
+fn unloaded_classes(run: Command, setting: &Setting) -> Result<()> {
+    const CLASSES: usize = 120;
+    let each = |text: fn(usize) -> String| (0..CLASSES).map(text).collect::<String>();
+    let classes = each(|number| format!("class Late{number} {{ static Object field; }}\n"));
+    let cases = each(|number| format!("case {number}: Late{number}.field = value; return Late{number}.field;\n"));
+    let source = format!(
+        "{classes} public class Main {{
+            static Object late(int which, Object value) {{ switch (which) {{ {cases} default: return null; }} }}
+            static Object never() {{ try {{ return Missing.field; }} catch (LinkageError error) {{ return null; }} }}
+            public static void main(String[] arguments) throws Exception {{
+                // Reflection keeps the two from being inlined.
+                var late = Main.class.getDeclaredMethod(\"late\", int.class, Object.class);
+                var never = Main.class.getDeclaredMethod(\"never\");
+                for (int i = 0; i < {CLASSES} * 9000; i++) {{
+                    if (late.invoke(null, i / 9000, arguments) != arguments) System.exit(1);
+                }}
+                for (int i = 0; i < 150_000; i++) never.invoke(null);
+                System.out.println(\"Halfway\");
+                for (int i = 0; i < 20_000; i++) never.invoke(null);
+            }}
+        }}"
+    );
+    let output = output_of(run, setting, &source, &["-Xcomp", "-XX:+PrintCompilation"])?;
+    let (_, second_half) = output.split_once("Halfway").context("the program did not finish")?;
+    let compilations = |text: &str, method| text.matches(&format!(" Main::{method} compiled")).count();
+    let (late, never) = (compilations(&output, "late"), compilations(&output, "never"));
+    ensure!((CLASSES + 1..CLASSES + 20).contains(&late), "{late} compilations for {CLASSES} classes");
+    ensure!(never > 0 && compilations(second_half, "never") == 0, "{never} compilations for a missing class, and on");
+    Ok(())
+}
