@@ -1,42 +1,83 @@
-//! Per-CPU data, and the critical sections that keep interrupts away from kernel state.
+//! Per-CPU data, the critical sections that keep interrupts away from kernel state, and calls between CPUs.
 //!
 //! The kernel does not mask interrupts to protect its data. A handler only records its [`Events`]; they are served
 //! at once if the CPU is outside every critical section, and otherwise when it leaves the last one. So a critical
 //! section costs two plain stores on every board, and whoever serves an event may take any lock.
 //!
-//! The atomics here are shared only between a CPU and its own handlers: `Relaxed` and compiler fences order them.
+//! A pre-emptible thread can move to another CPU at any instruction outside a section, so only within one does it know
+//! where it is.
 
 use core::marker::PhantomData;
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicU32, compiler_fence};
+use core::ops::Index;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence, fence};
 
-use crate::scheduler;
+pub use ibrik_protocol::MOST_CPUS;
+
+pub(crate) use crate::machine::relax;
+use crate::{arch, machine, report, scheduler};
+
+/// It is written before another CPU starts, so `Relaxed` is enough.
+static COUNT: AtomicUsize = AtomicUsize::new(1);
 
 /// How many CPUs run.
-pub const COUNT: usize = 1;
-
+#[inline(always)]
 pub fn count() -> usize {
-    COUNT
+    COUNT.load(Relaxed)
 }
 
-/// One turn of a spin wait.
-pub fn relax() {
-    core::hint::spin_loop();
+/// The first CPU calls it before it starts the others.
+pub fn set_count(count: usize) {
+    if !(1..=MOST_CPUS).contains(&count) {
+        report::refuse(format_args!("Ibrik runs on 1 to {MOST_CPUS} CPUs, and the machine has {count}: change --cpus"));
+    }
+    COUNT.store(count, Relaxed);
 }
 
 /// The running CPU. The answer holds until the thread is switched out.
 #[inline(always)]
 pub fn index() -> usize {
-    0
+    let index = arch::cpu_index();
+    // SAFETY: a CPU gets an index below the count.
+    unsafe { core::hint::assert_unchecked(index < MOST_CPUS) };
+    index
 }
 
+/// The other CPUs, beginning with the next one, so that no CPU is always everybody's first choice.
+pub fn others() -> impl Iterator<Item = usize> {
+    let this = index();
+    (this + 1..count()).chain(0..this)
+}
+
+/// A value on cache lines of its own. CPUs fetch lines in pairs.
+#[repr(C, align(128))]
+pub struct Padded<T>(pub T);
+
 /// One value for each CPU.
-pub struct PerCpu<T>(pub [T; COUNT]);
+#[repr(transparent)]
+pub struct PerCpu<T>(pub [Padded<T>; MOST_CPUS]);
+
+/// Makes a [`PerCpu`] from a constant.
+macro_rules! per_cpu {
+    ($value:expr) => {
+        $crate::cpu::PerCpu([const { $crate::cpu::Padded($value) }; $crate::cpu::MOST_CPUS])
+    };
+}
+pub(crate) use per_cpu;
 
 impl<T> PerCpu<T> {
     #[inline(always)]
     pub fn local(&self) -> &T {
-        &self.0[index()]
+        &self[index()]
+    }
+}
+
+impl<T> Index<usize> for PerCpu<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, cpu: usize) -> &T {
+        &self.0[cpu].0
     }
 }
 
@@ -46,17 +87,34 @@ bitflags::bitflags! {
     pub struct Events: u32 {
         const TIMER = 1;
         const DEVICE = 2;
+        /// Another CPU has changed what this one should do.
+        const ATTENTION = 4;
+        /// A thread waits for this CPU while another CPU sleeps.
+        const SPARE_WORK = 8;
+        const LOW_MEMORY = 16;
     }
 }
 
-#[repr(align(64))]
-struct Interrupts {
+/// What `arch` reaches without knowing the CPU's index.
+#[repr(C)]
+pub struct Local {
+    /// How many critical sections are open. Only the CPU and its own handlers use it: compiler fences order them.
     depth: AtomicU32,
+    /// The CPU's index, where the architecture has no register for it.
+    #[cfg(target_arch = "x86_64")]
+    pub index: AtomicU32,
+    /// [`Events`]. The CPU that adds one releases what it has prepared, and the one that serves it acquires that.
     pending: AtomicU32,
+    is_asleep: AtomicBool,
 }
 
-static INTERRUPTS: PerCpu<Interrupts> =
-    PerCpu([const { Interrupts { depth: AtomicU32::new(0), pending: AtomicU32::new(0) } }; COUNT]);
+pub static LOCALS: PerCpu<Local> = per_cpu!(Local {
+    depth: AtomicU32::new(0),
+    #[cfg(target_arch = "x86_64")]
+    index: AtomicU32::new(0),
+    pending: AtomicU32::new(0),
+    is_asleep: AtomicBool::new(false),
+});
 
 /// While one exists, this CPU serves no event and so keeps its thread.
 pub struct CriticalSection(PhantomData<*const ()>);
@@ -64,9 +122,7 @@ pub struct CriticalSection(PhantomData<*const ()>);
 impl CriticalSection {
     #[inline(always)]
     pub fn enter() -> Self {
-        let depth = &INTERRUPTS.local().depth;
-        depth.store(depth.load(Relaxed) + 1, Relaxed);
-        compiler_fence(SeqCst);
+        arch::increment_depth();
         Self(PhantomData)
     }
 
@@ -80,12 +136,19 @@ impl CriticalSection {
 
     /// Whether no other section encloses this one.
     pub fn is_outermost(&self) -> bool {
-        INTERRUPTS.local().depth.load(Relaxed) == 1
+        LOCALS.local().depth.load(Relaxed) == 1
     }
 
-    /// Sleeps until an event is pending.
-    pub fn wait_for_event(&self) {
-        crate::machine::sleep_while_zero(&INTERRUPTS.local().pending);
+    /// Sleeps until an event is pending, unless `is_ready`. Another CPU that makes it ready calls [`wake`].
+    pub fn sleep_unless(&self, is_ready: impl Fn() -> bool) {
+        let local = LOCALS.local();
+        local.is_asleep.store(true, Relaxed);
+        // With the fence in `wake`: this CPU sees that it is ready, or the other sees that it sleeps.
+        fence(SeqCst);
+        if !is_ready() {
+            machine::sleep_while_zero(&local.pending);
+        }
+        local.is_asleep.store(false, Relaxed);
     }
 }
 
@@ -98,15 +161,16 @@ impl Drop for CriticalSection {
     }
 }
 
-/// Ends a section, and tells whether there are events to serve now.
+/// Ends a section, and tells whether there are events to serve now. A thread that moves in between asks about the
+/// wrong CPU, which is harmless: both have just served their events.
 #[inline(always)]
 fn leave() -> bool {
-    let interrupts = INTERRUPTS.local();
+    let local = LOCALS.local();
     compiler_fence(SeqCst);
-    let depth = interrupts.depth.load(Relaxed) - 1;
-    interrupts.depth.store(depth, Relaxed);
+    let depth = local.depth.load(Relaxed) - 1;
+    local.depth.store(depth, Relaxed);
     compiler_fence(SeqCst);
-    interrupts.pending.load(Relaxed) != 0 && depth == 0
+    local.pending.load(Relaxed) != 0 && depth == 0
 }
 
 /// It loops where dropping the section would recurse, so that a burst of events needs no more stack than one.
@@ -114,7 +178,7 @@ fn leave() -> bool {
 fn serve_events() {
     loop {
         let section = CriticalSection::enter();
-        scheduler::serve(Events::from_bits_retain(INTERRUPTS.local().pending.swap(0, Relaxed)), &section);
+        scheduler::serve(Events::from_bits_retain(LOCALS.local().pending.swap(0, Acquire)), &section);
         core::mem::forget(section);
         if !leave() {
             return;
@@ -122,8 +186,50 @@ fn serve_events() {
     }
 }
 
-/// What an interrupt handler calls, with all registers saved and interrupts unmasked. It may switch threads.
+/// Tells whether these are the only events that `cpu` has yet to serve.
+fn post(cpu: usize, events: Events) -> bool {
+    LOCALS[cpu].pending.fetch_or(events.bits(), AcqRel) == 0
+}
+
+/// Has this CPU serve `events` as soon as it is in no section, which may switch threads. An interrupt handler calls it
+/// with all registers saved and interrupts unmasked.
 pub fn interrupt(events: Events) {
     let _section = CriticalSection::enter();
-    INTERRUPTS.local().pending.fetch_or(events.bits(), Relaxed);
+    post(index(), events);
+}
+
+/// As [`interrupt`], for a handler that starts with interrupts masked. It calls `unmask` only if there is something to
+/// serve now, so handlers do not pile up on a stack.
+#[cfg(target_os = "none")]
+pub fn masked_interrupt(events: Events, unmask: fn()) {
+    let is_first = post(index(), events);
+    if LOCALS.local().depth.load(Relaxed) == 0 && !(is_first && events.is_empty()) {
+        let _section = CriticalSection::enter();
+        unmask();
+    }
+}
+
+/// Runs an exception's handler, with interrupts masked, and serves nothing afterwards: an event that another CPU has
+/// sent meanwhile still has its interrupt to come.
+#[cfg(target_os = "none")]
+pub fn without_events<T>(handler: impl FnOnce() -> T) -> T {
+    core::mem::forget(CriticalSection::enter());
+    let result = handler();
+    leave();
+    result
+}
+
+/// Interrupts another CPU.
+pub fn send(cpu: usize, events: Events) {
+    post(cpu, events);
+    machine::interrupt_cpu(cpu);
+}
+
+/// Ends another CPU's [`CriticalSection::sleep_unless`]. It leaves a CPU that is awake alone.
+pub fn wake(cpu: usize) {
+    // It pairs with the fence in `sleep_unless`.
+    fence(SeqCst);
+    if LOCALS[cpu].is_asleep.load(Relaxed) && post(cpu, Events::ATTENTION) {
+        machine::wake_cpu(cpu, &LOCALS[cpu].pending);
+    }
 }

@@ -19,6 +19,5 @@ mod scheduler;
 #[cfg(feature = "self-test")]
 pub mod self_test;
 
-pub use cpu::COUNT as CPU_COUNT;
 pub use heap::Allocator;
 pub use platform::{Program, start};

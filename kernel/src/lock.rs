@@ -2,15 +2,25 @@
 
 use core::ops::{Deref, DerefMut};
 
+use spin::RelaxStrategy;
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
-use crate::cpu::CriticalSection;
+use crate::cpu::{self, CriticalSection};
 
-pub struct Lock<T>(SpinMutex<T>);
+/// A waiter gives the holder a chance to run, and answers the CPUs that wait for this one.
+pub struct Relax;
+
+impl RelaxStrategy for Relax {
+    fn relax() {
+        cpu::relax();
+    }
+}
+
+pub struct Lock<T>(SpinMutex<T, Relax>);
 
 pub struct Guard<'a, T> {
     // Fields drop in this order: the lock is free before pending events are served.
-    value: SpinMutexGuard<'a, T>,
+    value: SpinMutexGuard<'a, T, Relax>,
     _section: CriticalSection,
 }
 
@@ -23,13 +33,6 @@ impl<T> Lock<T> {
     pub fn lock(&self) -> Guard<'_, T> {
         let section = CriticalSection::enter();
         Guard { value: self.0.lock(), _section: section }
-    }
-
-    #[inline]
-    #[cfg(target_os = "none")]
-    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
-        let section = CriticalSection::enter();
-        Some(Guard { value: self.0.try_lock()?, _section: section })
     }
 }
 

@@ -63,7 +63,7 @@ impl Platform for Mounted {
     }
 
     fn exit(&self, status: i32) -> ! {
-        machine::exit(status)
+        report::exit(status)
     }
 }
 

@@ -3,12 +3,12 @@
 //! Nothing here allocates, or waits for a lock that the failing code may hold.
 
 use core::fmt::{self, Display, Write};
-use core::sync::atomic::AtomicBool;
+use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_protocol::FAILURE_STATUS;
 
-use crate::cpu::CriticalSection;
+use crate::cpu::{self, CriticalSection};
 use crate::{arch, machine, scheduler};
 
 const MOST_FRAMES: usize = 48;
@@ -22,14 +22,46 @@ impl Write for Stderr {
     }
 }
 
+/// Makes this CPU the one that ends the run, and tells whether it was not that already.
+fn begin_ending(status: i32) -> bool {
+    /// How long a CPU leaves the ending to another, which may need a lock that this one holds.
+    const PATIENCE_NANOSECONDS: u64 = 10_000_000_000;
+    const NOBODY: usize = usize::MAX;
+    /// It guards no data.
+    static ENDER: AtomicUsize = AtomicUsize::new(NOBODY);
+    core::mem::forget(CriticalSection::enter());
+    let Err(ender) = ENDER.compare_exchange(NOBODY, cpu::index(), Relaxed, Relaxed) else { return true };
+    if ender != cpu::index() {
+        let deadline = machine::uptime() + PATIENCE_NANOSECONDS;
+        while machine::uptime() < deadline {
+            cpu::relax();
+        }
+        machine::exit(status)
+    }
+    false
+}
+
+/// Ends the run with the program's status, unless another CPU is already ending it.
+pub fn exit(status: i32) -> ! {
+    begin_ending(status);
+    machine::exit(status)
+}
+
 fn end(status: i32, report: fmt::Arguments) -> ! {
-    static REPORTING: AtomicBool = AtomicBool::new(false);
-    let _section = CriticalSection::enter();
     // A report that itself fails is cut short.
-    if !REPORTING.swap(true, Relaxed) {
+    if begin_ending(status) {
         let _ = writeln!(Stderr, "ibrik: {report}");
     }
     machine::exit(status)
+}
+
+/// Where the failure is.
+struct Place;
+
+impl Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "in thread {:#x} on CPU {}", scheduler::current().0, cpu::index())
+    }
 }
 
 /// Ends the run over something that the user can put right.
@@ -46,7 +78,7 @@ pub fn out_of_memory() -> ! {
 #[inline(never)]
 pub fn panic(panic: impl Display) -> ! {
     let backtrace = Backtrace { program_counter: None, frame_pointer: arch::frame_pointer() };
-    end(FAILURE_STATUS, format_args!("kernel panic in thread {:#x}: {panic}\n{backtrace}", scheduler::current().0))
+    end(FAILURE_STATUS, format_args!("kernel panic {Place}: {panic}\n{backtrace}"))
 }
 
 /// The registers at a CPU exception.
@@ -62,11 +94,8 @@ pub struct Registers<'a> {
 pub fn fault(what: fmt::Arguments, registers: &Registers) -> ! {
     let Registers { program_counter, frame_pointer, .. } = *registers;
     let backtrace = Backtrace { program_counter: Some(program_counter), frame_pointer };
-    let thread = scheduler::current().0;
-    end(
-        FAILURE_STATUS,
-        format_args!("kernel fault in thread {thread:#x}: {what}, pc {program_counter:#x}{registers}\n{backtrace}"),
-    )
+
+    end(FAILURE_STATUS, format_args!("kernel fault {Place}: {what}, pc {program_counter:#x}{registers}\n{backtrace}"))
 }
 
 impl Display for Registers<'_> {

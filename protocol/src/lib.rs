@@ -11,6 +11,9 @@ const MARKER: u8 = 0xf7;
 /// The exit status of a kernel panic or an unexpected CPU exception.
 pub const FAILURE_STATUS: i32 = 70;
 
+/// The most CPUs that a kernel runs on: a set of them is one word.
+pub const MOST_CPUS: usize = 64;
+
 /// What a frame carries. Frames of one channel form one stream of bytes; where they divide it has no meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_char, c_int};
 
 use ibrik_kernel::machine::hosted;
-use ibrik_kernel::{Allocator, CPU_COUNT, Program, report};
+use ibrik_kernel::{Allocator, Program, report};
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
@@ -22,12 +22,11 @@ const USAGE: &str = "usage: ibrik-hosted [--memory BYTES] [--cpus N] VOLUME...";
 extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
     // SAFETY: C passes `count` strings that last as long as the process.
     let mut arguments = (1..count as usize).map(|index| unsafe { CStr::from_ptr(*arguments.add(index)) }).peekable();
-    let mut memory = 512 << 20;
+    let (mut memory, mut cpus) = (512 << 20, 1);
     while let Some(option) = arguments.next_if(|argument| argument.to_bytes().starts_with(b"-")) {
         match (option.to_bytes(), arguments.next().and_then(|value| value.to_str().ok()?.parse().ok())) {
             (b"--memory", Some(bytes)) => memory = bytes,
-            (b"--cpus", Some(CPU_COUNT)) => {}
-            (b"--cpus", Some(_)) => report::refuse(format_args!("this kernel runs with --cpus {CPU_COUNT} only")),
+            (b"--cpus", Some(count)) => cpus = count,
             _ => report::refuse(USAGE),
         }
     }
@@ -36,5 +35,6 @@ extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
     }
     hosted::init(memory);
     std::panic::set_hook(Box::new(|panic| report::panic(panic)));
+    hosted::start_cpus(cpus);
     ibrik_kernel::start(arguments.map(hosted::map_volume).collect(), PROGRAM)
 }

@@ -15,6 +15,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use ibrik_platform::OutOfMemory;
 pub use spans::retained_size;
 
+use crate::cpu::{self, CriticalSection, Events};
 use crate::memory::Claimant;
 
 /// It guards no data.
@@ -61,8 +62,15 @@ pub unsafe fn free(block: usize, layout: Layout) {
     }
 }
 
-/// Returns to the pool all that is kept only for speed.
+/// Returns to the pool all that is kept only for speed. The other CPUs empty their caches a moment later.
 pub fn trim() {
+    trim_here();
+    let _section = CriticalSection::enter();
+    cpu::others().for_each(|cpu| cpu::send(cpu, Events::LOW_MEMORY));
+}
+
+/// This CPU's part of [`trim`].
+pub fn trim_here() {
     slabs::trim();
     spans::trim();
 }

@@ -9,7 +9,7 @@ use ibrik_platform::OutOfMemory;
 
 use super::list::{List, Node};
 use super::spans;
-use crate::cpu::{self, CriticalSection, PerCpu};
+use crate::cpu::{CriticalSection, PerCpu, per_cpu};
 use crate::lock::Lock;
 use crate::memory::Claimant;
 
@@ -119,7 +119,7 @@ struct Cache {
 unsafe impl Sync for Cache {}
 
 static CACHES: PerCpu<[Cache; CLASS_COUNT]> =
-    PerCpu([const { [const { Cache { blocks: Stack::new(), room: Cell::new(0) } }; CLASS_COUNT] }; cpu::COUNT]);
+    per_cpu!([const { Cache { blocks: Stack::new(), room: Cell::new(0) } }; CLASS_COUNT]);
 
 #[inline(always)]
 fn cache(class: Class, _section: &CriticalSection) -> &Cache {

@@ -6,6 +6,12 @@ use ibrik_platform::Region;
 
 const GIB: usize = 1 << 30;
 
+/// The stacks of the CPUs that the first one starts: each is the top of the slot with its index.
+#[cfg(target_os = "none")]
+pub const CPU_STACKS: Region = Region::new(126 * GIB, crate::cpu::MOST_CPUS * CPU_STACK_SLOT);
+#[cfg(target_os = "none")]
+pub const CPU_STACK_SLOT: usize = 256 * 1024;
+
 /// The first thread's stack. Nothing is mapped below it.
 pub const FIRST_STACK: Region = Region::new(127 * GIB, 256 * 1024);
 

@@ -43,7 +43,7 @@ pub unsafe fn write_code(address: usize, code: &[u8]) -> Result<(), OutOfMemory>
     assert!(CODE.contains(address) && code.len() <= CODE.end - address, "{address:#x} is outside the code region");
     let start = address - address % PAGE_SIZE;
     let end = (address + code.len()).next_multiple_of(PAGE_SIZE);
-    if let Some(start) = (start..end).step_by(PAGE_SIZE).find(|&page| !machine::is_mapped(page)) {
+    if let Some(start) = (start..end).step_by(PAGE_SIZE).find(|&page| !machine::is_committed(page)) {
         commit(Region { start, end }, Claimant::Program)?;
     }
     // SAFETY: the pages are committed, and the caller promises that nothing runs these bytes.

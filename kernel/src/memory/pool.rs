@@ -9,7 +9,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_platform::{MemoryUse, OutOfMemory, PAGE_SIZE};
 
-use crate::cpu::CriticalSection;
+use crate::lock::Lock;
 use crate::{heap, machine};
 
 const MIB: usize = 1 << 20;
@@ -54,20 +54,25 @@ pub fn usage() -> MemoryUse {
 
 /// Sets `size` bytes aside, emptying caches if it must. The caller holds none of the allocator's locks.
 pub fn claim(size: usize, claimant: Claimant) -> Result<(), OutOfMemory> {
-    let needed = size.saturating_add(reserve(claimant));
-    let fits = || FREE.load(Relaxed) + machine::file_cache_size() >= needed;
-    if !fits() {
+    claim_leaving(size, reserve(claimant)).or_else(|OutOfMemory| {
         heap::trim();
-    }
-    if fits() { claim_without_reserve(size) } else { Err(OutOfMemory) }
+        claim_leaving(size, reserve(claimant))
+    })
 }
 
-/// Sets `size` bytes aside, evicting file pages if it must. It stays clear of the allocator, so a file fault may call it.
-pub fn claim_without_reserve(size: usize) -> Result<(), OutOfMemory> {
-    while FREE.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(size)).is_err() {
-        // No other thread sees the moment at which evicted pages are in neither account.
-        let _section = CriticalSection::enter();
-        match machine::evict_file_pages() {
+/// Sets `size` bytes aside if `reserve` more are free or evictable, evicting file pages if it must. It stays clear of
+/// the allocator, so a file fault may call it.
+pub fn claim_leaving(size: usize, reserve: usize) -> Result<(), OutOfMemory> {
+    /// Evicted pages are in neither account for a moment, so only this lock's holder may refuse a claim.
+    static EVICTION: Lock<()> = Lock::new(());
+    let fits = |free: usize| free + machine::file_cache_size() >= size.saturating_add(reserve);
+    let take = || FREE.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(size).filter(|_| fits(free))).map(drop);
+    if take().is_ok() {
+        return Ok(());
+    }
+    let _eviction = EVICTION.lock();
+    while let Err(free) = take() {
+        match if fits(free) { machine::evict_file_pages() } else { 0 } {
             0 => return Err(OutOfMemory),
             evicted => release(evicted),
         }

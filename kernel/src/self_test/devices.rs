@@ -43,7 +43,8 @@ pub fn written_files(machine: Machine) {
     files.unlink(path).unwrap();
 }
 
-/// The image's files read the same through a mapping, before and after the pool has taken their pages back.
+/// The image's files read the same through a mapping, before and after the pool has taken their pages back, and
+/// while the CPUs evict each other's.
 pub fn file_faults(machine: Machine) {
     let mut mapped = Vec::new();
     for root in ["/self-test", ibrik_platform::JAVA_HOME] {
@@ -61,7 +62,7 @@ pub fn file_faults(machine: Machine) {
     let first = digest();
     let heap = memory::fill_heap(machine);
     assert!(heap.size() > available / 10 * 9, "file pages are not evicted");
-    assert_eq!(digest(), first);
+    machine.scheduler().stop_the_world(&mut || machine.scheduler().in_parallel(&|_| assert_eq!(digest(), first)));
     memory::uncommit(machine, heap);
 }
 

@@ -3,6 +3,7 @@
 //! With no argument it runs every check and prints `ok NAME` for each; a failed check is a panic. An argument asks
 //! for one of the ways to end badly instead.
 
+mod cpus;
 mod devices;
 mod memory;
 mod threads;
@@ -32,6 +33,13 @@ const CHECKS: &[Check] = &[
     ("pre-emption", threads::preemption),
     ("punctuality", threads::punctuality),
     ("stop-the-world", threads::stop_the_world),
+    ("migration", cpus::migration),
+    ("wake-ups", cpus::wake_ups),
+    ("pauses", cpus::pauses),
+    ("parallel-work", cpus::parallel_work),
+    ("page-tables", cpus::page_tables),
+    ("new-code", cpus::new_code),
+    ("one-clock", cpus::one_clock),
     ("clock", devices::clock),
     ("entropy", devices::entropy),
     ("written-files", devices::written_files),
@@ -46,6 +54,7 @@ pub fn run(machine: Machine) -> ! {
                 check(machine);
                 print(machine, format!("ok {name}\n").as_bytes());
             }
+            print(machine, format!("passed on {} CPUs\n", machine.scheduler().cpu_count()).as_bytes());
             machine.exit(0)
         }
         Some("fault") => {
@@ -55,12 +64,13 @@ pub fn run(machine: Machine) -> ! {
         }
         Some("overflow") => panic!("the stack held {} frames", recurse(0)),
         Some("panic") => panic!("the self-test was asked to panic"),
+        Some("panic-elsewhere") => cpus::panic_elsewhere(machine),
         Some("exhaust") => loop {
             black_box(vec![1_u8; 1000].leak());
         },
-        Some(other) => {
-            report::refuse(format_args!("no self-test is named {other}: try fault, overflow, panic or exhaust"))
-        }
+        Some(other) => report::refuse(format_args!(
+            "no self-test is named {other}: try fault, overflow, panic, panic-elsewhere or exhaust"
+        )),
     }
 }
 

@@ -1,47 +1,54 @@
-//! Checks of the scheduler. One CPU runs them, so their flags and counters are `Relaxed`.
+//! Checks of the scheduler. Their flags and counters guard no data, or are read after a join, so they are `Relaxed`.
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::hint::black_box;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 use core::time::Duration;
 
 use ibrik_platform::address_space::STACKS;
 use ibrik_platform::{INTERRUPT_STACK_USE, Region, ThreadId};
 
+use super::cpus::Crowd;
 use super::{Machine, memory};
 use crate::arch::samples;
 
 const STACK_SIZE: usize = INTERRUPT_STACK_USE + 8192;
-const MILLISECOND: Duration = Duration::from_millis(1);
+pub const MILLISECOND: Duration = Duration::from_millis(1);
 
 pub struct Thread {
-    id: ThreadId,
-    exited: Arc<AtomicBool>,
+    pub id: ThreadId,
+    /// One once the thread has ended, and two once its parent has been told.
+    stage: Arc<AtomicUsize>,
 }
 
 pub fn spawn(machine: Machine, body: impl FnOnce() + Send + 'static) -> Thread {
     static STACKS_USED: AtomicUsize = AtomicUsize::new(0);
     let stack = Region::new(STACKS.start + STACKS_USED.fetch_add(1, Relaxed) * 4 * STACK_SIZE, STACK_SIZE);
     machine.memory().commit(stack).unwrap();
-    let (exited, parent) = (Arc::new(AtomicBool::new(false)), machine.scheduler().current());
-    let flag = exited.clone();
+    let (stage, parent) = (Arc::new(AtomicUsize::new(0)), machine.scheduler().current());
+    let progress = stage.clone();
     let clean_up = move || {
         memory::uncommit(machine, stack);
-        flag.store(true, Relaxed);
+        progress.store(1, Relaxed);
         machine.scheduler().unpark(parent);
+        progress.store(2, Release);
     };
     // SAFETY: the stack is the thread's own until `clean_up`.
-    Thread { id: unsafe { machine.scheduler().spawn(stack.end, Box::new(body), Box::new(clean_up)) }, exited }
+    Thread { id: unsafe { machine.scheduler().spawn(stack.end, Box::new(body), Box::new(clean_up)) }, stage }
 }
 
 impl Thread {
+    /// It leaves no permit behind.
     pub fn join(self, machine: Machine) {
-        while !self.exited.load(Relaxed) {
-            machine.scheduler().park(None);
+        let scheduler = machine.scheduler();
+        while let stage @ 0..2 = self.stage.load(Acquire) {
+            if stage == 0 { scheduler.park(None) } else { scheduler.relax() }
         }
+        scheduler.unpark(scheduler.current());
+        scheduler.park(None);
     }
 }
 
@@ -52,7 +59,7 @@ pub fn sleep(machine: Machine, time: Duration) {
     }
 }
 
-fn spin_for(machine: Machine, time: Duration) {
+pub fn spin_for(machine: Machine, time: Duration) {
     let deadline = machine.uptime() + time;
     while machine.uptime() < deadline {}
 }
@@ -90,12 +97,15 @@ pub fn park(machine: Machine) {
             assert_eq!(TURN.fetch_add(1, Relaxed), 2 * turn);
             scheduler.unpark(parent);
         }
+        // Its end would wake the parent too.
+        scheduler.park(None);
     });
     for turn in 0..10_000 {
         scheduler.unpark(partner.id);
         scheduler.park(Some(Duration::MAX));
         assert_eq!(TURN.fetch_add(1, Relaxed), 2 * turn + 1);
     }
+    scheduler.unpark(partner.id);
     partner.join(machine);
 }
 
@@ -104,6 +114,7 @@ pub fn poll_word(machine: Machine) {
     static WORD: AtomicUsize = AtomicUsize::new(0);
     static RAN: AtomicBool = AtomicBool::new(false);
     let scheduler = machine.scheduler();
+    let crowd = Crowd::on_other_cpus(machine, || ());
     // SAFETY: the word is static.
     unsafe { scheduler.set_poll_word(&WORD) };
     let other = spawn(machine, || RAN.store(true, Relaxed));
@@ -114,6 +125,7 @@ pub fn poll_word(machine: Machine) {
     scheduler.yield_if_asked();
     assert!(RAN.load(Relaxed));
     other.join(machine);
+    crowd.stop(machine);
 
     WORD.store(0, Relaxed);
     spin_for(machine, 10 * MILLISECOND);
@@ -125,14 +137,15 @@ pub fn poll_word(machine: Machine) {
 pub fn preemption(machine: Machine) {
     static STOP: AtomicBool = AtomicBool::new(false);
     static STARTED: AtomicUsize = AtomicUsize::new(0);
-    let threads = [1_u64 << 40, 1 << 50].map(|seed| {
+    let start = |number: usize| {
         spawn(machine, move || {
             machine.scheduler().set_preemptible(true);
             STARTED.fetch_add(1, Relaxed);
-            assert!(samples::vector_registers_survive(seed, &STOP));
+            assert!(samples::vector_registers_survive((number as u64 + 1) << 40, &STOP));
         })
-    });
-    while STARTED.load(Relaxed) < 2 {
+    };
+    let threads: Vec<_> = (0..=machine.scheduler().cpu_count()).map(start).collect();
+    while STARTED.load(Relaxed) < threads.len() {
         machine.scheduler().yield_now();
     }
     (0..4).for_each(|_| machine.scheduler().yield_now());

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use ibrik_protocol::FAILURE_STATUS;
+use anyhow::{Context, Result};
+use ibrik_protocol::{FAILURE_STATUS, MOST_CPUS};
 
 pub use size::MemorySize;
 
@@ -31,9 +31,9 @@ pub struct Machine {
     /// All the memory: heap, code, stacks, buffers and file cache
     #[arg(long, value_name = "SIZE", default_value = "512M")]
     memory: MemorySize,
-    /// The number of CPUs
+    /// The number of CPUs, up to 64
     #[arg(long, value_name = "N", value_parser = parse_cpus, default_value = "1")]
-    cpus: u32,
+    cpus: usize,
     /// Stop the machine after this long, with status 124
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -45,10 +45,9 @@ pub struct Machine {
     gdb: bool,
 }
 
-fn parse_cpus(text: &str) -> Result<u32> {
-    let count = text.parse().ok().filter(|&count| count > 0).context("give a number of CPUs, such as 1")?;
-    ensure!(count == 1, "Ibrik runs on one CPU only; use --cpus 1");
-    Ok(count)
+fn parse_cpus(text: &str) -> Result<usize> {
+    let count = text.parse().ok().filter(|count| (1..=MOST_CPUS).contains(count));
+    count.with_context(|| format!("give a number from 1 to {MOST_CPUS}, such as --cpus 1"))
 }
 
 pub fn parse_timeout(text: &str) -> Result<Duration> {

@@ -21,7 +21,7 @@ const MISTAKES: [(&str, &str, i32, &str); 21] = [
     ("unknown-option", "--memroy 64M", 2, "--memory"),
     ("bad-size", "--memory lots", 2, "such as 256M"),
     ("too-little-memory", "--memory 8M", 2, "the least is 16M"),
-    ("several-cpus", "--cpus 4", 2, "--cpus 1"),
+    ("too-many-cpus", "--cpus 65", 2, "from 1 to 64"),
     ("bad-timeout", "--timeout 0", 2, "positive number of seconds"),
     ("bad-variable", "--env NAME", 2, "KEY=VALUE"),
     ("missing-file", "--file absent:/x", 2, "absent does not exist"),

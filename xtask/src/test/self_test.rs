@@ -20,8 +20,13 @@ use crate::process::{self, Process};
 
 type Check = fn(Command, &Setting) -> Result<()>;
 
-const CHECKS: [(&str, Check); 9] = [
-    ("checks", checks),
+const CHECKS: [(&str, Check); 12] = [
+    ("checks-on-1-cpu", |run, setting| checks(run, setting, 1)),
+    ("checks-on-2-cpus", |run, setting| checks(run, setting, 2)),
+    ("checks-on-4-cpus", |run, setting| checks(run, setting, 4)),
+    ("panic-elsewhere", |mut run, setting| {
+        expect_message(run.args(["--cpus", "3", "--", "panic-elsewhere"]), setting, FAILURE_STATUS, "asked to panic")
+    }),
     ("fault", |mut run, setting| expect_message(run.args(["--", "fault"]), setting, FAILURE_STATUS, "0x")),
     ("panic", |mut run, setting| expect_message(run.args(["--", "panic"]), setting, FAILURE_STATUS, "panic")),
     ("exhaust", |mut run, setting| expect_message(run.args(["--", "exhaust"]), setting, 1, "--memory")),
@@ -44,14 +49,16 @@ pub(super) fn cases() -> Vec<Case> {
 }
 
 /// The kernel reads the files under `/self-test` and echoes its input.
-fn checks(mut run: Command, setting: &Setting) -> Result<()> {
+fn checks(mut run: Command, setting: &Setting, cpus: usize) -> Result<()> {
     // Every byte value, and more than any pipe or frame holds.
     let input: Vec<u8> = (0..300_000u32).map(|index| (index ^ (index >> 8)) as u8).collect();
+    run.args(["--cpus", &cpus.to_string()]);
     run.arg("--file").arg(format!("{}:/self-test", folders::text(&folders::checkout().join("tests"))?));
     let output = process::capture(&mut run, &input, setting.limit)?;
     let start = process::excerpt(&String::from_utf8_lossy(&output.stdout[..output.stdout.len().min(1000)]));
     ensure!(output.status == Some(0), "{}\n{start}\n{}", repeat_line(&run), output.summary());
     ensure!(output.stdout.starts_with(b"ok "), "no check reported:\n{start}");
+    ensure!(output.stdout.ends_with(format!("passed on {cpus} CPUs\n").as_bytes()), "some CPUs have not started");
     ensure!(output.stdout.windows(input.len()).any(|window| window == input), "the input came back changed");
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod context;
+mod local;
 #[cfg(target_os = "none")]
 mod metal;
 #[cfg(feature = "self-test")]
@@ -9,6 +10,7 @@ pub mod samples;
 
 pub use cache::synchronize_code;
 pub use context::{frame_pointer, prepare_stack, switch};
+pub use local::{cpu_index, increment_depth, set_cpu_index};
 #[cfg(target_os = "none")]
 pub use metal::*;
 

@@ -1,12 +1,14 @@
 //! x86_64.
 
 mod context;
+mod local;
 #[cfg(target_os = "none")]
 mod metal;
 #[cfg(feature = "self-test")]
 pub mod samples;
 
 pub use context::{frame_pointer, prepare_stack, switch};
+pub use local::{cpu_index, increment_depth, set_cpu_index};
 #[cfg(target_os = "none")]
 pub use metal::*;
 

@@ -1,4 +1,4 @@
-//! Linux's clocks, and a one-shot timer that sends a signal.
+//! Linux's clocks, and for each CPU a one-shot timer that sends it a signal.
 
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
@@ -7,9 +7,12 @@ use core::time::Duration;
 
 use super::{require, signals};
 
-// Both are written once, before any thread starts.
+use crate::cpu::{PerCpu, per_cpu};
+
+/// Written once, before any thread starts.
 static BOOT_TIME: AtomicU64 = AtomicU64::new(0);
-static TIMER: AtomicPtr<libc::c_void> = AtomicPtr::new(null_mut());
+/// Each is its own CPU's alone.
+static TIMERS: PerCpu<AtomicPtr<libc::c_void>> = per_cpu!(AtomicPtr::new(null_mut()));
 
 const SECOND: u64 = 1_000_000_000;
 
@@ -22,11 +25,16 @@ fn read(clock: libc::clockid_t) -> u64 {
 
 pub fn init() {
     BOOT_TIME.store(read(libc::CLOCK_MONOTONIC), Relaxed);
+}
+
+/// Makes the timer of this CPU, which is the Linux thread `thread`.
+pub fn create_timer(thread: libc::pid_t) {
     // SAFETY: zero is a valid `sigevent`, and the call fills in the timer's id.
     unsafe {
         let mut event: libc::sigevent = core::mem::zeroed();
-        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, signals::TIMER);
-        require(libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, TIMER.as_ptr()), "create a timer");
+        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, signals::TIMER);
+        event.sigev_notify_thread_id = thread;
+        require(libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, TIMERS.local().as_ptr()), "create a timer");
     }
 }
 
@@ -39,7 +47,7 @@ pub fn wall_clock() -> Duration {
     Duration::from_nanos(read(libc::CLOCK_REALTIME))
 }
 
-/// Interrupts once, when [`uptime`] reaches `deadline`.
+/// Interrupts this CPU once, when [`uptime`] reaches `deadline`.
 pub fn set_timer(deadline: u64) {
     let timespec = |time: u64| libc::timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ };
     let setting = libc::itimerspec {
@@ -48,7 +56,7 @@ pub fn set_timer(deadline: u64) {
     };
     // SAFETY: the timer exists, and the call only reads the setting.
     require(
-        unsafe { libc::timer_settime(TIMER.load(Relaxed), libc::TIMER_ABSTIME, &setting, null_mut()) },
+        unsafe { libc::timer_settime(TIMERS.local().load(Relaxed), libc::TIMER_ABSTIME, &setting, null_mut()) },
         "set a timer",
     );
 }

@@ -11,7 +11,9 @@ use core::sync::atomic::Ordering::Relaxed;
 use spin::Once;
 
 use super::{Errno, require, signals};
+use crate::cpu::CriticalSection;
 use crate::fs::ConsoleStream;
+use crate::lock::Lock;
 
 /// Written once, before any thread starts.
 static STDERR: AtomicI32 = AtomicI32::new(libc::STDERR_FILENO);
@@ -42,6 +44,7 @@ pub fn write(stream: ConsoleStream, mut bytes: &[u8]) {
         ConsoleStream::Output => libc::STDOUT_FILENO,
         ConsoleStream::Error => STDERR.load(Relaxed),
     };
+    let _section = CriticalSection::enter();
     while !bytes.is_empty() {
         // SAFETY: it only reads `bytes`.
         match usize::try_from(unsafe { libc::write(descriptor, bytes.as_ptr().cast(), bytes.len()) }) {
@@ -67,6 +70,9 @@ pub fn input_available() -> usize {
 
 /// Reads what input there is; zero means its end. After `None`, a device interrupt announces more.
 pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
+    /// A CPU whose input another had taken would block in its read.
+    static READER: Lock<()> = Lock::new(());
+    let _reader = READER.lock();
     if is_ready(libc::STDIN_FILENO, libc::POLLIN, 0) {
         // SAFETY: it fills the buffer that it is given.
         match usize::try_from(unsafe { libc::read(libc::STDIN_FILENO, buffer.as_mut_ptr().cast(), buffer.len()) }) {
@@ -85,7 +91,7 @@ pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
 fn start_watcher() -> c_int {
     extern "C" fn watch(requests: *mut c_void) -> *mut c_void {
         loop {
-            // SAFETY: it reads an eventfd that is ours, and signals this process, in which only the CPU listens.
+            // SAFETY: it reads an eventfd that is ours, and signals this process, in which only the CPUs listen.
             unsafe {
                 libc::eventfd_read(requests as c_int, &mut 0);
                 is_ready(libc::STDIN_FILENO, libc::POLLIN, -1);

@@ -103,6 +103,7 @@ pub unsafe fn write_code(address: usize, code: &[u8]) {
     // SAFETY: the alias is writable, and the caller owns these bytes.
     unsafe { alias.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
     arch::synchronize_code(Region::new(address, code.len()));
+    super::cpus::synchronize_cores();
 }
 
 /// Volumes are in Linux's page cache, which Linux evicts.

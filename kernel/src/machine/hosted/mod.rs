@@ -1,12 +1,15 @@
-//! A Linux process as a machine: mappings are its memory, signals its interrupts and descriptors its console.
+//! A Linux process as a machine: mappings are its memory, threads its CPUs, signals its interrupts and descriptors its console.
 
 mod clock;
 mod console;
+mod cpus;
 mod memory;
 mod signals;
 
 use core::ffi::{CStr, c_int};
 use core::fmt::{self, Display};
+
+pub use cpus::start_cpus;
 
 use crate::memory::pool;
 use crate::report;
@@ -14,8 +17,9 @@ use crate::report;
 pub(crate) mod interface {
     pub use super::clock::{set_timer, uptime, wall_clock};
     pub use super::console::{input_available, try_read, write, write_failure};
+    pub use super::cpus::{interrupt_cpu, relax, sleep_while_zero, wake_cpu};
+    pub use super::memory::is_mapped as is_committed;
     pub use super::memory::{evict_file_pages, file_cache_size, is_mapped, map, most_table_bytes, unmap, write_code};
-    pub use super::signals::sleep_while_zero;
 
     pub fn seed() -> [u8; 32] {
         let mut seed = [0; 32];
@@ -32,11 +36,13 @@ pub(crate) mod interface {
 
 /// Turns this process into a machine with `memory` bytes. Nothing may allocate before it.
 pub fn init(memory: usize) {
+    static mut FAULT_STACK: signals::FaultStack = [0; _];
     memory::reserve_address_space();
     pool::init(memory);
     console::init();
     signals::install();
     clock::init();
+    cpus::join(0, &raw mut FAULT_STACK);
 }
 
 /// Maps a file for the rest of the run, or ends the run with a message.
@@ -65,6 +71,7 @@ fn require<T: PartialEq + From<i8>>(result: T, action: impl Display) -> T {
 struct Errno(c_int);
 
 impl Errno {
+    /// A thread that may be pre-empted makes the system call and this one in a critical section, to stay on its CPU.
     fn last() -> Self {
         // SAFETY: the location is this thread's own.
         Self(unsafe { *libc::__errno_location() })

@@ -1,19 +1,25 @@
 //! Signals as interrupts and CPU exceptions.
 //!
 //! An interrupt's handler runs on the stack of the thread that it meets, where Linux has saved every register, and
-//! masks nothing. So it can switch threads like any function, and return much later.
+//! masks nothing. So it can switch threads like any function, and return much later on another CPU.
 
 use core::ffi::{c_int, c_void};
 use core::ptr::null_mut;
-use core::sync::atomic::AtomicU32;
 
 use super::{Errno, require};
-use crate::cpu::{self, Events};
+use crate::cpu::{self, CriticalSection, Events};
 use crate::report::{self, Registers};
 
-// Debuggers pass these two on without stopping.
+// Debuggers pass these on without stopping.
 pub const TIMER: c_int = libc::SIGALRM;
 pub const DEVICE: c_int = libc::SIGIO;
+/// From one CPU to another, which finds the reason among its events.
+pub const CALL: c_int = libc::SIGURG;
+
+const INTERRUPTS: [c_int; 3] = [TIMER, DEVICE, CALL];
+
+/// Reports have their own stack, since the fault may be a stack overflow.
+pub type FaultStack = [u8; 64 * 1024];
 
 const FAULTS: [(c_int, &str); 6] = [
     (libc::SIGABRT, "abort"),
@@ -25,10 +31,6 @@ const FAULTS: [(c_int, &str); 6] = [
 ];
 
 pub fn install() {
-    /// Reports have their own stack, since the fault may be a stack overflow.
-    static mut FAULT_STACK: [u8; FAULT_STACK_SIZE] = [0; FAULT_STACK_SIZE];
-    const FAULT_STACK_SIZE: usize = 64 * 1024;
-
     let handle = |signal: c_int, handler: usize, flags: c_int| {
         // SAFETY: zero is a valid `sigaction`, and each handler has the signature that its flags call for.
         unsafe {
@@ -36,16 +38,20 @@ pub fn install() {
             require(libc::sigaction(signal, &action, null_mut()), "handle signals");
         }
     };
-    let stack = libc::stack_t { ss_sp: (&raw mut FAULT_STACK).cast(), ss_flags: 0, ss_size: FAULT_STACK_SIZE };
-    // SAFETY: nothing else uses the stack.
-    require(unsafe { libc::sigaltstack(&stack, null_mut()) }, "handle signals");
     for (signal, _) in FAULTS {
         handle(signal, on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
     }
-    for signal in [TIMER, DEVICE] {
-        handle(signal, on_interrupt as *const () as usize, libc::SA_NODEFER | libc::SA_RESTART);
+    for signal in INTERRUPTS {
+        handle(signal, on_interrupt as *const () as usize, libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART);
     }
     handle(libc::SIGPIPE, libc::SIG_IGN, 0);
+}
+
+/// Has the calling Linux thread take signals. The stack is its own for good.
+pub fn listen(fault_stack: *mut FaultStack) {
+    let stack = libc::stack_t { ss_sp: fault_stack.cast(), ss_flags: 0, ss_size: size_of::<FaultStack>() };
+    // SAFETY: nothing else uses the stack.
+    require(unsafe { libc::sigaltstack(&stack, null_mut()) }, "handle signals");
     change_mask(libc::SIG_UNBLOCK);
 }
 
@@ -54,29 +60,37 @@ fn change_mask(how: c_int) {
     unsafe {
         let mut set = core::mem::zeroed();
         libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, TIMER);
-        libc::sigaddset(&mut set, DEVICE);
+        for signal in INTERRUPTS {
+            libc::sigaddset(&mut set, signal);
+        }
         libc::pthread_sigmask(how, &set, null_mut());
     }
 }
 
 /// A Linux thread that `work` starts inherits the mask, and so never gets an interrupt.
 pub fn with_interrupts_masked<T>(work: impl FnOnce() -> T) -> T {
+    let _section = CriticalSection::enter();
     change_mask(libc::SIG_BLOCK);
     let result = work();
     change_mask(libc::SIG_UNBLOCK);
     result
 }
 
-/// Sleeps until an interrupt has changed `word`.
-pub fn sleep_while_zero(word: &AtomicU32) {
-    // SAFETY: it only reads the word, which it does again when it restarts after a handler.
-    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, 0, 0usize) };
-}
-
-extern "C" fn on_interrupt(signal: c_int) {
+extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut libc::ucontext_t) {
+    // The return from a handler installs the fault stack that it finds here, which may be another CPU's by then. Linux
+    // ignores one that is too small.
+    // SAFETY: Linux passes the interrupted context.
+    unsafe { (*context).uc_stack.ss_size = 0 };
+    // The sections keep the thread on one CPU between finding the error number's place and using it.
+    let section = CriticalSection::enter();
     let errno = Errno::last();
-    cpu::interrupt(if signal == TIMER { Events::TIMER } else { Events::DEVICE });
+    cpu::interrupt(match signal {
+        TIMER => Events::TIMER,
+        DEVICE => Events::DEVICE,
+        _ => Events::empty(),
+    });
+    drop(section);
+    let _section = CriticalSection::enter();
     errno.restore();
 }
 

@@ -1,5 +1,7 @@
-//! Time, from the CPU's counter and one reading of the real-time clock.
+//! Time, from the CPUs' counters and one reading of the real-time clock.
 
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU64};
 use core::time::Duration;
 
 use spin::Once;
@@ -42,9 +44,30 @@ pub fn start_clock(counter: Rate, timer: Rate, wall_clock: Duration) {
     CLOCK.call_once(|| Clock { counter, timer, count_at_boot: arch::counter(), wall_clock_at_boot: wall_clock });
 }
 
-/// Nanoseconds since the clock started.
+/// The highest count that any CPU has read. It is kept only while CPUs start, unless their counters disagree.
+static HIGHEST_COUNT: AtomicU64 = AtomicU64::new(0);
+/// It is written only while CPUs start.
+static COUNTERS_DISAGREE: AtomicBool = AtomicBool::new(false);
+
+/// CPUs call it at the same time, to find out whether one's counter lags behind another's.
+pub fn compare_counters() {
+    let highest = HIGHEST_COUNT.load(Acquire);
+    let count = arch::counter();
+    if count < highest {
+        COUNTERS_DISAGREE.store(true, Relaxed);
+    }
+    HIGHEST_COUNT.fetch_max(count, AcqRel);
+}
+
+/// Nanoseconds since the clock started. It never goes backwards, even from one CPU to another.
 pub fn uptime() -> u64 {
-    CLOCK.get().map_or(0, |clock| clock.counter.nanoseconds(arch::counter().wrapping_sub(clock.count_at_boot)))
+    let Some(clock) = CLOCK.get() else { return 0 };
+    let mut count = arch::counter();
+    if COUNTERS_DISAGREE.load(Relaxed) {
+        // All CPUs agree on the order of one word's changes.
+        count = count.max(HIGHEST_COUNT.fetch_max(count, Relaxed));
+    }
+    clock.counter.nanoseconds(count.wrapping_sub(clock.count_at_boot))
 }
 
 fn clock() -> &'static Clock {
@@ -55,7 +78,7 @@ pub fn wall_clock() -> Duration {
     clock().wall_clock_at_boot + Duration::from_nanos(uptime())
 }
 
-/// Interrupts once, when [`uptime`] reaches `deadline` or sooner: the hardware counts 31 bits at most.
+/// Interrupts this CPU once, when [`uptime`] reaches `deadline` or sooner: the hardware counts 31 bits at most.
 pub fn set_timer(deadline: u64) {
     const LONGEST: u64 = 60_000_000_000;
     let ticks = clock().timer.ticks(deadline.saturating_sub(uptime()).min(LONGEST)) + 1;

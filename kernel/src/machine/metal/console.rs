@@ -1,11 +1,14 @@
 //! The standard streams, the log and the exit status, as `ibrik_protocol` frames on one serial port.
 
 use core::ops::Range;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_protocol::{Decoder, Message};
 use spin::Once;
 
 use super::virtio::SerialPort;
+use crate::cpu::{CriticalSection, PerCpu, per_cpu};
 use crate::fs::ConsoleStream;
 use crate::lock::Lock;
 use crate::{arch, report};
@@ -24,6 +27,8 @@ struct Console {
 }
 
 static CONSOLE: Lock<Option<Console>> = Lock::new(None);
+/// Whether a CPU holds the console or waits for it. Only that CPU asks, when it fails.
+static IS_IN_USE: PerCpu<AtomicBool> = per_cpu!(AtomicBool::new(false));
 static EARLY_OUTPUT: Once<fn(&[u8])> = Once::new();
 
 pub fn set_early_output(write: fn(&[u8])) {
@@ -60,11 +65,18 @@ impl Console {
     }
 }
 
+/// Gives `None` if there is no console yet.
+fn with_console<T>(work: impl FnOnce(&mut Console) -> T) -> Option<T> {
+    let _section = CriticalSection::enter();
+    IS_IN_USE.local().store(true, Relaxed);
+    let result = CONSOLE.lock().as_mut().map(work);
+    IS_IN_USE.local().store(false, Relaxed);
+    result
+}
+
 /// Sends a message, unless there is no console yet.
 pub fn send(message: Message) {
-    if let Some(console) = &mut *CONSOLE.lock() {
-        console.send(message);
-    }
+    with_console(|console| console.send(message));
 }
 
 pub fn write(stream: ConsoleStream, bytes: &[u8]) {
@@ -77,7 +89,7 @@ pub fn write(stream: ConsoleStream, bytes: &[u8]) {
 
 /// Sends a message unless the console is absent or the failing code holds it, and tells whether it did.
 fn try_send(message: Message) -> bool {
-    CONSOLE.try_lock().and_then(|mut console| console.as_mut().map(|console| console.send(message))).is_some()
+    !IS_IN_USE.local().load(Relaxed) && with_console(|console| console.send(message)).is_some()
 }
 
 pub fn write_failure(bytes: &[u8]) {
@@ -89,23 +101,22 @@ pub fn write_failure(bytes: &[u8]) {
 }
 
 pub fn exit(status: i32) -> ! {
-    let _section = crate::cpu::CriticalSection::enter();
+    let _section = CriticalSection::enter();
     try_send(Message::Exit(status));
     arch::power_off()
 }
 
 /// Reads what input there is; zero means its end. After `None`, a device interrupt announces more.
 pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
-    let mut console = CONSOLE.lock();
-    let console = console.as_mut()?;
-    console.poll_input().then(|| {
+    let read = |console: &mut Console| {
         let count = console.input.len().min(buffer.len());
         buffer[..count].copy_from_slice(&console.port.received()[console.input.start..][..count]);
         console.input.start += count;
         count
-    })
+    };
+    with_console(|console| console.poll_input().then_some(console).map(read))?
 }
 
 pub fn input_available() -> usize {
-    CONSOLE.lock().as_mut().map_or(0, |console| if console.poll_input() { console.input.len() } else { 0 })
+    with_console(|console| if console.poll_input() { console.input.len() } else { 0 }).unwrap_or(0)
 }

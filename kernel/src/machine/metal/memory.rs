@@ -3,12 +3,15 @@
 //! The image is mapped at its physical address, and all RAM once more in [`PHYSICAL`], which is also the alias that
 //! code is written through. The lock is held for little work at a time, and never by code that reads a volume.
 
+use core::sync::atomic::Ordering::SeqCst;
+
 use ibrik_platform::address_space::CODE;
 use ibrik_platform::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
 use spin::Once;
 
+use super::cpus;
 pub use super::page_tables::most_table_bytes;
-use super::page_tables::{Access, PageTables, Table};
+use super::page_tables::{Access, IS_SPLITTING, PageTables, Table};
 use crate::lock::Lock;
 use crate::memory::frames::{FrameMap, Frames};
 use crate::memory::layout::PHYSICAL;
@@ -93,9 +96,13 @@ fn with_tables<T>(work: impl FnOnce(&mut PageTables) -> T) -> (T, usize) {
     (work(&mut tables), free_before.abs_diff(tables.frames.free_size()))
 }
 
+fn claim(size: usize) {
+    pool::claim_leaving(size, 0).unwrap_or_else(|_| report::out_of_memory());
+}
+
 /// Runs `work`, which takes at most `most` bytes of frames, and settles the accounts. It may use the reserve.
 fn with_claim<T>(most: usize, work: impl FnOnce(&mut PageTables) -> T) -> T {
-    pool::claim_without_reserve(most).unwrap_or_else(|_| report::out_of_memory());
+    claim(most);
     let (result, taken) = with_tables(work);
     pool::release(most - taken);
     result
@@ -105,8 +112,26 @@ fn take_claimed(tables: &mut PageTables, most: usize) -> Frames {
     tables.frames.take_up_to(most).expect("a claim covers the frames")
 }
 
+/// The physical address of the root of the page tables.
+pub fn root_table() -> usize {
+    ROOT.get().expect("memory is initialised").physical
+}
+
+/// It takes no lock, so its answer about a page that is not in use can be wrong while another CPU frees tables.
 pub fn is_mapped(address: usize) -> bool {
     address >> 48 == 0 && ROOT.get().is_some_and(|root| root.translate(address).is_some())
+}
+
+pub fn is_committed(address: usize) -> bool {
+    with_tables(|_| is_mapped(address)).0
+}
+
+/// Whether a fault has come only from another CPU's work on the tables, which is over now.
+pub fn is_mapped_again(address: usize) -> bool {
+    while IS_SPLITTING.load(SeqCst) {
+        cpus::relax();
+    }
+    is_mapped(address)
 }
 
 /// Backs the pages of `region` that have no memory, out of a claim, and gives the number of bytes that this took.
@@ -152,18 +177,24 @@ fn map_small_pages(tables: &mut PageTables, mut region: Region, access: Access) 
     }
 }
 
-/// Maps a vacant range read-only, after `fill` has had each run of its frames with the run's offset in the range.
-pub fn map_filled(mut region: Region, mut fill: impl FnMut(usize, &mut [u8])) {
-    let start = region.start;
-    with_claim(region.size() + most_table_bytes(region), |tables| {
-        while !region.is_empty() {
-            let frames = take_claimed(tables, region.size());
-            // SAFETY: the frames are ours alone until they are mapped.
-            fill(region.start - start, unsafe { bytes_of(frames) });
-            tables.map(region.start, frames, Access::ReadOnly);
-            region.start += frames.0.size();
-        }
-    });
+/// Maps `PAGES` vacant pages read-only and all at once, after `fill` has had each run of their frames with the run's
+/// offset. Other CPUs may use the tables while it fills.
+pub fn map_filled<const PAGES: usize>(start: usize, mut fill: impl FnMut(usize, &mut [u8])) {
+    let size = PAGES * PAGE_SIZE;
+    let most_tables = most_table_bytes(Region::new(start, size));
+    claim(size + most_tables);
+    let (mut runs, mut filled) = ([None; PAGES], 0);
+    while filled < size {
+        let frames = with_tables(|tables| take_claimed(tables, size - filled)).0;
+        // SAFETY: the frames are ours alone until they are mapped.
+        fill(filled, unsafe { bytes_of(frames) });
+        runs[filled / PAGE_SIZE] = Some((start + filled, frames));
+        filled += frames.0.size();
+    }
+    let map = |tables: &mut PageTables| {
+        runs.into_iter().flatten().for_each(|(address, frames)| tables.map(address, frames, Access::ReadOnly));
+    };
+    pool::release(most_tables - with_tables(map).1);
 }
 
 /// # Safety
@@ -186,12 +217,13 @@ pub unsafe fn unmap(region: Region) -> usize {
 pub unsafe fn write_code(address: usize, code: &[u8]) {
     let region = Region::new(address, code.len());
     for piece in pieces(region, PAGE_SIZE) {
-        let physical = ROOT.get().and_then(|root| root.translate(piece.start)).expect("the code is committed");
+        let physical = with_tables(|tables| tables.root.translate(piece.start)).0.expect("the code is committed");
         // SAFETY: the caller owns these bytes.
         let alias = unsafe { bytes_of(Frames(Region::new(physical, piece.size()))) };
         alias.copy_from_slice(&code[piece.start - address..][..piece.size()]);
     }
     arch::synchronize_code(region);
+    cpus::synchronize_others();
 }
 
 /// Maps a device's registers, given their physical addresses, and gives the virtual address of the first.

@@ -1,11 +1,12 @@
 //! Hardware as a machine.
 //!
 //! The architecture's entry code turns on paging and calls the board's `board_main`, with what the loader passed. The
-//! board then calls [`init`], starts the clock and its interrupt controller, finds its devices, calls [`attach`], and
-//! ends in [`crate::start`]. On x86_64, [`pc`] does all of that but finding the devices.
+//! board then calls [`init`], starts the clock and its interrupt controller, finds its devices, calls [`attach`] and
+//! [`start_cpus`], and ends in [`crate::start`]. On x86_64, [`pc`] does all of that but finding the devices.
 
 mod clock;
 mod console;
+mod cpus;
 mod log;
 mod memory;
 mod page_tables;
@@ -18,24 +19,28 @@ use alloc::vec::Vec;
 use core::panic::PanicInfo;
 
 pub use clock::{Rate, start_clock};
+pub use cpus::start_cpus;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use cpus::synchronize_others;
+pub(crate) use cpus::{catch_up, other_cpu_main};
 use ibrik_platform::Region;
 pub use memory::{map_device, physical_to_virtual};
 pub(crate) use page_tables::Access;
 pub use virtio::Device;
 use virtio_drivers::transport::{DeviceType, Transport};
-pub(crate) use volumes::serve_file_fault;
 
 #[cfg(target_arch = "aarch64")]
 pub use crate::arch::{counter_rate, init_interrupts};
-use crate::{Allocator, arch, heap, report};
+use crate::{Allocator, arch, cpu, heap, report};
 
 pub(crate) mod interface {
     pub use super::clock::{set_timer, uptime, wall_clock};
     pub use super::console::{exit, input_available, try_read, write, write_failure};
-    pub use super::memory::{is_mapped, map, most_table_bytes, unmap, write_code};
+    pub use super::cpus::{relax, sleep_while_zero, wake_cpu};
+    pub use super::memory::{is_committed, is_mapped, map, most_table_bytes, unmap, write_code};
     pub use super::virtio::entropy::seed;
     pub use super::volumes::{evict_file_pages, file_cache_size};
-    pub use crate::arch::sleep_while_zero;
+    pub use crate::arch::interrupt_cpu;
 }
 
 #[global_allocator]
@@ -56,10 +61,20 @@ fn panic(panic: &PanicInfo) -> ! {
 /// # Safety
 /// It is called once. `ram` gives physical memory, of which all that lies above the image is unused.
 pub unsafe fn init(write_early: fn(&[u8]), ram: impl Iterator<Item = Region> + Clone) {
+    static mut EXCEPTION_STACK: [u8; cpus::EXCEPTION_STACK_SIZE] = [0; _];
+    let stack = &raw mut EXCEPTION_STACK;
+    arch::set_cpu_index(0);
     console::set_early_output(write_early);
-    arch::init_exceptions();
-    // SAFETY: the caller's promise.
-    unsafe { memory::init(ram) };
+    // SAFETY: the caller's promise, which also makes this the only use of the stack.
+    unsafe {
+        arch::init_exceptions(&mut *stack);
+        memory::init(ram);
+    }
+}
+
+/// Serves a fault on a page that was not mapped, with interrupts masked. It tells whether the access may be repeated.
+pub(crate) fn serve_absent_page(address: usize, is_read: bool) -> bool {
+    cpu::without_events(|| (is_read && volumes::serve_file_fault(address)) || memory::is_mapped_again(address))
 }
 
 /// Starts the drivers and unmasks interrupts. It gives the volumes, in the order of their disks' serial numbers.

@@ -3,8 +3,8 @@
 //! Tables come from the frame map and go back to it when they are empty. Entries are atomic because the hardware and
 //! failure reports read them without the lock: a `Release` store publishes the zeroed or filled frame behind one.
 
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU64};
 
 use ibrik_platform::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
 
@@ -14,6 +14,10 @@ use crate::memory::frames::{FrameMap, Frames};
 use crate::memory::pieces;
 
 const ENTRY_COUNT: usize = 512;
+
+/// Whether a large page is unmapped for a moment, to become small ones. It is set before the entry is cleared, and
+/// cleared after the new one is in place.
+pub static IS_SPLITTING: AtomicBool = AtomicBool::new(false);
 
 /// What a mapping allows. Nothing is both writable and executable.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +31,7 @@ pub enum Access {
 /// A table, with the number of bytes that one of its entries covers.
 #[derive(Clone, Copy)]
 pub struct Table {
-    physical: usize,
+    pub physical: usize,
     entry_size: usize,
 }
 
@@ -150,10 +154,12 @@ impl PageTables {
         }
         table.entry(page).store(0, Relaxed);
         // Two sizes of page for one address must never be in the TLB together.
-        parent.entry(page).store(0, Relaxed);
+        IS_SPLITTING.store(true, SeqCst);
+        parent.entry(page).store(0, SeqCst);
         paging::invalidate(Region::new(page - page % LARGE_PAGE_SIZE, LARGE_PAGE_SIZE));
         parent.entry(page).store(paging::table(table.physical), Release);
         paging::publish();
+        IS_SPLITTING.store(false, SeqCst);
     }
 
     fn unmap_in(&mut self, table: Table, region: Region) {

@@ -15,8 +15,25 @@ _start:
     mov x3, #0x701                          // accessed, inner shareable, attributes 0, block
     orr x3, x3, x4, lsl #30
     str x3, [x2, x4, lsl #3]
-    msr ttbr0_el1, x1
+    bl enable_paging
+    ldr x1, =boot_stack_top
+    mov sp, x1
+    bl board_main
 
+// Another CPU starts here, with its index in the low bits of x0 and the kernel's root table in the rest.
+.global other_cpu_entry
+other_cpu_entry:
+    and x1, x0, #~4095
+    and x0, x0, #4095
+    bl enable_paging
+    ldr x1, ={first_stack_top}
+    ldr x2, ={stack_slot}
+    madd x1, x0, x2, x1
+    mov sp, x1
+    bl {other_cpu_main}
+
+enable_paging:                              // with the root table in x1
+    msr ttbr0_el1, x1
     mov x1, #0x04ff                         // attributes 0: write-back memory; 1: Device-nGnRE
     msr mair_el1, x1
     ldr x1, =0x80803510                     // no upper half; 48 bits, 4 KiB pages, cached and shared walks
@@ -31,22 +48,15 @@ _start:
     ldr x1, =0x30d01805                     // the MMU and both caches, with no alignment checks
     msr sctlr_el1, x1
     isb
-
-    ldr x1, =exception_stack_top
-    mov sp, x1
     msr spsel, #0
-    ldr x1, =boot_stack_top
-    mov sp, x1
     mov x29, xzr
-    bl board_main
+    ret
 .ltorg
 
 .section .bss.entry, "aw", @nobits
 .balign 4096
 boot_root: .skip 2 * 4096
-    .skip 64 * 1024
+    .skip 96 * 1024
 boot_stack_top:
-    .skip 32 * 1024
-exception_stack_top:
 
 .text

@@ -8,7 +8,7 @@ use aarch64_cpu::registers::{ESR_EL1, FAR_EL1, Readable, SP_EL0, VBAR_EL1, Write
 
 use super::interrupts;
 use crate::arch::REGISTER_NAMES;
-use crate::machine::metal::serve_file_fault;
+use crate::machine::metal::serve_absent_page;
 use crate::report::{self, Registers};
 
 #[repr(C)]
@@ -74,7 +74,11 @@ unsafe extern "C" {
     static exception_vectors: u8;
 }
 
-pub fn init_exceptions() {
+/// Each CPU calls it once, with interrupts masked, and with a stack for its exceptions.
+pub fn init_exceptions(stack: &'static mut [u8]) {
+    let top = stack.as_mut_ptr_range().end as usize & !15;
+    // SAFETY: nothing runs on SP_EL1 now, and the stack is its own for good.
+    unsafe { core::arch::asm!("msr spsel, #1", "mov sp, {}", "msr spsel, #0", in(reg) top, options(nomem, nostack)) };
     VBAR_EL1.set(&raw const exception_vectors as u64);
     barrier::isb(barrier::SY);
 }
@@ -90,8 +94,9 @@ const TRANSLATION_FAULT: u64 = 0x04;
 extern "C" fn handle(frame: &Frame) {
     let (syndrome, address) = (ESR_EL1.get(), FAR_EL1.get() as usize);
     let class = ESR_EL1.read(ESR_EL1::EC);
-    if class == DATA_ABORT && syndrome & (WRITE | STATUS_AT_ANY_LEVEL) == TRANSLATION_FAULT && serve_file_fault(address)
-    {
+    let is_absent =
+        matches!(class, DATA_ABORT | INSTRUCTION_ABORT) && syndrome & STATUS_AT_ANY_LEVEL == TRANSLATION_FAULT;
+    if is_absent && serve_absent_page(address, class == DATA_ABORT && syndrome & WRITE == 0) {
         return;
     }
     let stack_pointer = SP_EL0.get() as usize;

@@ -2,16 +2,20 @@
 
 mod exceptions;
 mod interrupts;
+mod launch;
 pub mod paging;
 
 use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{CNTFRQ_EL0, CNTVCT_EL0, Readable};
 pub use exceptions::init_exceptions;
-pub use interrupts::{enable_device_interrupt, init_interrupts, set_timer, sleep_while_zero, unmask_interrupts};
+pub use interrupts::{
+    enable_device_interrupt, init_interrupts, init_local_interrupts, interrupt_cpu, set_timer, sleep_while_zero,
+    unmask_interrupts,
+};
+pub use launch::{hardware_id, launch_cpus, power_off};
 
 use crate::machine::metal::Rate;
 
-core::arch::global_asm!(include_str!("entry.s"));
 core::arch::global_asm!(include_str!("bytes.s"));
 
 /// The virtual counter.
@@ -27,10 +31,7 @@ pub fn counter_rate() -> Rate {
     Rate::new(CNTFRQ_EL0.get(), 1_000_000_000)
 }
 
-/// Asks the hypervisor for PSCI's `SYSTEM_OFF`.
-pub fn power_off() -> ! {
-    // SAFETY: the call does not return; if it does, the CPU halts.
-    unsafe {
-        core::arch::asm!("msr daifset, #2", "hvc #0", "2: wfi", "b 2b", in("x0") 0x8400_0008_usize, options(noreturn))
-    }
+/// Drops the instructions that this CPU has fetched. Translations need nothing, as `tlbi` reaches every CPU.
+pub fn resynchronize() {
+    barrier::isb(barrier::SY);
 }

@@ -22,7 +22,9 @@ _start:
     .endr
     movl $boot_pointers + 3, boot_root
     movl $boot_pointers + 3, boot_root + 8
+    mov $first_cpu, %esi
 
+enter_long_mode:                            # It goes on at esi.
     mov $boot_root, %eax
     mov %eax, %cr3
     mov $0x620, %eax                        # PAE, OSFXSR, OSXMMEXCPT
@@ -41,17 +43,52 @@ _start:
     .irp segment, ds, es, ss
     mov %ebp, %\segment
     .endr
-    mov $boot_stack_top, %esp
     cld
+    mov %esi, %esi
+    jmp *%rsi
+
+first_cpu:
+    mov $boot_stack_top, %esp
     mov %ebx, %edi
     call board_main
 
+# Another CPU starts in real mode, at a copy of these bytes below 1 MiB.
+.code16
+.global trampoline, trampoline_end
+trampoline:
+    lgdtl %cs:3f - trampoline
+    mov $0x11, %eax                         # protected mode, with caches
+    mov %eax, %cr0
+    ljmpl $16, $4f
+3:  .word 31
+    .long boot_descriptors
+trampoline_end:
+
+.code32
+4:  mov $24, %eax
+    mov %eax, %ds
+    mov $other_cpu, %esi
+    jmp enter_long_mode
+
+.code64
+other_cpu:                                  # It takes the next index, and the stack that goes with it.
+    mov {root_table}(%rip), %rax
+    mov %rax, %cr3
+    mov $1, %edi
+    lock xadd %edi, next_cpu_index(%rip)
+    imul ${stack_slot}, %rdi, %rax
+    movabs ${first_stack_top}, %rsp
+    add %rax, %rsp
+    call {other_cpu_main}
+
 .section .data.entry, "aw"
 .balign 8
-boot_descriptors:
-    .quad 0, 0x00af9b000000ffff
+boot_descriptors:                           # 64-bit code, 32-bit code, data
+    .quad 0, 0x00af9b000000ffff, 0x00cf9b000000ffff, 0x00cf93000000ffff
+next_cpu_index:
+    .long 1
 boot_descriptor_pointer:
-    .word 15
+    .word 31
     .long boot_descriptors
 
 .section .bss.entry, "aw", @nobits
@@ -59,7 +96,7 @@ boot_descriptor_pointer:
 boot_root: .skip 4096
 boot_pointers: .skip 4096
 boot_directories: .skip 4 * 4096
-    .skip 64 * 1024
+    .skip 96 * 1024
 boot_stack_top:
 
 .text

@@ -14,13 +14,13 @@ use x86_64::structures::idt::{Entry, ExceptionVector, HandlerFunc, PageFaultErro
 use x86_64::structures::tss::TaskStateSegment;
 
 use super::interrupts;
-use crate::machine::metal::serve_file_fault;
+use crate::cpu::{PerCpu, per_cpu};
+use crate::machine::metal::serve_absent_page;
 use crate::report::{self, Registers};
 
 pub const FIRST_INTERRUPT: u8 = 32;
 pub const VECTOR_COUNT: u8 = 48;
 const STUB_SIZE: usize = 16;
-const STACK_SIZE: usize = 32 * 1024;
 
 #[repr(C)]
 struct Frame {
@@ -73,23 +73,23 @@ unsafe extern "C" {
     static exception_stubs: u8;
 }
 
-pub fn init_exceptions() {
-    static mut STACK: [u8; STACK_SIZE] = [0; STACK_SIZE];
-    static TASK_STATE: Once<TaskStateSegment> = Once::new();
-    static mut SEGMENTS: GlobalDescriptorTable = GlobalDescriptorTable::new();
+/// Each CPU calls it once, with interrupts masked, and with a stack for its exceptions.
+pub fn init_exceptions(stack: &'static mut [u8]) {
+    static TASK_STATES: PerCpu<Once<TaskStateSegment>> = per_cpu!(Once::new());
+    static SEGMENTS: PerCpu<Once<GlobalDescriptorTable>> = per_cpu!(Once::new());
     static GATES: Once<[Entry<HandlerFunc>; VECTOR_COUNT as usize]> = Once::new();
 
-    let task_state = TASK_STATE.call_once(|| {
+    let task_state = TASK_STATES.local().call_once(|| {
         let mut task_state = TaskStateSegment::new();
-        task_state.interrupt_stack_table[0] = VirtAddr::from_ptr(&raw const STACK) + STACK_SIZE as u64;
+        task_state.interrupt_stack_table[0] = VirtAddr::from_ptr(stack.as_mut_ptr_range().end);
         task_state
     });
-    let segments = &raw mut SEGMENTS;
-    // SAFETY: this runs once, with interrupts masked. The tables are static, and each gate leads to its own stub.
+    let mut segments = GlobalDescriptorTable::new();
+    let code = segments.append(Descriptor::kernel_code_segment());
+    let task = segments.append(Descriptor::tss_segment(task_state));
+    SEGMENTS.local().call_once(|| segments).load();
+    // SAFETY: the tables are static, and each gate leads to its own stub.
     unsafe {
-        let code = (*segments).append(Descriptor::kernel_code_segment());
-        let task = (*segments).append(Descriptor::tss_segment(task_state));
-        (*segments).load();
         CS::set_reg(code);
         load_tss(task);
         let gates = GATES.call_once(|| {
@@ -115,7 +115,8 @@ extern "C" fn handle(frame: &Frame) {
     let address = Cr2::read_raw() as usize;
     let is_page_fault = vector == ExceptionVector::Page as u8;
     // A code of zero is a read of an absent page.
-    if is_page_fault && frame.error_code == 0 && serve_file_fault(address) {
+    let is_absent = frame.error_code as u64 & PageFaultErrorCode::PROTECTION_VIOLATION.bits() == 0;
+    if is_page_fault && is_absent && serve_absent_page(address, frame.error_code == 0) {
         return;
     }
     let registers = Registers {

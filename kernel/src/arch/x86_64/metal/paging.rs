@@ -6,7 +6,7 @@ use x86_64::registers::control::{Cr3, Cr3Flags};
 use x86_64::structures::paging::{PageTableFlags as Flags, PhysFrame};
 use x86_64::{PhysAddr, VirtAddr};
 
-use crate::machine::metal::Access;
+use crate::machine::metal::{Access, synchronize_others};
 
 /// Set from the start, which spares the CPU from writing them.
 const USED: Flags = Flags::PRESENT.union(Flags::ACCESSED);
@@ -44,12 +44,14 @@ pub fn publish() {
     core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
 }
 
-/// Makes the CPU forget what it knows of a range, tables included.
+/// Makes every CPU forget what it knows of a range, tables included.
 pub fn invalidate(region: Region) {
     if region.size() > 16 * PAGE_SIZE {
-        return tlb::flush_all();
+        tlb::flush_all();
+    } else {
+        (region.start..region.end).step_by(PAGE_SIZE).for_each(|page| tlb::flush(VirtAddr::new(page as u64)));
     }
-    (region.start..region.end).step_by(PAGE_SIZE).for_each(|page| tlb::flush(VirtAddr::new(page as u64)));
+    synchronize_others();
 }
 
 /// # Safety

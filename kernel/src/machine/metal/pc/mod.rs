@@ -2,6 +2,7 @@
 
 mod calibration;
 pub mod pci;
+mod processors;
 mod real_time_clock;
 
 use alloc::vec::Vec;
@@ -23,7 +24,7 @@ const IO_APIC: Region = Region::new(0xfec0_0000, 0x20);
 struct StartInformation {
     _magic_version_flags_and_modules: [u64; 3],
     command_line: usize,
-    _acpi_root: usize,
+    acpi_root: usize,
     memory_map: usize,
     memory_map_length: u32,
 }
@@ -50,13 +51,14 @@ fn write_early(bytes: &[u8]) {
 /// It is called once, with the argument of `board_main`.
 pub unsafe fn boot(start_information: usize, find_devices: fn(&str) -> Vec<Device>, program: Program) -> ! {
     // SAFETY: the loader passes these structures in low memory, which stays mapped and is never given to the pool.
-    let command_line = unsafe {
+    let (command_line, acpi_root) = unsafe {
         let information = &*(physical_to_virtual(start_information) as *const StartInformation);
         let entries = physical_to_virtual(information.memory_map) as *const MemoryMapEntry;
         let entries = core::slice::from_raw_parts(entries, information.memory_map_length as usize);
         let ram = entries.iter().filter(|entry| entry.kind == RAM).map(|entry| Region::new(entry.start, entry.size));
         super::init(write_early, ram);
-        (information.command_line != 0).then(|| CStr::from_ptr(physical_to_virtual(information.command_line) as _))
+        let line = (information.command_line != 0).then(|| physical_to_virtual(information.command_line));
+        (line.map(|line| CStr::from_ptr(line as _)), information.acpi_root)
     };
     // SAFETY: these are the controllers' addresses after a reset.
     unsafe { arch::init_interrupts(map_device(LOCAL_APIC), map_device(IO_APIC)) };
@@ -67,5 +69,6 @@ pub unsafe fn boot(start_information: usize, find_devices: fn(&str) -> Vec<Devic
     let wall_clock = real_time_clock::read();
     let (counter, timer) = calibration.finish();
     super::start_clock(counter, timer, wall_clock);
+    super::start_cpus(processors::apic_ids(acpi_root).into_iter());
     crate::start(volumes, program)
 }
