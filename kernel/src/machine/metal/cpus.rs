@@ -3,6 +3,7 @@
 //! The CPU that asks for that waits for every other that is awake; a sleeper catches up when it wakes. A CPU answers in
 //! its interrupt handler and in every spin wait, so neither a lock nor masked interrupts can make two wait for each other.
 
+use core::ops::RangeInclusive;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
@@ -96,19 +97,47 @@ pub fn catch_up() {
     }
 }
 
-/// One turn of a spin wait.
+/// One turn of a spin wait. A long wait naps, for a quarter of the time that it has lasted: under a hypervisor, the
+/// awaited CPU may need this one's core.
 pub fn relax() {
+    /// Turns that are further apart belong to different waits.
+    const LONGEST_TURN_NANOSECONDS: u64 = 10_000;
+    const NAP_NANOSECONDS: RangeInclusive<u64> = 25_000..=250_000;
+    /// When each CPU's wait began, and its last turn. Only that CPU uses them.
+    static WAITS: PerCpu<[AtomicU64; 2]> = per_cpu!([const { AtomicU64::new(0) }; 2]);
+
     let _section = CriticalSection::enter();
     catch_up();
-    core::hint::spin_loop();
+    let ([start, last_turn], mut now) = (WAITS.local(), clock::uptime());
+    if now.wrapping_sub(last_turn.load(Relaxed)) > LONGEST_TURN_NANOSECONDS {
+        start.store(now, Relaxed);
+    }
+    let nap = now.saturating_sub(start.load(Relaxed)) / 4;
+    if nap >= *NAP_NANOSECONDS.start() && arch::are_interrupts_unmasked() {
+        // The scheduler sets the timer anew whenever it has fired.
+        sleep(|| {
+            clock::set_timer(now + nap.min(*NAP_NANOSECONDS.end()));
+            true
+        });
+        now = clock::uptime();
+    } else {
+        core::hint::spin_loop();
+    }
+    last_turn.store(now, Relaxed);
 }
 
-/// Sleeps until an interrupt, unless one has already changed `word`. Its handler touches only the image and the stack.
-pub fn sleep_while_zero(word: &AtomicU32) {
+/// Sleeps until an interrupt if `prepare`, which no interrupt disturbs, says so. The caller is in a section, so the
+/// handler touches only the image and the stack.
+fn sleep(prepare: impl FnOnce() -> bool) {
     let met = MET.local().swap(0, SeqCst);
-    arch::sleep_while_zero(word);
+    arch::sleep_if(prepare);
     MET.local().store(met, SeqCst);
     catch_up();
+}
+
+/// Sleeps until an interrupt, unless one has already changed `word`.
+pub fn sleep_while_zero(word: &AtomicU32) {
+    sleep(|| word.load(Relaxed) == 0);
 }
 
 pub fn wake_cpu(cpu: usize, _word: &AtomicU32) {

@@ -2,11 +2,9 @@
 
 use core::arch::asm;
 use core::ptr::NonNull;
-use core::sync::atomic::AtomicU32;
-use core::sync::atomic::Ordering::Relaxed;
 
 use aarch64_cpu::asm::barrier;
-use aarch64_cpu::registers::{CNTV_CTL_EL0, CNTV_TVAL_EL0, Writeable};
+use aarch64_cpu::registers::{CNTV_CTL_EL0, CNTV_TVAL_EL0, DAIF, Readable, Writeable};
 use arm_gic::gicv3::{GicCpuInterface, GicV3, SgiTarget, SgiTargetGroup};
 use arm_gic::{IntId, InterruptGroup, Trigger, UniqueMmioPointer};
 use spin::Once;
@@ -122,11 +120,15 @@ pub(super) extern "C" fn handle() {
     cpu::masked_interrupt(events, unmask_interrupts);
 }
 
-/// Sleeps until an interrupt, unless one has already changed `word`. A masked interrupt ends `wfi` too.
-pub fn sleep_while_zero(word: &AtomicU32) {
+pub fn are_interrupts_unmasked() -> bool {
+    !DAIF.is_set(DAIF::I)
+}
+
+/// Sleeps until an interrupt if `prepare`, which runs with interrupts masked, says so. A masked one ends `wfi` too.
+pub fn sleep_if(prepare: impl FnOnce() -> bool) {
     // SAFETY: they are unmasked again below.
     unsafe { asm!("msr daifset, #2", options(nostack, preserves_flags)) };
-    if word.load(Relaxed) == 0 {
+    if prepare() {
         aarch64_cpu::asm::wfi();
     }
     unmask_interrupts();

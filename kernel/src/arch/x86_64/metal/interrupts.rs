@@ -1,8 +1,6 @@
 //! Each CPU's local APIC with its timer, and the I/O APIC.
 
 use core::arch::x86_64::__cpuid;
-use core::sync::atomic::AtomicU32;
-use core::sync::atomic::Ordering::Relaxed;
 
 use spin::Once;
 use spin::mutex::SpinMutex;
@@ -162,8 +160,8 @@ pub(super) fn handle(vector: u8) {
     cpu::masked_interrupt(events, interrupts::enable);
 }
 
-/// Sleeps until an interrupt, unless one has already changed `word`.
-pub fn sleep_while_zero(word: &AtomicU32) {
+/// Sleeps until an interrupt if `prepare`, which runs with interrupts masked, says so.
+pub fn sleep_if(prepare: impl FnOnce() -> bool) {
     interrupts::disable();
-    if word.load(Relaxed) == 0 { interrupts::enable_and_hlt() } else { interrupts::enable() }
+    if prepare() { interrupts::enable_and_hlt() } else { interrupts::enable() }
 }

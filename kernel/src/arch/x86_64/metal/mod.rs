@@ -7,11 +7,11 @@ pub mod paging;
 
 pub use exceptions::init_exceptions;
 pub use interrupts::{
-    enable_device_interrupt, hardware_id, init_interrupts, init_local_interrupts, interrupt_cpu, set_timer,
-    sleep_while_zero, timer_remaining,
+    enable_device_interrupt, hardware_id, init_interrupts, init_local_interrupts, interrupt_cpu, set_timer, sleep_if,
+    timer_remaining,
 };
 pub use launch::launch_cpus;
-pub use x86_64::instructions::interrupts::enable as unmask_interrupts;
+pub use x86_64::instructions::interrupts::{are_enabled as are_interrupts_unmasked, enable as unmask_interrupts};
 use x86_64::instructions::port::Port;
 /// Drops this CPU's translations. That is a serialising instruction, so it drops fetched instructions too.
 pub use x86_64::instructions::tlb::flush_all as resynchronize;
