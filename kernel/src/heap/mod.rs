@@ -13,9 +13,11 @@ use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_platform::OutOfMemory;
+pub use slabs::empty_caches;
 pub use spans::retained_size;
 
-use crate::cpu::{self, CriticalSection, Events};
+use crate::cpu::{self, Events};
+use crate::lock::Lock;
 use crate::memory::Claimant;
 
 /// It guards no data.
@@ -64,14 +66,11 @@ pub unsafe fn free(block: usize, layout: Layout) {
 
 /// Returns to the pool all that is kept only for speed. The other CPUs empty their caches a moment later.
 pub fn trim() {
-    trim_here();
-    let _section = CriticalSection::enter();
+    /// A span on its way to the pool is in no account, so a CPU that needs memory waits for one that trims.
+    static TRIMMER: Lock<()> = Lock::new(());
+    let _trimmer = TRIMMER.lock();
     cpu::others().for_each(|cpu| cpu::send(cpu, Events::LOW_MEMORY));
-}
-
-/// This CPU's part of [`trim`].
-pub fn trim_here() {
-    slabs::trim();
+    empty_caches();
     spans::trim();
 }
 

@@ -220,7 +220,7 @@ fn drain(cache: &Cache, class: Class, count: usize) {
 }
 
 /// Empties this CPU's caches, whose few blocks may be all that keeps their slabs.
-pub fn trim() {
+pub fn empty_caches() {
     for class in (0..CLASS_COUNT as u8).map(Class) {
         drain(cache(class, &CriticalSection::enter()), class, usize::MAX);
     }

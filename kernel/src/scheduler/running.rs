@@ -158,7 +158,7 @@ pub fn answer(section: &CriticalSection) {
 /// Acts on interrupts. The CPU holds no lock.
 pub fn serve(events: Events, section: &CriticalSection) {
     if events.contains(Events::LOW_MEMORY) {
-        heap::trim_here();
+        heap::empty_caches();
     }
     if events.contains(Events::SPARE_WORK) {
         idle::wake_one();
