@@ -32,23 +32,51 @@ pub fn cargo(subcommand: &str, architecture: Option<&Architecture>) -> Result<Co
     Ok(command)
 }
 
+/// What a kernel is built to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    Java,
+    /// Runs Java with every reference in the heap encoded, which only the barrier set undoes.
+    EncodedReferences,
+    SelfTest,
+}
+
+impl Variant {
+    /// The option of `run` that chooses it, less its dashes.
+    pub fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Java => None,
+            Self::EncodedReferences => Some("encoded-references"),
+            Self::SelfTest => Some("self-test"),
+        }
+    }
+
+    fn cargo_flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Java => &[],
+            Self::EncodedReferences => &["--package=ibrik-heap", "--features=ibrik-heap/encoded-references"],
+            Self::SelfTest => &SELF_TEST_FLAGS,
+        }
+    }
+}
+
 /// One of the executables that a board's crate gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kernel {
     pub board: &'static Board,
-    pub self_test: bool,
+    pub variant: Variant,
 }
 
 impl Kernel {
     pub fn java(board: &'static Board) -> Self {
-        Self { board, self_test: false }
+        Self { board, variant: Variant::Java }
     }
 
     pub fn name(self) -> String {
-        self.board.package() + if self.self_test { "-self-test" } else { "" }
+        self.board.package() + &self.variant.name().map(|name| format!("-{name}")).unwrap_or_default()
     }
 
-    /// Both kernels of a board leave Cargo at one path, so each gets a lasting name here.
+    /// All kernels of a board leave Cargo at one path, so each gets a lasting name here.
     fn path(self) -> Result<PathBuf> {
         Ok(folders::built("kernels")?.join(self.name()))
     }
@@ -67,10 +95,7 @@ impl Kernel {
     fn build(self, destination: &Path) -> Result<()> {
         let (package, architecture) = (self.board.package(), self.board.architecture());
         let mut command = cargo("build", architecture)?;
-        command.args(["--release", "--package", &package]);
-        if self.self_test {
-            command.args(SELF_TEST_FLAGS);
-        }
+        command.args(["--release", "--package", &package]).args(self.variant.cargo_flags());
         let mut output = target_folder(architecture)?;
         output.extend(architecture.and_then(|architecture| Path::new(architecture.target).file_stem()));
         output.extend(["release", &package]);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use ibrik_volume::Builder;
 
 use crate::content::{self, Content};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
 use crate::{folders, process};
@@ -27,6 +27,9 @@ pub struct Options {
     /// Run the kernel's own checks instead of Java; what follows `--` goes to them
     #[arg(long)]
     self_test: bool,
+    /// Use a kernel that encodes every reference in the heap, to find accesses that go past the barriers
+    #[arg(long, conflicts_with = "self_test")]
+    encoded_references: bool,
     /// A `java` command line, such as `-cp app.jar Main`, `-jar app.jar` or `App.java` [default: an example]
     #[arg(last = true)]
     java: Vec<String>,
@@ -48,7 +51,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         program
     };
     options.machine.check_host()?;
-    let kernel = Kernel { board: options.machine.board, self_test: options.self_test }.provide(options.no_build)?;
+    let variant = match options {
+        Options { self_test: true, .. } => Variant::SelfTest,
+        Options { encoded_references: true, .. } => Variant::EncodedReferences,
+        _ => Variant::Java,
+    };
+    let kernel = Kernel { board: options.machine.board, variant }.provide(options.no_build)?;
 
     if options.print_command {
         volumes.push(write_lasting(&program)?);

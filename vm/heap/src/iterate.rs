@@ -1,16 +1,19 @@
 //! The one way to visit an object's reference slots.
 //!
 //! Each use is specialised for its visitor, reference width and traversal, and inlines into the caller's loop: there
-//! is one branch on the kind for an object, and no call for a slot.
+//! is one branch on the kind for an object, and no call for a slot. `benches/iterator.rs` weighs that against a table
+//! for each visitor, and against dynamic dispatch.
+
+use core::ops::Range;
 
 use ibrik_platform::Region;
 
 use crate::object::{ObjectRef, array_base_offset};
-use crate::references::Reference;
+pub use crate::references::Reference;
 use crate::shape::{DomainId, Kind, ReferenceRun, Strength};
-use crate::slot::Slot;
+pub use crate::slot::{CompressedSlot, FullSlot, Slot};
 
-pub(crate) trait Visitor<S: Slot> {
+pub trait Visitor<S: Slot> {
     /// Receives every slot, null ones too.
     fn visit(&mut self, slot: S);
 
@@ -25,34 +28,54 @@ pub(crate) trait Visitor<S: Slot> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ReferenceMode {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReferenceMode {
     /// Visit `referent` and `discovered` as strong fields.
     Fields,
+    /// Visit only `discovered`.
+    FieldsExceptReferent,
     /// Visit neither: the visitor has discovered the reference, and reference processing sees to both.
     Discovered,
 }
 
 /// Which of an object's slots are visited, and in what order.
-pub(crate) trait Traversal: Copy {
+pub trait Traversal: Copy {
     const BACKWARDS: bool = false;
 
     #[inline(always)]
     fn clip(self, slots: Region) -> Region {
         slots
     }
+
+    /// Whether the object's domains are visited.
+    #[inline(always)]
+    fn has_domains_of(self, _object: ObjectRef) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Plain;
+pub struct Plain;
 
-/// Last slot first, so that a stack gives the targets back in field order.
+/// Last slot first, so that a stack gives the targets back in field order. The static fields of a mirror and the
+/// special ones of a reference are in no such order.
 #[derive(Clone, Copy)]
-pub(crate) struct Backwards;
+pub struct Backwards;
 
-/// Only the slots within a slot-aligned range: some cards, or a slice of an array.
+/// Only the slots within a slot-aligned range: some cards, or a slice of an array. The domains of an instance belong to
+/// the range that holds its start; every slice of an array has those of the array.
 #[derive(Clone, Copy)]
-pub(crate) struct Bounded(pub Region);
+pub struct Bounded(pub Region);
+
+impl Bounded {
+    /// The slice of an array, of any kind, that has these elements.
+    #[inline(always)]
+    pub fn elements(array: ObjectRef, indices: Range<usize>) -> Self {
+        let [start, end] =
+            [indices.start, indices.end].map(|index| array.address() + array.shape().element_offset(index));
+        Self(Region { start, end })
+    }
+}
 
 impl Traversal for Plain {}
 
@@ -65,14 +88,21 @@ impl Traversal for Bounded {
     fn clip(self, slots: Region) -> Region {
         Region { start: slots.start.max(self.0.start), end: slots.end.min(self.0.end) }
     }
+
+    #[inline(always)]
+    fn has_domains_of(self, object: ObjectRef) -> bool {
+        self.0.contains(object.address()) || object.shape().is_array()
+    }
 }
 
 /// Visits the slots of `object`, and gives its size.
 #[inline(always)]
-pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, visitor: &mut impl Visitor<S>) -> usize {
+pub fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, visitor: &mut impl Visitor<S>) -> usize {
     let shape = object.shape();
     let size = object.size();
-    visitor.visit_domain(shape.domain);
+    if traversal.has_domains_of(object) {
+        visitor.visit_domain(shape.domain);
+    }
     let mut slots = Slots { object, traversal, visitor };
     // Plain instances are the great majority, and a test predicts better than a jump table.
     if matches!(shape.kind(), Kind::Instance) && shape.later_runs.is_empty() {
@@ -106,6 +136,7 @@ pub(crate) fn iterate<S: Slot, T: Traversal>(object: ObjectRef, traversal: T, vi
             ReferenceMode::Fields => {
                 [fields.referent, fields.discovered].map(|offset| Some(ReferenceRun { offset, count: 1 }))
             }
+            ReferenceMode::FieldsExceptReferent => [Some(ReferenceRun { offset: fields.discovered, count: 1 }), None],
             ReferenceMode::Discovered => [None, None],
         },
     };
@@ -140,8 +171,12 @@ impl<T: Traversal, V> Slots<'_, T, V> {
         let all = Region::new(array.address() + shape.array_base_offset(), array.array_length() * stride);
         let wanted = self.traversal.clip(all);
         if shape.first_run.count > 0 && wanted.start < wanted.end {
-            for element in (wanted.start - (wanted.start - all.start) % stride..wanted.end).step_by(stride) {
-                [shape.first_run].iter().chain(shape.later_runs).for_each(|&run| self.run_from(element, run));
+            let elements = (wanted.start - (wanted.start - all.start) % stride..wanted.end).step_by(stride);
+            let runs = core::iter::once(&shape.first_run).chain(shape.later_runs);
+            if T::BACKWARDS {
+                elements.rev().for_each(|element| runs.clone().rev().for_each(|&run| self.run_from(element, run)));
+            } else {
+                elements.for_each(|element| runs.clone().for_each(|&run| self.run_from(element, run)));
             }
         }
     }
@@ -161,9 +196,11 @@ impl<T: Traversal, V> Slots<'_, T, V> {
     where
         V: Visitor<S>,
     {
-        // SAFETY: the shape says that the field is there.
-        self.visitor
-            .visit_domain(unsafe { ((self.object.address() + offset as usize) as *const Option<DomainId>).read() });
+        if self.traversal.has_domains_of(self.object) {
+            // SAFETY: the shape says that the field is there.
+            self.visitor
+                .visit_domain(unsafe { ((self.object.address() + offset as usize) as *const Option<DomainId>).read() });
+        }
     }
 
     #[inline(always)]

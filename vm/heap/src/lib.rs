@@ -8,7 +8,7 @@ extern crate alloc;
 
 mod barriers;
 mod heap;
-mod iterate;
+pub mod iterate;
 mod moving;
 mod object;
 mod references;

@@ -12,11 +12,11 @@ use crate::slot::Slot;
 
 /// An instance of `java.lang.ref.Reference`.
 #[derive(Clone, Copy)]
-pub(crate) struct Reference<S>(ObjectRef, PhantomData<S>);
+pub struct Reference<S>(ObjectRef, PhantomData<S>);
 
 impl<S: Slot> Reference<S> {
     #[inline(always)]
-    pub fn new(object: ObjectRef) -> Self {
+    pub(crate) fn new(object: ObjectRef) -> Self {
         Self(object, PhantomData)
     }
 

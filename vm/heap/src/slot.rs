@@ -1,9 +1,14 @@
 //! The two encodings of a reference in an object, as types, so that a collector's loops test no flag.
 
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::barriers::{Immediate, encoding};
 use crate::object::{COMPRESSION_SHIFT, ObjectRef};
 
-/// The address of a reference field or element. Only a stopped world reads and writes through one.
-pub(crate) trait Slot: Copy {
+/// The address of a reference field or element. A collector reads and writes through one, with no barrier.
+/// Each access is whole but unordered, so marking may read while the program stores.
+pub trait Slot: Copy {
     const SIZE: usize;
 
     /// # Safety
@@ -25,10 +30,16 @@ pub(crate) trait Slot: Copy {
     }
 }
 
+#[inline(always)]
+fn scramble(word: u64, bits: u32) -> u64 {
+    // SAFETY: it only computes.
+    encoding::scramble(&mut unsafe { Immediate::new() }, word, bits)
+}
+
 macro_rules! slot {
-    ($name:ident, $bits:ty, $shift:expr) => {
+    ($name:ident, $bits:ty, $atomic:ty, $shift:expr) => {
         #[derive(Clone, Copy)]
-        pub(crate) struct $name(*mut $bits);
+        pub struct $name(*mut $bits);
 
         impl Slot for $name {
             const SIZE: usize = size_of::<$bits>();
@@ -46,17 +57,21 @@ macro_rules! slot {
             #[inline(always)]
             fn load(self) -> Option<ObjectRef> {
                 // SAFETY: the promise made to `at`.
-                unsafe { ObjectRef::from_address((self.0.read() as usize) << $shift) }
+                unsafe {
+                    let word = scramble(<$atomic>::from_ptr(self.0).load(Relaxed).into(), <$bits>::BITS);
+                    ObjectRef::from_address((word as usize) << $shift)
+                }
             }
 
             #[inline(always)]
             fn store(self, value: Option<ObjectRef>) {
+                let word = scramble((ObjectRef::address_or_null(value) >> $shift) as u64, <$bits>::BITS);
                 // SAFETY: the promise made to `at`.
-                unsafe { self.0.write((ObjectRef::address_or_null(value) >> $shift) as $bits) }
+                unsafe { <$atomic>::from_ptr(self.0) }.store(word as $bits, Relaxed)
             }
         }
     };
 }
 
-slot!(CompressedSlot, u32, COMPRESSION_SHIFT);
-slot!(FullSlot, u64, 0);
+slot!(CompressedSlot, u32, AtomicU32, COMPRESSION_SHIFT);
+slot!(FullSlot, u64, AtomicU64, 0);

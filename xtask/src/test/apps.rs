@@ -79,8 +79,8 @@ pub(super) fn cases() -> Result<Vec<Case>> {
                 let name = format!("app/{name}/{}/{}", board.name, mode.name);
                 let is_default = mode.is_plain() && app.0.default_boards.iter().any(|name| name == board.name);
                 let app = app.clone();
-                let case = Case::new(name, Some(Kernel::java(board)), move |setting| {
-                    let (app, program) = &*app;
+                let case = Case::new(name, Some(Kernel { board, variant: mode.variant }), move |setting| {
+                    let (app, program) = (&app.0, Program { variant: mode.variant, ..app.1.clone() });
                     app.install()?;
                     program.compare(setting, board, &mode.options(STRESS_INTERVAL), 0, <[u8]>::to_vec)
                 });

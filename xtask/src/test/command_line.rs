@@ -73,7 +73,7 @@ pub(super) fn cases() -> Vec<Case> {
     });
     let on_hosted =
         ON_HOSTED.into_iter().chain(launcher::CHECKS).chain(compiler::ON_HOSTED).map(|check| on_board(HOSTED, check));
-    mistakes.into_iter().chain(on_each).chain(on_hosted).collect()
+    mistakes.into_iter().chain(on_each).chain(on_hosted).chain([compiler::encoding()]).collect()
 }
 
 /// Checks that a command fails with `status`, and that its standard error holds `message`.

@@ -5,13 +5,33 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Setting;
 use super::command_line::Check;
-use super::program::repeat_line;
-use crate::process;
+use super::program::{repeat_line, run_command};
+use super::{Case, Setting};
+use crate::board::HOSTED;
+use crate::kernel::{Kernel, Variant};
+use crate::{folders, process};
 
 pub(super) const ON_EACH_BOARD: [(&str, Check); 1] = [("print-code", print_code)];
 pub(super) const ON_HOSTED: [(&str, Check); 1] = [("unloaded-classes", unloaded_classes)];
+
+/// The mode `encoded` proves something only if its kernel's loads do decode.
+pub(super) fn encoding() -> Case {
+    let kernel = Kernel { board: HOSTED, variant: Variant::EncodedReferences };
+    Case::new("command/hosted/encoded-loads".to_owned(), Some(kernel), |setting| {
+        let (folder, mut run) = (folders::scratch()?, run_command(setting.jdk, HOSTED));
+        run.current_dir(&folder).arg("--encoded-references");
+        let source = "public class Main {
+            static Object first(Object[] array) { return array[0]; }
+            public static void main(String[] arguments) { for (int i = 0; i < 1000; i++) first(new Object[1]); }
+        }";
+        let options = ["-XX:CompileThreshold=500", "-XX:CompileCommand=print,Main::first"];
+        let output = output_of(run, setting, source, &options)?;
+        let decodes = |line: &str| line.contains("; load") && [" xor ", " eor "].iter().any(|name| line.contains(name));
+        ensure!(output.lines().any(decodes), "{output}");
+        Ok(())
+    })
+}
 
 /// Runs the class `Main` of a source, without the class `Missing`, and gives its output.
 fn output_of(mut run: Command, setting: &Setting, source: &str, options: &[&str]) -> Result<String> {

@@ -10,7 +10,7 @@ use super::modes::{self, Mode, Run};
 use super::{Case, Program};
 use crate::board::{BOARDS, Board};
 use crate::folders;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Variant};
 
 const DEFAULT_STRESS_INTERVAL: u32 = 5000;
 
@@ -88,17 +88,19 @@ pub(super) fn cases(only_board: Option<&'static Board>) -> Result<Vec<Case>> {
     let (mut emulated, hosted): (Vec<Run>, Vec<Run>) = runs.into_iter().partition(|run| run.board.qemu.is_some());
     // The first test gets the slow modes, so it should be a short one.
     emulated.sort_by_key(|run| (tests[run.test].source_length, run.test));
-    let spread = modes::spread(&emulated);
+    let spread =
+        modes::spread(&emulated.iter().copied().filter(|run| run.mode.variant == Variant::Java).collect::<Vec<_>>());
 
     let case = |run: Run| {
         let test = tests[run.test].clone();
         let name = format!("java/{}/{}/{}", test.program.main, run.board.name, run.mode.name);
         let options = run.mode.options(test.stress_interval);
-        let case = Case::new(name, Some(Kernel::java(run.board)), move |setting| {
+        let program = Program { variant: run.mode.variant, ..test.program.clone() };
+        let case = Case::new(name, Some(Kernel { board: run.board, variant: run.mode.variant }), move |setting| {
             if test.is_ibrik_only {
-                return test.program.run_alone(setting, run.board, &options, test.status);
+                return program.run_alone(setting, run.board, &options, test.status);
             }
-            test.program.compare(setting, run.board, &options, test.status, <[u8]>::to_vec)
+            program.compare(setting, run.board, &options, test.status, <[u8]>::to_vec)
         });
         let is_default = run.board.qemu.is_none() || spread.contains(&run);
         Case { is_default, ..if run.mode.is_slow { case.slow() } else { case } }

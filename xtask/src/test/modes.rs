@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::board::Board;
+use crate::kernel::Variant;
 use crate::spelling;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -15,11 +16,20 @@ pub struct Mode {
     pub is_slow: bool,
     /// What the name of a Java test must start with for it to run in this mode unasked.
     test_prefix: &'static str,
+    /// The kernel that it needs. Only `hosted` builds a second one by default.
+    pub variant: Variant,
 }
 
-const MIXED: Mode = Mode { name: "mixed", options: &[], stresses_collector: false, is_slow: false, test_prefix: "" };
+const MIXED: Mode = Mode {
+    name: "mixed",
+    options: &[],
+    stresses_collector: false,
+    is_slow: false,
+    test_prefix: "",
+    variant: Variant::Java,
+};
 
-pub static MODES: [Mode; 9] = [
+pub static MODES: [Mode; 10] = [
     Mode { name: "interpreted", options: &["-Xint"], is_slow: true, ..MIXED },
     MIXED,
     Mode { name: "eager", options: &["-XX:CompileThreshold=20"], ..MIXED },
@@ -27,6 +37,7 @@ pub static MODES: [Mode; 9] = [
     Mode { name: "stress-gc", options: &["-XX:+VerifyAfterGC"], stresses_collector: true, ..MIXED },
     Mode { name: "wide-references", options: &["-XX:-UseCompressedOops"], ..MIXED },
     Mode { name: "deoptimize", options: &["-XX:+DeoptimizeALot"], ..MIXED },
+    Mode { name: "encoded", options: &["-XX:CompileThreshold=200"], variant: Variant::EncodedReferences, ..MIXED },
     Mode { name: "no-empty-slots", options: &["-XX:-UseEmptySlotsInSupers"], test_prefix: "Value", ..MIXED },
     Mode { name: "old-layout", options: &["-XX:-UseNewFieldLayout"], test_prefix: "Value", ..MIXED },
 ];

@@ -10,6 +10,7 @@ use similar::TextDiff;
 
 use super::Setting;
 use crate::board::Board;
+use crate::kernel::Variant;
 use crate::machine::MemorySize;
 use crate::process::{self, Output};
 use crate::setup::Jdk;
@@ -34,6 +35,8 @@ pub struct Program {
     pub input: String,
     /// Ibrik's whole memory, and HotSpot's heap.
     pub memory: MemorySize,
+    /// Which kernel runs it.
+    pub variant: Variant,
 }
 
 /// What HotSpot gave.
@@ -60,6 +63,7 @@ impl Program {
             arguments: Vec::new(),
             input: String::new(),
             memory: MemorySize::from_mebibytes(256),
+            variant: Variant::Java,
         }
     }
 
@@ -88,6 +92,7 @@ impl Program {
 
     pub fn on_ibrik(&self, jdk: &Jdk, board: &Board, options: &[String]) -> Result<Command> {
         let mut command = run_command(jdk, board);
+        command.args(self.variant.name().map(|name| format!("--{name}")));
         command.args(["--memory", &self.memory.to_string(), "--"]).args(options).args(self.java_line(jdk)?);
         Ok(command)
     }

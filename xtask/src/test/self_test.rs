@@ -14,7 +14,7 @@ use super::program::{repeat_line, run_command};
 use super::{Case, Setting};
 use crate::board::{BOARDS, Board};
 use crate::folders;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Variant};
 use crate::machine::TIMEOUT_STATUS;
 use crate::process::{self, Process};
 
@@ -39,11 +39,15 @@ const CHECKS: [(&str, Check); 12] = [
 
 pub(super) fn cases() -> Vec<Case> {
     let case = |board: &'static Board, (name, check): (&str, Check)| {
-        Case::new(format!("kernel/{}/{name}", board.name), Some(Kernel { board, self_test: true }), move |setting| {
-            let mut run = run_command(setting.jdk, board);
-            run.args(["--self-test", "--memory", "64M"]);
-            check(run, setting)
-        })
+        Case::new(
+            format!("kernel/{}/{name}", board.name),
+            Some(Kernel { board, variant: Variant::SelfTest }),
+            move |setting| {
+                let mut run = run_command(setting.jdk, board);
+                run.args(["--self-test", "--memory", "64M"]);
+                check(run, setting)
+            },
+        )
     };
     BOARDS.iter().flat_map(|board| CHECKS.map(|check| case(board, check))).collect()
 }

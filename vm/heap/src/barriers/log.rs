@@ -16,7 +16,7 @@ use crate::object::ObjectRef;
 
 const ENTRY_SHIFT: u32 = size_of::<ObjectRef>().ilog2();
 const LOG_SHIFT: u32 = 13;
-const CAPACITY: usize = (1 << (LOG_SHIFT - ENTRY_SHIFT)) - 1;
+pub(super) const CAPACITY: usize = (1 << (LOG_SHIFT - ENTRY_SHIFT)) - 1;
 
 /// Receives logged references, on any CPU. It neither blocks nor stores into the heap.
 pub(crate) trait Sink: Sync {
@@ -34,7 +34,7 @@ struct Log {
 const _: () = assert!(size_of::<Log>() == 1 << LOG_SHIFT);
 
 struct Installation {
-    scheduler: &'static dyn Scheduler,
+    current_cpu: Box<dyn Fn() -> usize>,
     sink: &'static dyn Sink,
     logs: &'static [UnsafeCell<Log>],
 }
@@ -46,11 +46,15 @@ static LOGS: AtomicPtr<Log> = AtomicPtr::new(core::ptr::null_mut());
 
 /// Makes the logs of a new heap, with marking off.
 pub(crate) fn install(scheduler: &'static dyn Scheduler, sink: &'static dyn Sink) {
+    install_for(scheduler.cpu_count(), Box::new(|| scheduler.current_cpu()), sink);
+}
+
+pub(super) fn install_for(cpus: usize, current_cpu: Box<dyn Fn() -> usize>, sink: &'static dyn Sink) {
     let empty = |_| UnsafeCell::new(Log { free: CAPACITY, entries: [None; CAPACITY] });
-    let logs: &[_] = Box::leak((0..scheduler.cpu_count()).map(empty).collect());
+    let logs: &[_] = Box::leak((0..cpus).map(empty).collect());
     set_marking(false);
     LOGS.store(UnsafeCell::raw_get(logs.as_ptr()), Relaxed);
-    INSTALLATION.store(Box::leak(Box::new(Installation { scheduler, sink, logs })), Relaxed);
+    INSTALLATION.store(Box::leak(Box::new(Installation { current_cpu, sink, logs })), Relaxed);
 }
 
 fn installation() -> &'static Installation {
@@ -87,7 +91,7 @@ unsafe extern "C" fn hand_over(log: u64) {
 }
 
 pub(super) fn current_cpu() -> usize {
-    installation().scheduler.current_cpu()
+    (installation().current_cpu)()
 }
 
 #[inline(always)]

@@ -4,7 +4,9 @@
 //! primitive has its own [`Scalar`] type, which the caller extends; its base may be null and its offset an address.
 
 pub(crate) mod card_table;
+mod copies;
 mod decorators;
+pub(crate) mod encoding;
 pub(crate) mod g1;
 mod immediate;
 mod log;
@@ -12,6 +14,8 @@ mod machine;
 mod references;
 mod runtime;
 mod stubs;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 pub use decorators::Decorators;
 pub use immediate::Immediate;

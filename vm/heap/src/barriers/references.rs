@@ -1,5 +1,6 @@
 //! The accesses to one reference: what a slot holds, and the barriers around it.
 
+use super::encoding::scramble;
 use super::{Backend, Barrier, BarrierSet, Decorators, Machine, MemoryOrder, Operation, Scalar, Stub, card_table, g1};
 use crate::object::{COMPRESSION_SHIFT, ReferenceWidth};
 
@@ -18,20 +19,28 @@ impl Format {
 
     #[inline(always)]
     fn encode<M: Machine>(self, machine: &mut M, reference: M::Value) -> M::Value {
-        if self.scalar() == Scalar::I64 {
-            return reference;
+        match self {
+            Self::Root => reference,
+            Self::Heap(ReferenceWidth::Full) => scramble(machine, reference, u64::BITS),
+            Self::Heap(ReferenceWidth::Compressed) => {
+                let word = machine.with_constant(Operation::ShiftRight, reference, COMPRESSION_SHIFT.into());
+                let word = scramble(machine, word, u32::BITS);
+                machine.narrow(word, Scalar::I32)
+            }
         }
-        let word = machine.with_constant(Operation::ShiftRight, reference, COMPRESSION_SHIFT.into());
-        machine.narrow(word, Scalar::I32)
     }
 
     #[inline(always)]
     fn decode<M: Machine>(self, machine: &mut M, bits: M::Value) -> M::Value {
-        if self.scalar() == Scalar::I64 {
-            return bits;
+        match self {
+            Self::Root => bits,
+            Self::Heap(ReferenceWidth::Full) => scramble(machine, bits, u64::BITS),
+            Self::Heap(ReferenceWidth::Compressed) => {
+                let word = machine.widen(bits, Scalar::I32);
+                let word = scramble(machine, word, u32::BITS);
+                machine.with_constant(Operation::ShiftLeft, word, COMPRESSION_SHIFT.into())
+            }
         }
-        let word = machine.widen(bits, Scalar::I32);
-        machine.with_constant(Operation::ShiftLeft, word, COMPRESSION_SHIFT.into())
     }
 
     #[inline(always)]

@@ -62,7 +62,9 @@ fn a_checked_copy_stops_at_the_first_refusal() {
         let barriers = world.heap.barriers();
         // SAFETY: both ranges lie within their arrays.
         let copied = unsafe {
-            barriers.copy_references_checked(source, 0, world.root(0), 1, 4, |element| !element.shape().is_array())
+            barriers.copy_references_checked(Decorators::PLAIN, (source, 0), (world.root(0), 1), 4, |element| {
+                !element.shape().is_array()
+            })
         };
         assert_eq!(copied, 2);
         world.collect(Request::Young);

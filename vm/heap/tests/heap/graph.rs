@@ -156,7 +156,14 @@ impl Mutator<'_> {
             let length = self.random.usize(..=source.array_length().min(destination.array_length()));
             let [from, to] = [source, destination].map(|array| self.random.usize(..=array.array_length() - length));
             // SAFETY: both ranges lie within their arrays.
-            unsafe { self.world.heap.barriers().copy_references(source, from, destination, to, length) };
+            unsafe {
+                self.world.heap.barriers().copy_elements(
+                    ibrik_heap::Decorators::PLAIN,
+                    (source, from),
+                    (destination, to),
+                    length,
+                )
+            };
             let elements = self.nodes[identity(source)].slots[from..from + length].to_vec();
             self.nodes[identity(destination)].slots[to..to + length].copy_from_slice(&elements);
         }

@@ -26,7 +26,8 @@ impl Lowering<'_> {
             Op::TryArrayCopy(shift) => {
                 let arguments = self.inputs::<5>(node);
                 let function = match shift {
-                    None => leaves::try_array_copy,
+                    None if self.newborn.fresh == Some(self.graph[node].inputs[2]) => leaves::try_array_copy::<true>,
+                    None => leaves::try_array_copy::<false>,
                     Some(0) => leaves::try_primitive_copy::<0>,
                     Some(1) => leaves::try_primitive_copy::<1>,
                     Some(2) => leaves::try_primitive_copy::<2>,

@@ -1,21 +1,22 @@
 //! Functions that compiled code calls directly. None reaches a safepoint or throws.
 
-use ibrik_heap::ObjectRef;
+use ibrik_heap::{Decorators, ObjectRef};
 
 use crate::object::copy;
 
 /// `System.arraycopy`, unless that would throw or allocate. Gives 1 if it copied, and otherwise 0.
 ///
 /// # Safety
-/// Both references are objects.
-pub unsafe extern "C" fn try_array_copy(
+/// Both references are objects. With `IS_FRESH`, no safepoint has passed since the destination was allocated.
+pub unsafe extern "C" fn try_array_copy<const IS_FRESH: bool>(
     source: ObjectRef,
     from: i32,
     destination: ObjectRef,
     to: i32,
     length: i32,
 ) -> i32 {
-    copy::try_copy(source, from, destination, to, length).into()
+    let decorators = if IS_FRESH { Decorators::FRESH_OBJECT } else { Decorators::PLAIN };
+    copy::try_copy(decorators, source, from, destination, to, length).into()
 }
 
 /// The same for primitive elements of `1 << SHIFT` bytes.

@@ -3,7 +3,7 @@
 use alloc::string::String;
 
 use ibrik_classfile::BasicType;
-use ibrik_heap::{ObjectRef, array_base_offset};
+use ibrik_heap::{Decorators, ObjectRef, array_base_offset};
 
 use crate::{Class, Object, Result, Thread, errors, vm};
 
@@ -70,9 +70,17 @@ pub(crate) unsafe fn try_primitives(
 }
 
 /// Copies unless that throws or allocates, and says whether it did. It reaches no safepoint. If an element does not fit
-/// the destination, those before it are copied, and trying again changes nothing.
+/// the destination, those before it are copied, and trying again changes nothing. The decorators are the
+/// destination's.
 #[inline]
-pub(crate) fn try_copy(source: ObjectRef, from: i32, destination: ObjectRef, to: i32, length: i32) -> bool {
+pub(crate) fn try_copy(
+    decorators: Decorators,
+    source: ObjectRef,
+    from: i32,
+    destination: ObjectRef,
+    to: i32,
+    length: i32,
+) -> bool {
     let (class, target) = (Class::of(source), Class::of(destination));
     let (Some(found), Some(wanted)) = (class.component(), target.component()) else { return false };
     let shape = class.shape();
@@ -82,41 +90,31 @@ pub(crate) fn try_copy(source: ObjectRef, from: i32, destination: ObjectRef, to:
             && unsafe { try_primitives(source, from, destination, to, length, shape.element_shift()) };
     }
     let Some([from, to, length]) = checked(source, from, destination, to, length) else { return false };
-    if class.is_flat_array() || target.is_flat_array() {
-        if class != target {
-            return false;
-        }
-        let place = |array: ObjectRef, index: usize| (array, shape.element_offset(index));
-        if found.leaves().iter().any(|leaf| leaf.basic_type == BasicType::Reference) {
-            for step in 0..length {
-                let index = if to <= from { step } else { length - 1 - step };
-                // SAFETY: both are elements of flat arrays of that class.
-                unsafe {
-                    super::value_types::copy_payload(found, place(source, from + index), place(destination, to + index))
-                };
-            }
-        } else {
-            let [from, to] = [place(source, from), place(destination, to)]
-                .map(|(array, offset)| (array.address() + offset) as *mut u8);
-            // SAFETY: both ranges lie within arrays of one type that holds no references.
-            unsafe { move_bytes(from, to, shape.element_offset(length) - shape.array_base_offset()) };
-        }
+    let is_flat = class.is_flat_array() || target.is_flat_array();
+    if is_flat && class != target {
+        return false;
+    }
+    if is_flat && found.leaves().iter().all(|leaf| leaf.basic_type != BasicType::Reference) {
+        let address = |array: ObjectRef, index| (array.address() + shape.element_offset(index)) as *mut u8;
+        let size = shape.element_offset(length) - shape.array_base_offset();
+        // SAFETY: both ranges lie within arrays of one type that holds no references.
+        unsafe { move_bytes(address(source, from), address(destination, to), size) };
         return true;
     }
-    let barriers = vm().heap.barriers();
+    let (barriers, from, to) = (vm().heap.barriers(), (source, from), (destination, to));
     if found.is_subtype_of(wanted) {
-        // SAFETY: both ranges lie within reference arrays, and the destination accepts every element.
-        unsafe { barriers.copy_references(source, from, destination, to, length) };
+        // SAFETY: both ranges lie within their arrays, and the destination accepts every element as it lies.
+        unsafe { barriers.copy_elements(decorators, from, to, length) };
         return true;
     }
     let accepts = |element| Class::of(element).is_subtype_of(wanted);
     // SAFETY: these are reference arrays of different classes, so they do not overlap, and both ranges lie within.
-    length == unsafe { barriers.copy_references_checked(source, from, destination, to, length, accepts) }
+    length == unsafe { barriers.copy_references_checked(decorators, from, to, length, accepts) }
 }
 
 /// `System.arraycopy`.
 pub fn copy(thread: &Thread, source: &Object, from: i32, destination: &Object, to: i32, length: i32) -> Result<()> {
-    if try_copy(source.raw(), from, destination.raw(), to, length) {
+    if try_copy(Decorators::PLAIN, source.raw(), from, destination.raw(), to, length) {
         return Ok(());
     }
     let mismatch =

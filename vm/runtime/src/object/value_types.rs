@@ -31,16 +31,13 @@ unsafe fn read(leaf: &Leaf, object: ObjectRef, offset: usize) -> u64 {
 
 /// # Safety
 /// A payload of the class lies at each place, which is an object and an offset.
-pub(super) unsafe fn copy_payload(class: &Class, from: (ObjectRef, usize), to: (ObjectRef, usize)) {
+unsafe fn copy_payload(decorators: Decorators, class: &Class, from: (ObjectRef, usize), to: (ObjectRef, usize)) {
     let word =
         class.value_layout().and_then(ValueLayout::word).map(|basic_type| Leaf { offset: 0, basic_type, field: 0 });
-    for leaf in word.as_ref().map_or(class.leaves(), core::slice::from_ref) {
-        let place = (to.0.address() as u64, (to.1 + leaf.offset as usize) as u64);
-        // SAFETY: the caller's promise.
-        unsafe {
-            access::store(vm().heap.barriers(), leaf.basic_type, Decorators::PLAIN, place, read(leaf, from.0, from.1))
-        }
-    }
+    let leaves = word.as_ref().map_or(class.leaves(), core::slice::from_ref);
+    let parts = leaves.iter().map(|leaf| (leaf.offset as usize, access::scalar(leaf.basic_type)));
+    // SAFETY: the caller's promise.
+    unsafe { vm().heap.barriers().copy_value(decorators, from, to, parts) }
 }
 
 /// Java's `==` for two objects that are not the same one. It reaches no safepoint.
@@ -111,8 +108,8 @@ impl Object {
     /// A payload of the class lies there.
     pub(super) unsafe fn buffer(&self, thread: &Thread, class: &'static Class, offset: usize) -> Result<Local> {
         let value = thread.new_object(class)?;
-        // SAFETY: the caller's promise.
-        unsafe { copy_payload(class, (self.raw(), offset), (value.raw(), PAYLOAD)) };
+        // SAFETY: the caller's promise. The allocation came last, so no safepoint has passed since.
+        unsafe { copy_payload(Decorators::FRESH_OBJECT, class, (self.raw(), offset), (value.raw(), PAYLOAD)) };
         Ok(value)
     }
 
@@ -122,7 +119,7 @@ impl Object {
     /// A payload of the value's class lies there.
     pub(super) unsafe fn flatten(&self, offset: usize, value: &Self) {
         // SAFETY: the caller's promise.
-        unsafe { copy_payload(value.class(), (value.raw(), PAYLOAD), (self.raw(), offset)) }
+        unsafe { copy_payload(Decorators::PLAIN, value.class(), (value.raw(), PAYLOAD), (self.raw(), offset)) }
     }
 }
 
