@@ -1,0 +1,7 @@
+//! Two stacks joined by a simulated cable, on a simulated clock.
+
+mod attachment;
+mod bad_input;
+mod cable;
+mod datagrams;
+mod streams;
