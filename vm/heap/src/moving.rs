@@ -1,4 +1,12 @@
-//! The two things that a collector's inner loops ask of the processor: to move a few words, and to fetch ahead.
+//! What copying an object takes: its header as one word, moving a few words, and fetching ahead.
+
+use crate::object::{MARK_OFFSET, mark};
+
+pub(crate) const CACHE_LINE: usize = 64;
+/// Set in a header that has been replaced with the address of the copy. No shape's address has this bit.
+pub(crate) const FORWARDED: u64 = 1;
+pub(crate) const HEADER_AGE_SHIFT: u32 = MARK_OFFSET as u32 * 8 + mark::AGE_SHIFT;
+pub(crate) const HEADER_AGE_MASK: u64 = (mark::AGE_MASK as u64) << (MARK_OFFSET * 8);
 
 /// Copies `size` bytes, a non-zero multiple of 8. Most objects are too small to repay a call.
 ///
@@ -41,5 +49,13 @@ pub(crate) fn prefetch(address: usize) {
         core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
         #[cfg(target_arch = "aarch64")]
         core::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+}
+
+/// Starts loading a young object and what it points at, which was mostly allocated just before it or just after.
+#[inline(always)]
+pub(crate) fn prefetch_around(address: usize) {
+    for line in [address, address - CACHE_LINE, address + CACHE_LINE] {
+        prefetch(line);
     }
 }

@@ -153,7 +153,12 @@ impl ObjectRef {
     /// The size in bytes, a multiple of [`OBJECT_ALIGNMENT`].
     #[inline(always)]
     pub fn size(self) -> usize {
-        let shape = self.shape();
+        self.size_as(self.shape())
+    }
+
+    /// The size of an object whose header another CPU may be replacing.
+    #[inline(always)]
+    pub(crate) fn size_as(self, shape: &Shape) -> usize {
         if shape.has_fixed_size() {
             return shape.instance_size();
         }

@@ -4,6 +4,7 @@
 //! memory.
 
 use core::marker::PhantomData;
+use core::ops::DerefMut;
 
 use crate::iterate::ReferenceMode;
 use crate::object::ObjectRef;
@@ -34,6 +35,10 @@ impl<S: Slot> Reference<S> {
         self.field(|fields| fields.discovered)
     }
 
+    fn next_discovered(self) -> Option<ObjectRef> {
+        self.discovered().load().filter(|&next| next != self.0)
+    }
+
     fn next(self) -> S {
         self.field(|fields| fields.next)
     }
@@ -41,7 +46,7 @@ impl<S: Slot> Reference<S> {
 
 /// What reference processing needs from a collection that has traced from the strong roots.
 pub(crate) trait Tracer<S: Slot> {
-    fn discovery(&mut self) -> &mut Discovery;
+    fn discovery(&mut self) -> impl DerefMut<Target = Discovery>;
 
     /// Where `object` now is, if it has been found alive.
     fn survivor(&self, object: ObjectRef) -> Option<ObjectRef>;
@@ -64,6 +69,16 @@ impl Discovery {
     pub fn new(clears_soft: bool) -> Self {
         Self { lists: [None; 4], clears_soft, open: true }
     }
+
+    /// Forgets what an unfinished trace has discovered.
+    pub fn abandon<S: Slot>(&mut self) {
+        for mut cursor in core::mem::take(&mut self.lists) {
+            while let Some(reference) = cursor.map(Reference::<S>::new) {
+                cursor = reference.next_discovered();
+                reference.discovered().store(None);
+            }
+        }
+    }
 }
 
 /// Offers a reference that the trace has reached; each is offered once.
@@ -73,15 +88,17 @@ pub(crate) fn discover<S: Slot>(
     reference: Reference<S>,
     strength: Strength,
 ) -> ReferenceMode {
-    let in_doubt = reference.referent().load().is_some_and(|referent| tracer.survivor(referent).is_none());
-    let discovery = tracer.discovery();
+    if reference.referent().load().is_none_or(|referent| tracer.survivor(referent).is_some()) {
+        return ReferenceMode::Fields;
+    }
+    let mut discovery = tracer.discovery();
     let eligible = match strength {
         Strength::Soft => discovery.clears_soft,
         // A final reference keeps its referent when it is notified, so only `next` shows that it is inactive.
         Strength::Final => reference.next().load().is_none(),
         Strength::Weak | Strength::Phantom => true,
     };
-    if !(in_doubt && eligible && discovery.open && reference.discovered().load().is_none()) {
+    if !(eligible && discovery.open && reference.discovered().load().is_none()) {
         return ReferenceMode::Fields;
     }
     let previous = discovery.lists[strength as usize].replace(reference.0);
@@ -98,9 +115,12 @@ pub(crate) fn process<S: Slot>(tracer: &mut impl Tracer<S>, pending: &mut Option
         let mut cursor = tracer.discovery().lists[strength as usize].take();
         while let Some(object) = cursor {
             let reference = Reference::<S>::new(object);
-            cursor = reference.discovered().load().filter(|&next| next != object);
-            if let Some(survivor) = reference.referent().load().and_then(|referent| tracer.survivor(referent)) {
-                tracer.store(reference.referent(), Some(survivor));
+            cursor = reference.next_discovered();
+            // The program may have cleared the reference since a concurrent marking discovered it.
+            let referent = reference.referent().load();
+            let survivor = referent.and_then(|referent| tracer.survivor(referent));
+            if survivor.is_some() || referent.is_none() {
+                tracer.store(reference.referent(), survivor);
                 tracer.store(reference.discovered(), None);
                 continue;
             }

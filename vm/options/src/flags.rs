@@ -65,6 +65,8 @@ pub const FLAGS: &[(&[&str], Kind)] = &[
     (&["-Xss"], Size(|it| &mut it.stack_size, 1)),
     (&["-XX:MaxDirectMemorySize="], Size(|it| &mut it.max_direct_memory_size, 0)),
     (&["-XX:+UseSerialGC"], Word(|it| it.collector = Some(Collector::Serial))),
+    (&["-XX:+UseG1GC"], Word(|it| it.collector = Some(Collector::G1))),
+    (&["-XX:MaxGCPauseMillis="], Count(|it| &mut it.max_gc_pause_millis)),
     (&["-XX:+DisableExplicitGC"], Switch(|it| &mut it.disable_explicit_gc)),
     (&["-XX:+ExitOnOutOfMemoryError"], Switch(|it| &mut it.exit_on_out_of_memory)),
     (&["-XX:+UseCompressedOops"], Switch(|it| &mut it.use_compressed_oops)),
@@ -106,9 +108,12 @@ pub const HINTS: &[&str] = &[
     "-XX:MetaspaceSize=", "-XX:MaxMetaspaceSize=", "-XX:+AlwaysPreTouch", "-XX:+UseTransparentHugePages", "-XX:+UseNUMA",
     "-XX:InitialRAMPercentage=", "-XX:MinRAMPercentage=", "-XX:MinHeapFreeRatio=", "-XX:MaxHeapFreeRatio=",
     "-Xmn", "-XX:NewSize=", "-XX:MaxNewSize=", "-XX:NewRatio=", "-XX:SurvivorRatio=", "-XX:MaxTenuringThreshold=",
-    "-XX:MaxGCPauseMillis=", "-XX:GCTimeRatio=", "-XX:ParallelGCThreads=", "-XX:ConcGCThreads=",
+    "-XX:GCTimeRatio=", "-XX:ParallelGCThreads=", "-XX:ConcGCThreads=",
     "-XX:+ParallelRefProcEnabled", "-XX:+ExplicitGCInvokesConcurrent", "-XX:+UseStringDeduplication",
     "-XX:+UseGCOverheadLimit", "-XX:SoftRefLRUPolicyMSPerMB=",
+    "-XX:G1HeapRegionSize=", "-XX:InitiatingHeapOccupancyPercent=", "-XX:G1ReservePercent=", "-XX:G1NewSizePercent=",
+    "-XX:G1MaxNewSizePercent=", "-XX:G1HeapWastePercent=", "-XX:G1MixedGCCountTarget=", "-XX:G1PeriodicGCInterval=",
+    "-XX:G1MixedGCLiveThresholdPercent=", "-XX:G1RSetUpdatingPauseTimePercent=", "-XX:+G1UseAdaptiveIHOP",
 ];
 
 /// The starts of options whose effect a program would miss, and what to do instead.
@@ -117,8 +122,8 @@ pub const UNSUPPORTED: [(&[&str], &str); 4] = [
     (&["-Xbootclasspath"], "put those classes on the class path"),
     (&["-XX:+HeapDump", "-XX:HeapDumpPath="], "the heap cannot be dumped; leave it out"),
     (
-        &["-XX:+UseG1GC", "-XX:+UseParallelGC", "-XX:+UseZGC", "-XX:+UseShenandoahGC"],
-        "leave it out, or use -XX:+UseSerialGC",
+        &["-XX:+UseParallelGC", "-XX:+UseZGC", "-XX:+UseShenandoahGC"],
+        "leave it out, or use -XX:+UseG1GC or -XX:+UseSerialGC",
     ),
 ];
 

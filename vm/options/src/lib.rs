@@ -54,6 +54,7 @@ pub enum ExecutionMode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collector {
     Serial,
+    G1,
 }
 
 /// How to print the version.
@@ -123,6 +124,7 @@ pub struct Options {
     pub stack_size: Option<usize>,
     pub max_direct_memory_size: Option<usize>,
     pub collector: Option<Collector>,
+    pub max_gc_pause_millis: Option<u32>,
     pub disable_explicit_gc: bool,
     pub exit_on_out_of_memory: bool,
     pub use_compressed_oops: bool,
@@ -170,6 +172,7 @@ impl Default for Options {
             stack_size: None,
             max_direct_memory_size: None,
             collector: None,
+            max_gc_pause_millis: None,
             disable_explicit_gc: false,
             exit_on_out_of_memory: false,
             active_processor_count: None,
@@ -195,6 +198,15 @@ impl Default for Options {
 }
 
 impl Options {
+    pub fn collector_for(&self, cpus: usize) -> Collector {
+        self.collector.unwrap_or(if cpus == 1 { Collector::Serial } else { Collector::G1 })
+    }
+
+    /// How long a pause of G1 should take at most.
+    pub fn pause_goal(&self) -> core::time::Duration {
+        core::time::Duration::from_millis(self.max_gc_pause_millis.unwrap_or(25).into())
+    }
+
     /// The limit that the command line puts on the heap, in a machine with `memory` bytes.
     pub fn heap_limit(&self, memory: usize) -> Option<usize> {
         let share = |share| (memory / flags::WHOLE_SHARE as usize * share as usize).max(self.initial_heap.unwrap_or(0));

@@ -90,7 +90,7 @@ fn mistakes_are_named() {
     ] {
         assert_eq!(parse(line).unwrap_err().to_string(), message);
     }
-    for line in ["-XX:+UseG1GC", "-Xmx0", "-Xmx99999999999t", "-Xms2g -Xmx1g", "-XX:ContendedPaddingWidth=4", "-D", "-"]
+    for line in ["-XX:+UseZGC", "-Xmx0", "-Xmx99999999999t", "-Xms2g -Xmx1g", "-XX:ContendedPaddingWidth=4", "-D", "-"]
     {
         assert!(parse(line).is_err(), "{line}");
     }

@@ -83,8 +83,8 @@ impl Statistics {
 
     pub(crate) fn note_collection(&self, report: &Report, pause: Duration) {
         let collections = match report.kind {
-            CollectionKind::Young => &self.young_collections,
             CollectionKind::Full => &self.full_collections,
+            _ => &self.young_collections,
         };
         let [before, after] = [report.before, report.after].map(|used| Usage { used, committed: report.committed });
         let end = vm().platform.uptime();

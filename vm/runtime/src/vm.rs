@@ -5,9 +5,9 @@ use alloc::format;
 use alloc::string::String;
 use core::fmt::Arguments;
 
-use ibrik_heap::{Config, Heap};
+use ibrik_heap::{Algorithm, Config, Heap, Host};
 use ibrik_jimage::Image;
-use ibrik_options::Options;
+use ibrik_options::{Collector, Options};
 use ibrik_platform::files::{Descriptor, Errno, Path};
 use ibrik_platform::{JAVA_HOME, OutOfMemory, Platform};
 use spin::{Mutex, Once};
@@ -91,7 +91,13 @@ impl Vm {
         let (address, size) = platform.files().map_whole(Path::new(path.as_bytes())).map_err(StartError::Modules)?;
         // SAFETY: the mapping is read-only and never ends.
         let modules_file = unsafe { core::slice::from_raw_parts(address as *const u8, size) };
+        let host =
+            Host { memory: platform.memory(), scheduler: platform.scheduler(), uptime: || vm().platform.uptime() };
         let config = Config {
+            algorithm: match options.collector_for(host.scheduler.cpu_count()) {
+                Collector::Serial => Algorithm::Serial,
+                Collector::G1 => Algorithm::G1 { pause_goal: options.pause_goal() },
+            },
             compressed: options.use_compressed_oops,
             max_size: options.heap_limit(platform.memory().usage().total),
             initial_size: options.initial_heap.unwrap_or(0),
@@ -99,7 +105,7 @@ impl Vm {
         };
         let vm = Self {
             platform,
-            heap: Heap::new(platform.memory(), config)?,
+            heap: Heap::new(host, config)?,
             is_multiprocessor: platform.scheduler().cpu_count() > 1,
             threads: Threads::default(),
             collections: Collections::default(),

@@ -1,11 +1,11 @@
-//! The collector's side of the card table: finding dirty cards, and the objects on them.
+//! Runs of dirty cards in the old generation, and the objects on them.
 
 use ibrik_platform::Region;
 
-use super::tables::{BLOCK_SIZE, CARDS, STARTS};
+use crate::cards::{CLEAN, next_dirty};
 use crate::object::{COMPRESSION_SHIFT, ObjectRef};
+use crate::tables::{BLOCK_SIZE, CARDS, STARTS};
 
-pub(super) const CLEAN: u8 = 0xff;
 /// Dirty cards are handed out a few at a time, so that what they point at fits in the cache.
 const LONGEST_RUN: usize = 2 * BLOCK_SIZE;
 
@@ -39,32 +39,4 @@ pub(super) fn take_dirty_run(range: Region) -> Option<Region> {
         end += BLOCK_SIZE;
     }
     Some(Region { start, end: end.min(range.end) })
-}
-
-#[inline]
-fn next_dirty(range: Region) -> Option<usize> {
-    const WORD_SPAN: usize = size_of::<u64>() * BLOCK_SIZE;
-    const LINE_SPAN: usize = 8 * WORD_SPAN;
-    if range.start >= range.end {
-        return None;
-    }
-    // SAFETY: cards are committed in whole pages, so the aligned word or line around one can be read.
-    let word = |address| unsafe { CARDS.entry(address).cast::<u64>().read() };
-    let mut address = range.start / WORD_SPAN * WORD_SPAN;
-    let mut dirty = !word(address) & (u64::MAX << ((range.start - address) / BLOCK_SIZE * 8));
-    while dirty == 0 {
-        address += WORD_SPAN;
-        if address.is_multiple_of(LINE_SPAN) {
-            while address < range.end
-                && (0..8).fold(u64::MAX, |all, index| all & word(address + index * WORD_SPAN)) == u64::MAX
-            {
-                address += LINE_SPAN;
-            }
-        }
-        if address >= range.end {
-            return None;
-        }
-        dirty = !word(address);
-    }
-    Some(address + dirty.trailing_zeros() as usize / 8 * BLOCK_SIZE).filter(|&card| card < range.end)
 }

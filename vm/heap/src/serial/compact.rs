@@ -1,30 +1,25 @@
 //! The second half of a full collection: slides every marked object to the bottom of the old generation.
-//!
-//! An object's new address is its block's destination plus the marked words before it in the block. That needs no
-//! header, so one pass both updates references and moves objects.
 
 use ibrik_platform::Region;
 
-use super::bitmap;
-use super::cards::{self, CLEAN};
+use super::cards;
 use super::spaces::{Name, Spaces};
-use super::tables::{BLOCK_SIZE, CARDS, MARKS, SCRATCH};
-use crate::heap::Roots;
-use crate::iterate::{Plain, Visitor, iterate};
+use crate::cards::CLEAN;
+use crate::forwarding::Forwarding;
+use crate::iterate::{Plain, iterate};
 use crate::moving::{move_words, prefetch};
 use crate::object::{OBJECT_ALIGNMENT, ObjectRef};
+use crate::roots::Roots;
 use crate::slot::Slot;
+use crate::tables::{BLOCK_SIZE, CARDS, MARKS, SCRATCH};
 
 pub(super) fn compact<S: Slot>(spaces: &mut Spaces, roots: &mut impl Roots, pending: &mut Option<ObjectRef>) {
     let regions = spaces.objects();
     let old = regions[0];
     plan(regions, old.start);
-    let forwarding = Forwarding { settled_end: bitmap::next_unmarked(old.start, old.end) };
+    let forwarding = Forwarding { settled_end: MARKS.next_unmarked(old.start, old.end) };
 
-    let mut update = |root: &mut Option<ObjectRef>| *root = forwarding.moved(*root).or(*root);
-    roots.visit_strong(&mut update);
-    roots.sweep_weak(&mut update);
-    update(pending);
+    forwarding.update_roots(roots, pending);
     let top = regions.into_iter().fold(old.start, |top, region| slide::<S>(forwarding, region, top));
 
     for region in regions {
@@ -54,9 +49,9 @@ fn plan(regions: [Region; 3], bottom: usize) {
 fn slide<S: Slot>(mut forwarding: Forwarding, region: Region, mut top: usize) -> usize {
     /// A run is cut after this many bytes, so that it is moved while it is still in the cache.
     const BATCH: usize = 16 << 10;
-    let mut start = bitmap::next_marked(region.start, region.end);
+    let mut start = MARKS.next_marked(region.start, region.end);
     while start < region.end {
-        let end = bitmap::next_unmarked(start, region.end.min(start + BATCH));
+        let end = MARKS.next_unmarked(start, region.end.min(start + BATCH));
         let mut address = start;
         while address < end {
             prefetch(address + 1024);
@@ -73,35 +68,7 @@ fn slide<S: Slot>(mut forwarding: Forwarding, region: Region, mut top: usize) ->
             unsafe { move_words(start, top, address - start) };
         }
         top += address - start;
-        start = bitmap::next_marked(address, region.end);
+        start = MARKS.next_marked(address, region.end);
     }
     top
-}
-
-#[derive(Clone, Copy)]
-struct Forwarding {
-    /// Nothing below this address is dead, so nothing there moves.
-    settled_end: usize,
-}
-
-impl Forwarding {
-    /// The new address of a live object that moves.
-    #[inline(always)]
-    fn moved(self, reference: Option<ObjectRef>) -> Option<ObjectRef> {
-        let address = ObjectRef::address_or_null(reference);
-        (address >= self.settled_end).then(|| {
-            let word = SCRATCH.get(address) + bitmap::marked_before(address);
-            // SAFETY: the object is there once the collection ends.
-            unsafe { ObjectRef::from_address_unchecked(word as usize * OBJECT_ALIGNMENT) }
-        })
-    }
-}
-
-impl<S: Slot> Visitor<S> for Forwarding {
-    #[inline(always)]
-    fn visit(&mut self, slot: S) {
-        if let Some(moved) = self.moved(slot.load()) {
-            slot.store(Some(moved));
-        }
-    }
 }

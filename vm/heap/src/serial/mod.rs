@@ -2,25 +2,25 @@
 //!
 //! This module composes the parts: where an allocation goes, which collection runs, and what is given back after it.
 
-mod bitmap;
 mod cards;
 mod compact;
-mod mark;
 mod policy;
 mod space;
 mod spaces;
-mod tables;
 mod verify;
 mod young;
 
 use ibrik_platform::{Memory, OutOfMemory, Region};
 
 use self::policy::Policy;
-use self::space::Chunk;
 use self::spaces::{Name, SMALL_STEP, Spaces};
 use crate::barriers::card_table;
-use crate::heap::{CollectionKind, Config, Report, Request, Roots};
+use crate::collector::{Chunk, Collector};
+use crate::heap::{CollectionKind, Config, Request};
+use crate::marker;
 use crate::object::ObjectRef;
+use crate::roots::Roots;
+use crate::sizing::Reserve;
 use crate::slot::Slot;
 
 /// The least that a collection must leave for allocation.
@@ -30,49 +30,50 @@ const SMALLEST_HEAP: usize = 4 * SMALL_STEP;
 pub(crate) struct Serial {
     spaces: Spaces,
     policy: Policy,
-    verifies: bool,
-    /// What the latest collection has left in use.
-    collected_size: usize,
 }
 
 impl Serial {
     pub fn new(memory: &'static dyn Memory, config: &Config) -> Result<Self, OutOfMemory> {
-        memory.commit(tables::MARK_STACK)?;
         let spaces = Spaces::new(memory, config.max_size);
-        if spaces.capacity() < SMALLEST_HEAP {
-            // SAFETY: nothing has used the stack.
-            unsafe { memory.uncommit(tables::MARK_STACK) };
-            return Err(OutOfMemory);
-        }
         let policy = Policy::new(spaces.capacity(), config.initial_size);
-        Ok(Self { spaces, policy, verifies: config.verify_after_gc, collected_size: 0 })
+        if spaces.capacity() < SMALLEST_HEAP { Err(OutOfMemory) } else { Ok(Self { spaces, policy }) }
     }
+}
 
-    pub fn used(&self) -> usize {
+impl Collector for Serial {
+    fn used(&self) -> usize {
         self.spaces.used()
     }
 
-    pub fn committed(&self) -> usize {
+    fn occupied(&self) -> usize {
+        self.spaces.used()
+    }
+
+    fn committed(&self) -> usize {
         self.spaces.committed()
     }
 
-    pub fn max_size(&self) -> usize {
+    fn capacity(&self) -> usize {
+        self.spaces.capacity()
+    }
+
+    fn max_size(&self) -> usize {
         self.spaces.max_size()
     }
 
-    pub fn visit_objects(&self, visit: &mut impl FnMut(ObjectRef)) -> bool {
-        let has_no_gaps = self.used() == self.collected_size;
-        for region in self.spaces.objects().into_iter().filter(|_| has_no_gaps) {
-            verify::walk(region, |object| {
-                visit(object);
-                object.size()
-            });
-        }
-        has_no_gaps
+    fn reserve(&mut self) -> &mut Reserve {
+        &mut self.policy.reserve
     }
 
-    /// Allocates one object.
-    pub fn allocate(&mut self, size: usize) -> Option<Chunk> {
+    fn visit_objects(&self, visit: &mut dyn FnMut(ObjectRef)) {
+        self.spaces.objects().into_iter().for_each(|region| verify::walk(region, visit));
+    }
+
+    fn verify<S: Slot>(&self, roots: &mut impl Roots, pending: Option<ObjectRef>) {
+        verify::verify::<S>(self, roots, pending);
+    }
+
+    fn allocate(&mut self, size: usize) -> Option<Chunk> {
         let name = self.make_room(size)?;
         let object = Region::new(self.spaces[name].objects().end, size);
         if matches!(name, Name::Old) {
@@ -83,59 +84,29 @@ impl Serial {
         Some(self.spaces[name].take(size))
     }
 
-    /// Allocates between `least` and `most` bytes of eden.
-    pub fn allocate_buffer(&mut self, least: usize, most: usize) -> Option<Chunk> {
+    fn allocate_buffer(&mut self, least: usize, most: usize) -> Option<Chunk> {
         let size =
             [self.eden_room().min(most).max(least), least].into_iter().find(|&size| self.make_room_in_eden(size))?;
         Some(self.spaces[Name::Eden].take(size))
     }
 
-    pub fn collect<S: Slot>(
+    fn collect_partly<S: Slot>(
         &mut self,
         request: Request,
         wanted: usize,
         roots: &mut impl Roots,
         pending: &mut Option<ObjectRef>,
-    ) -> Report {
-        let before = self.used();
-        // Whatever cannot fit is as hopeless as any other such size, and this one cannot overflow.
-        let wanted = wanted.min(self.max_size() + SMALL_STEP);
-        let mut kind = CollectionKind::Young;
-        let mut exhausted = false;
-        self.policy.lend(request == Request::Borrowing);
-        if request != Request::Young || self.old_is_full(wanted) || !self.collect_young::<S>(wanted, roots, pending) {
-            kind = CollectionKind::Full;
-            let clears_soft = request >= Request::FullClearingSoftReferences || self.policy.memory_is_short();
-            let fits = self.collect_full::<S>(request, clears_soft, wanted, roots, pending)
-                || (!clears_soft && self.collect_full::<S>(request, true, wanted, roots, pending));
-            exhausted = wanted > 0 && (!fits || self.policy.is_futile(self.spaces.capacity(), self.spaces.used()));
-            if exhausted {
-                self.policy.after_exhaustion();
-                self.fit(0);
-            }
+    ) -> Option<CollectionKind> {
+        if request != Request::Young || self.old_is_full(wanted) {
+            return None;
         }
-        if self.verifies {
-            verify::verify::<S>(&self.spaces, roots, *pending);
-        }
-        self.collected_size = self.used();
-        Report { kind, before, after: self.used(), committed: self.committed(), exhausted }
-    }
-
-    /// Tells whether there is room for `wanted` afterwards.
-    fn collect_young<S: Slot>(
-        &mut self,
-        wanted: usize,
-        roots: &mut impl Roots,
-        pending: &mut Option<ObjectRef>,
-    ) -> bool {
         let statistics = young::collect::<S>(&mut self.spaces, self.policy.tenuring(), roots, pending);
         self.spaces.review_capacity();
         self.policy.after_young(self.spaces.capacity(), statistics);
-        self.fit(wanted)
+        self.fit(wanted).then_some(CollectionKind::Young)
     }
 
-    /// Tells whether there is room for `wanted` afterwards.
-    fn collect_full<S: Slot>(
+    fn collect_fully<S: Slot>(
         &mut self,
         request: Request,
         clears_soft: bool,
@@ -143,13 +114,13 @@ impl Serial {
         roots: &mut impl Roots,
         pending: &mut Option<ObjectRef>,
     ) -> bool {
-        mark::mark::<S, _>(clears_soft, roots, pending);
+        marker::mark::<S, _>(clears_soft, roots, pending);
         compact::compact::<S>(&mut self.spaces, roots, pending);
         self.spaces.review_capacity();
         let live = self.used();
         self.policy.after_full(self.spaces.capacity(), live, wanted);
         if request == Request::FullShrinking {
-            self.policy.start_small();
+            self.policy.appetite.start_small();
             // Whoever takes the rest of the pool, the program can go on allocating.
             self.spaces.trim(Name::Old, wanted + 4 * SMALL_STEP);
             self.spaces.trim(Name::Eden, SMALL_STEP);
@@ -165,7 +136,6 @@ impl Serial {
         self.fit(wanted)
     }
 
-    /// Sizes the emptied young generation, and tells whether an allocation of `wanted` will succeed.
     fn fit(&mut self, wanted: usize) -> bool {
         self.policy.fit_eden(self.spaces.capacity(), self.spaces.used());
         let survivor_limit = self.policy.tenuring().survivor_limit;
@@ -179,7 +149,9 @@ impl Serial {
             self.make_room(size).is_some()
         }
     }
+}
 
+impl Serial {
     /// Commits what an allocation needs, if the policy allows it, and names its space.
     fn make_room(&mut self, size: usize) -> Option<Name> {
         if self.policy.is_large(size) {

@@ -2,8 +2,9 @@
 
 use ibrik_platform::{Memory, OutOfMemory, Region};
 
-use super::cards::CLEAN;
-use super::tables::{CARDS, MARKS, SCRATCH, STARTS};
+use crate::cards::CLEAN;
+use crate::collector::Chunk;
+use crate::tables::{CARDS, MARKS, SCRATCH, STARTS, commit_all, uncommit_all};
 
 pub(super) struct Space {
     reserved: Region,
@@ -12,20 +13,6 @@ pub(super) struct Space {
     committed_end: usize,
     /// From here up, memory is as the pool gave it: zero.
     untouched: usize,
-}
-
-/// Newly allocated memory, which its owner zeroes once it has let go of the heap's lock.
-pub(crate) struct Chunk {
-    region: Region,
-    stale_end: usize,
-}
-
-impl Chunk {
-    pub fn zeroed(self) -> Region {
-        // SAFETY: the chunk is committed, and belongs to the caller alone.
-        unsafe { (self.region.start as *mut u8).write_bytes(0, self.stale_end - self.region.start) };
-        self.region
-    }
 }
 
 impl Space {
@@ -79,13 +66,7 @@ impl Space {
             return Err(OutOfMemory);
         }
         let added = Region { start: self.committed_end, end: self.reserved.start + size };
-        for (index, part) in self.parts(added).enumerate() {
-            if let Err(error) = memory.commit(part) {
-                // SAFETY: these parts have just been committed, and nothing knows of them.
-                self.parts(added).take(index).for_each(|part| unsafe { memory.uncommit(part) });
-                return Err(error);
-            }
-        }
+        commit_all(memory, &self.parts(added))?;
         self.committed_end = added.end;
         CARDS.fill(added, CLEAN);
         Ok(())
@@ -97,16 +78,15 @@ impl Space {
         if size < self.committed() {
             let removed = Region { start: self.reserved.start + size, end: self.committed_end };
             // SAFETY: no object lies there.
-            self.parts(removed).for_each(|part| unsafe { memory.uncommit(part) });
+            unsafe { uncommit_all(memory, &self.parts(removed)) };
             self.committed_end = removed.start;
             self.untouched = self.untouched.min(removed.start);
         }
     }
 
     /// The memory behind `range`: itself and its share of each table.
-    fn parts(&self, range: Region) -> impl Iterator<Item = Region> + use<> {
-        let starts = self.is_old.then(|| STARTS.pages(range));
-        let always = [range, CARDS.pages(range), MARKS.pages(range), SCRATCH.pages(range)];
-        always.into_iter().chain(starts).filter(|part| !part.is_empty())
+    fn parts(&self, range: Region) -> [Region; 5] {
+        let starts = STARTS.pages(if self.is_old { range } else { Region::new(range.start, 0) });
+        [range, CARDS.pages(range), MARKS.pages(range), SCRATCH.pages(range), starts]
     }
 }

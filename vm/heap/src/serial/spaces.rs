@@ -7,7 +7,7 @@ use ibrik_platform::address_space::HEAP;
 use ibrik_platform::{LARGE_PAGE_SIZE, Memory, OutOfMemory, Region};
 
 use super::space::Space;
-use super::tables::{BLOCK_SIZE, BYTES_PER_BLOCK};
+use crate::sizing::{PLENTIFUL, spare_memory};
 
 /// The address space of eden and of each survivor space.
 pub(super) const YOUNG_SPAN: usize = 1 << 30;
@@ -15,8 +15,8 @@ pub(super) const YOUNG_SPAN: usize = 1 << 30;
 pub(super) const YOUNG_START: usize = HEAP.end - 3 * YOUNG_SPAN;
 /// The unit of committing when memory is short.
 pub(super) const SMALL_STEP: usize = 256 << 10;
-/// A heap that may grow less than this commits small steps only.
-const PLENTIFUL: usize = 96 << 20;
+/// What the side tables take for one block: a card, a start, marks and scratch.
+const TABLE_BYTES: usize = 1 + 4 + 8 + 4;
 
 #[derive(Clone, Copy)]
 pub(super) enum Name {
@@ -76,9 +76,7 @@ impl Spaces {
 
     /// Asks the pool what it can still give.
     pub fn review_capacity(&mut self) {
-        let pool = self.memory.usage();
-        let margin = crate::Heap::margin(pool.total);
-        let spare = pool.available.saturating_sub(margin) / (BLOCK_SIZE + BYTES_PER_BLOCK) * BLOCK_SIZE;
+        let spare = spare_memory(self.memory, TABLE_BYTES);
         self.capacity = (self.committed() + spare).min(self.max_size) / SMALL_STEP * SMALL_STEP;
     }
 

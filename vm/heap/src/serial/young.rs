@@ -4,25 +4,22 @@
 //! copied object's header is replaced with its new address and a set low bit, which no shape address has.
 
 use core::marker::PhantomData;
+use core::ops::DerefMut;
 
 use ibrik_platform::Region;
 
 use super::cards;
 use super::spaces::{Name, Spaces, YOUNG_SPAN, YOUNG_START};
-use super::tables::{BLOCK_SIZE, CARDS};
 use crate::barriers::card_table::DIRTY;
-use crate::heap::Roots;
 use crate::iterate::{Bounded, Plain, ReferenceMode, Visitor, iterate};
-use crate::moving::{move_words, prefetch};
-use crate::object::{MARK_OFFSET, ObjectRef, mark};
+use crate::moving::{CACHE_LINE, FORWARDED, HEADER_AGE_MASK, HEADER_AGE_SHIFT, move_words, prefetch, prefetch_around};
+use crate::object::ObjectRef;
 use crate::references::{self, Discovery, Reference, Tracer};
+use crate::roots::Roots;
 use crate::shape::Strength;
 use crate::slot::Slot;
+use crate::tables::{BLOCK_SIZE, CARDS};
 
-const CACHE_LINE: usize = 64;
-const FORWARDED: u64 = 1;
-const HEADER_AGE_SHIFT: u32 = MARK_OFFSET as u32 * 8 + mark::AGE_SHIFT;
-const HEADER_AGE_MASK: u64 = (mark::AGE_MASK as u64) << (MARK_OFFSET * 8);
 /// Visiting a root costs about as much as copying this many bytes.
 const ROOT_COST: usize = 8;
 
@@ -245,11 +242,7 @@ impl<S: Slot> Visitor<S> for Prefetch<'_, '_, S> {
     #[inline(always)]
     fn visit(&mut self, slot: S) {
         // Without a branch, which could not be predicted.
-        let target = self.0.condemned(slot.load()).map_or(slot.address(), ObjectRef::address);
-        // What an object points at was mostly allocated just before it or just after.
-        for line in [target, target - CACHE_LINE, target + CACHE_LINE] {
-            prefetch(line);
-        }
+        prefetch_around(self.0.condemned(slot.load()).map_or(slot.address(), ObjectRef::address));
     }
 }
 
@@ -276,7 +269,7 @@ impl<S: Slot, const IN_OLD: bool, const COPIED: bool> Visitor<S> for Scan<'_, '_
 }
 
 impl<S: Slot> Tracer<S> for Scavenger<'_, S> {
-    fn discovery(&mut self) -> &mut Discovery {
+    fn discovery(&mut self) -> impl DerefMut<Target = Discovery> {
         &mut self.discovery
     }
 

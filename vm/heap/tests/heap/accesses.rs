@@ -2,7 +2,7 @@
 
 use ibrik_heap::{BarrierSet, Decorators, Immediate, ReferenceWidth, Request, Scalar};
 
-use crate::world::{Class, LEFT, MIB, each_width};
+use crate::world::{Class, LEFT, MIB, each_heap};
 
 #[test]
 fn primitives_are_reached_by_absolute_address_and_keep_to_their_width() {
@@ -27,7 +27,7 @@ fn primitives_are_reached_by_absolute_address_and_keep_to_their_width() {
 
 #[test]
 fn atomic_reference_updates_are_remembered() {
-    each_width(32 * MIB, |world| {
+    each_heap(32 * MIB, |world| {
         world.hold(0, Class::Pair);
         world.collect(Request::Full);
         let (barriers, volatile) = (world.heap.barriers(), Decorators::VOLATILE);
@@ -51,7 +51,7 @@ fn atomic_reference_updates_are_remembered() {
 
 #[test]
 fn a_checked_copy_stops_at_the_first_refusal() {
-    each_width(32 * MIB, |world| {
+    each_heap(32 * MIB, |world| {
         world.hold(0, Class::Objects(6));
         world.collect(Request::Full);
         let source = world.hold(1, Class::Objects(4));

@@ -2,7 +2,10 @@
 #![cfg(target_os = "linux")]
 
 mod accesses;
+mod concurrent;
+mod cpus;
 mod graph;
+mod model;
 mod pool;
 mod references;
 mod sequences;

@@ -1,17 +1,17 @@
-//! What `java.lang.ref` promises, in young and in full collections.
+//! What `java.lang.ref` promises, in young, concurrent and full collections.
 
 use ibrik_heap::Strength::{Final, Phantom, Soft, Weak};
 use ibrik_heap::{ObjectRef, Request, Strength};
 
-use crate::world::{Class, LEFT, MIB, REFERENCE, TAG, World, each_width, int, set_int};
+use crate::world::{Class, LEFT, MIB, REFERENCE, TAG, World, each_heap, int, set_int};
 
 const REFERENT: usize = REFERENCE.referent as usize;
 const DISCOVERED: usize = REFERENCE.discovered as usize;
 const NEXT: usize = REFERENCE.next as usize;
 
 fn each_collection(test: impl Fn(&mut World, Request)) {
-    for request in [Request::Young, Request::Full] {
-        each_width(32 * MIB, |world| test(world, request));
+    for request in [Request::Young, Request::Marking, Request::Full] {
+        each_heap(32 * MIB, |world| test(world, request));
     }
 }
 
@@ -50,7 +50,7 @@ fn references_follow_a_live_referent() {
         }
         (0..50).for_each(|_| _ = world.push(9, Class::Pair));
         for _ in 0..9 {
-            world.collect(request);
+            world.collect_and_finish(request);
             let target = std::iter::successors(Some(world.root(9)), |&node| world.get(node, LEFT)).last();
             assert!((0..4).all(|root| referent(world, root) == target));
             assert!((0..4).all(|root| world.get(world.root(root), DISCOVERED).is_none()));
@@ -69,7 +69,7 @@ fn references_are_notified_in_order_of_strength() {
         refer(world, 3, Phantom, 9);
         world.roots.strong[9] = None;
 
-        world.collect(request);
+        world.collect_and_finish(request);
         assert_eq!(notified(world), [1, 2]);
         assert_eq!(referent(world, 1), None);
         assert_eq!(int(referent(world, 2).unwrap(), TAG), 99);
@@ -77,10 +77,10 @@ fn references_are_notified_in_order_of_strength() {
         assert_eq!((referent(world, 3), world.roots.weak[0]), (referent(world, 2), referent(world, 2)));
 
         // An inactive final reference is an ordinary object, until the finalizer thread clears it.
-        world.collect(request);
+        world.collect_and_finish(request);
         assert_eq!(notified(world), []);
         world.set(world.root(2), REFERENT, None);
-        world.collect(request);
+        world.collect_and_finish(request);
         assert_eq!(notified(world), [3]);
         assert_eq!((referent(world, 3), world.roots.weak[0]), (None, None));
     });
@@ -94,7 +94,7 @@ fn finalizable_objects_that_reach_each_other_are_all_notified() {
             refer(world, root, Final, 9);
         }
         world.roots.strong[9] = None;
-        world.collect(request);
+        world.collect_and_finish(request);
         assert_eq!(notified(world), [1, 2, 3]);
         assert_eq!(world.get(referent(world, 3).unwrap(), LEFT), referent(world, 2));
     });
@@ -108,7 +108,7 @@ fn the_pending_list_is_a_root_and_unreachable_references_stay_off_it() {
             refer(world, root, Weak, 20);
             refer(world, 21, Weak, 20);
             world.roots.strong[20..].fill(None);
-            world.collect(request);
+            world.collect_and_finish(request);
             world.roots.strong[root] = None;
         }
         world.collect(Request::Full);
@@ -124,7 +124,7 @@ fn soft_references_last_until_they_are_asked_for() {
         refer(world, 1, Soft, 9);
         refer(world, 2, Weak, 9);
         world.roots.strong[9] = None;
-        world.collect(request);
+        world.collect_and_finish(request);
         assert!(referent(world, 1).is_some() && referent(world, 2) == referent(world, 1));
         world.collect(Request::FullClearingSoftReferences);
         assert_eq!((referent(world, 1), referent(world, 2)), (None, None));
@@ -134,7 +134,7 @@ fn soft_references_last_until_they_are_asked_for() {
 
 #[test]
 fn soft_references_go_before_memory_runs_out() {
-    each_width(16 * MIB, |world| {
+    each_heap(16 * MIB, |world| {
         world.hold(0, Class::Objects(1000));
         for index in 0..1000 {
             world.hold(9, Class::Bytes(100_000));

@@ -1,7 +1,9 @@
 //! Growing, shrinking and running out.
 
+use ibrik_heap::CollectionKind::{Full, Young};
 use ibrik_heap::{Config, Heap, Request};
 
+use crate::cpus::host;
 use crate::pool::Pool;
 use crate::world::{Class, MIB, World};
 
@@ -15,13 +17,14 @@ fn heap_and_other_users_can_each_have_nearly_the_whole_pool() {
     for (memory, length) in [(12 * MIB, 100), (32 * MIB, 100), (32 * MIB, 100_000), (160 * MIB, 1000)] {
         let world = &mut World::new(memory, Config::default());
         for _ in 0..2 {
-            let (live, full_collections) = (fill(world, length), std::mem::take(&mut world.full_collections));
+            let (live, full_collections) = (fill(world, length), world.count(Full));
             assert!(live > memory * 93 / 100 - 3 * MIB / 2, "{live} of {memory} bytes in arrays of {length}");
             assert!(live <= world.heap.used() && world.heap.committed() <= world.heap.max_size());
             assert!(full_collections <= 12, "{full_collections} full collections");
 
             world.roots.strong[0] = None;
             world.collect(Request::FullShrinking);
+            world.collections.clear();
             let rest = memory - world.pool.used();
             assert!(rest >= live - 4 * MIB, "the heap keeps {} bytes", world.pool.used());
             world.pool.take(rest).unwrap();
@@ -43,7 +46,7 @@ fn a_nearly_full_heap_fails_rather_than_thrashes() {
     let world = &mut World::new(96 * MIB, Config::default());
     fill(world, 1000);
     (0..100).for_each(|_| world.roots.strong[0] = world.get(world.root(0), world.element(0)));
-    world.full_collections = 0;
+    world.collections.clear();
     // Each list lives long enough to be promoted, and then dies.
     let failed = (0..100_000).any(|step| {
         if step % 60 == 0 {
@@ -51,7 +54,7 @@ fn a_nearly_full_heap_fails_rather_than_thrashes() {
         }
         world.push(1, Class::Objects(1000)).is_none()
     });
-    assert!(failed && world.full_collections <= 4, "{} full collections", world.full_collections);
+    assert!(failed && world.count(Full) <= 4, "{} full collections", world.count(Full));
 }
 
 #[test]
@@ -80,7 +83,7 @@ fn short_lived_garbage_keeps_the_heap_small() {
     assert!(world.pool.used() < MIB);
     (0..100_000).for_each(|_| _ = world.new_object(Class::Bytes(2000)));
     assert!(world.pool.used() < 12 * MIB, "{} bytes", world.pool.used());
-    assert_eq!(world.full_collections, 0);
+    assert_eq!(world.count(Full), 0);
 }
 
 #[test]
@@ -90,7 +93,7 @@ fn survival_grows_the_heap_and_a_full_collection_shrinks_it() {
         world.roots.strong[step / 100 % 32].take_if(|_| step % 100 == 0);
         world.push(step / 100 % 32, Class::Objects(500));
     }
-    assert!(world.young_collections < 10, "{} young collections", world.young_collections);
+    assert!(world.count(Young) < 10, "{} young collections", world.count(Young));
     world.roots.strong.fill(None);
     let report = world.collect(Request::Full);
     assert!(report.after == 0 && report.committed <= 8 * MIB, "{report:?}");
@@ -99,7 +102,7 @@ fn survival_grows_the_heap_and_a_full_collection_shrinks_it() {
 #[test]
 fn single_objects_can_be_allocated_without_a_buffer() {
     let (pool, _turn) = Pool::exclusive(32 * MIB);
-    let heap = Heap::new(pool, Config::default()).unwrap();
+    let heap = Heap::new(host(pool), Config::default()).unwrap();
     let first = heap.allocate_unbuffered(24).unwrap();
     assert_eq!((heap.allocate_unbuffered(16), heap.used()), (Some(first + 24), 40));
 }
@@ -107,6 +110,6 @@ fn single_objects_can_be_allocated_without_a_buffer() {
 #[test]
 fn too_little_memory_is_an_error() {
     let (pool, _turn) = Pool::exclusive(MIB);
-    assert!(Heap::new(pool, Config::default()).is_err());
+    assert!(Heap::new(host(pool), Config::default()).is_err());
     assert_eq!(pool.used(), 0);
 }

@@ -1,17 +1,21 @@
 //! The least of a runtime: a few classes, roots, and allocation that collects when it must.
 
 use std::sync::{MutexGuard, Once};
+use std::time::Duration;
 
 use ibrik_heap::{
-    AllocationBuffer, CollectionKind, Config, Decorators, Heap, Kind, MirrorFields, ObjectRef, ReferenceFields,
-    ReferenceRun, Report, Request, Roots, Shape, Strength,
+    Algorithm, AllocationBuffer, BarrierSet, CollectionKind, Config, Decorators, Heap, Kind, MarkingStage,
+    MirrorFields, ObjectRef, Progress, ReferenceFields, ReferenceRun, Report, Request, Roots, Shape, Strength,
 };
 use ibrik_platform::address_space::METADATA;
 use ibrik_platform::{PAGE_SIZE, Region};
 
+use crate::cpus::host;
 use crate::pool::{Pool, map};
 
 pub const MIB: usize = 1 << 20;
+/// No pause reaches this goal.
+pub const G1: Algorithm = Algorithm::G1 { pause_goal: Duration::from_secs(60) };
 
 /// Every instance but the empty one has a 32-bit tag here. Offsets suit both reference widths.
 pub const TAG: usize = 8;
@@ -50,7 +54,7 @@ impl Roots for RootSet {
         self.strong.iter_mut().for_each(visit);
     }
 
-    fn start_marking(&mut self, reach: &mut impl FnMut(Option<ObjectRef>)) {
+    fn visit_for_marking(&mut self, _: MarkingStage, reach: &mut impl FnMut(Option<ObjectRef>)) {
         self.strong.iter().copied().for_each(reach);
     }
 
@@ -71,18 +75,23 @@ pub struct World {
     pub heap: Heap,
     pub pool: &'static Pool,
     pub roots: RootSet,
-    pub young_collections: usize,
-    pub full_collections: usize,
+    pub barriers: BarrierSet,
+    pub collections: Vec<CollectionKind>,
     buffer: AllocationBuffer,
     shapes: &'static [Shape; 13],
     _turn: MutexGuard<'static, ()>,
 }
 
 /// Runs a test under each reference width, with verification.
-pub fn each_width(memory: usize, test: impl Fn(&mut World)) {
+pub fn each_width(algorithm: Algorithm, memory: usize, test: impl Fn(&mut World)) {
     for compressed in [true, false] {
-        test(&mut World::new(memory, Config { compressed, verify_after_gc: true, ..Config::default() }));
+        test(&mut World::new(memory, Config { algorithm, compressed, verify_after_gc: true, ..Config::default() }));
     }
+}
+
+/// Does so under each collector.
+pub fn each_heap(memory: usize, test: impl Fn(&mut World)) {
+    [Algorithm::Serial, G1].into_iter().for_each(|algorithm| each_width(algorithm, memory, &test));
 }
 
 impl World {
@@ -91,7 +100,7 @@ impl World {
             ReferenceRun { offset, count }
         }
         let (pool, _turn) = Pool::exclusive(memory);
-        let heap = Heap::new(pool, config).unwrap();
+        let heap = Heap::new(host(pool), config).unwrap();
         let width = heap.barriers().reference_width();
         let reference = |strength| Shape::instance(Kind::Reference(strength, REFERENCE), 40, const { &[run(24, 1)] });
         let shapes = [
@@ -119,7 +128,7 @@ impl World {
         };
         let roots = RootSet { strong: vec![None; 32], weak: Vec::new() };
         let buffer = AllocationBuffer::EMPTY;
-        Self { heap, pool, roots, young_collections: 0, full_collections: 0, buffer, shapes, _turn }
+        Self { barriers: heap.barriers(), heap, pool, roots, collections: Vec::new(), buffer, shapes, _turn }
     }
 
     pub fn collect(&mut self, request: Request) -> Report {
@@ -129,15 +138,32 @@ impl World {
     fn collect_for(&mut self, request: Request, wanted: usize) -> Report {
         self.heap.retire(&mut self.buffer);
         let report = self.heap.collect(request, wanted, &mut self.roots);
-        match report.kind {
-            CollectionKind::Young => self.young_collections += 1,
-            CollectionKind::Full => self.full_collections += 1,
-        }
+        self.collections.push(report.kind);
         report
+    }
+
+    pub fn count(&self, kind: CollectionKind) -> usize {
+        self.collections.iter().filter(|&&other| other == kind).count()
+    }
+
+    /// Does a step of the background work, and tells whether there may be more.
+    pub fn work(&mut self) -> bool {
+        let progress = self.heap.work::<RootSet>();
+        if progress == Progress::NeedsPause {
+            self.collections.extend(self.heap.pause(&mut self.roots).map(|report| report.kind));
+        }
+        progress != Progress::Done
+    }
+
+    /// Collects, and does all the background work that follows.
+    pub fn collect_and_finish(&mut self, request: Request) {
+        self.collect(request);
+        while self.work() {}
     }
 
     /// `None` stands for `OutOfMemoryError`.
     pub fn allocate(&mut self, size: usize) -> Option<usize> {
+        while self.heap.needs_help() && self.work() {}
         let address = self.heap.allocate(&mut self.buffer, size).or_else(|| {
             while !self.collect_for(Request::Young, size).exhausted {
                 let retried = self.heap.allocate(&mut self.buffer, size);
@@ -208,17 +234,17 @@ impl World {
     }
 
     pub fn slot_size(&self) -> usize {
-        self.heap.barriers().reference_width().bytes()
+        self.barriers.reference_width().bytes()
     }
 
     pub fn element(&self, index: usize) -> usize {
-        self.heap.barriers().element_offset(index)
+        self.barriers.element_offset(index)
     }
 
     pub fn get(&self, object: ObjectRef, offset: usize) -> Option<ObjectRef> {
         assert!(offset < object.size());
         // SAFETY: tests name reference slots only.
-        unsafe { self.heap.barriers().read_reference(Decorators::PLAIN, object, offset) }
+        unsafe { self.barriers.read_reference(Decorators::PLAIN, object, offset) }
     }
 
     pub fn set(&self, object: ObjectRef, offset: usize, value: Option<ObjectRef>) {
@@ -228,7 +254,7 @@ impl World {
     pub fn set_with(&self, decorators: Decorators, object: ObjectRef, offset: usize, value: Option<ObjectRef>) {
         assert!(offset < object.size());
         // SAFETY: tests name reference slots only.
-        unsafe { self.heap.barriers().write_reference(decorators, object, offset, value) }
+        unsafe { self.barriers.write_reference(decorators, object, offset, value) }
     }
 }
 

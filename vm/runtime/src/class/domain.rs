@@ -1,6 +1,6 @@
 //! Domains: the classes that are unloaded together, with all that they own.
 //!
-//! Each loader has one, and so has each hidden class that may die before its loader. A full collection visits a
+//! Each loader has one, and so has each hidden class that may die before its loader. A marking visits a
 //! domain's roots only once it has met an instance, a mirror or the loader, or if a method of it is running. What it
 //! has not met by the end is unloaded. So `&'static Class` is a convenience and not the whole truth: Rust code may keep
 //! a class across a safepoint only while it holds one of those, or a class that has resolved a name to it.
@@ -12,21 +12,22 @@ use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use hashbrown::HashSet;
 use ibrik_heap::{DomainId, Request};
-use spin::Mutex;
 
 use super::Class;
 use crate::memory::metadata::Block;
 use crate::object::handle::{Root, RootPool};
+use crate::thread::Mutex;
 use crate::{Local, Object, Thread, link, vm};
 
-/// Classes that can be unloaded may take so much memory before that alone causes a full collection.
+/// Classes that can be unloaded may take so much memory before that alone causes a marking.
 const FIRST_THRESHOLD: usize = 8 << 20;
 
-/// Its flags change only in a stopped world or before it is shared, so they are relaxed.
+/// Its flags are acted on only in a stopped world, so they are relaxed.
 pub struct Domain {
     is_permanent: bool,
     /// Set while its first class is being defined, when no object leads to it yet.
     is_pinned: AtomicBool,
+    /// Set from the start, since a marking that is running takes all that is new for alive.
     is_reached: AtomicBool,
     owned: Mutex<Owned>,
 }
@@ -55,7 +56,7 @@ impl Domain {
         let domain = Box::leak(Box::new(Self {
             is_permanent,
             is_pinned: is_pinned.into(),
-            is_reached: false.into(),
+            is_reached: true.into(),
             owned: owned.into(),
         }));
         vm().domains.all.lock().push(domain);
@@ -130,7 +131,7 @@ impl Domain {
         unsafe { class.destroy() }
     }
 
-    /// Offers its roots to a full collection's marking, the first time only.
+    /// Offers its roots to a marking, unless that has had them.
     #[inline]
     pub(crate) fn reach(&self, visit: &mut impl FnMut(*mut u64)) {
         if !self.is_reached.load(Relaxed) {
@@ -154,11 +155,14 @@ impl Domains {
         self.all.lock().iter().for_each(|domain| domain.owned.lock().roots.visit(visit));
     }
 
+    pub fn forget_reached(&self) {
+        self.all.lock().iter().for_each(|domain| domain.is_reached.store(false, Relaxed));
+    }
+
     /// Offers the roots of the domains that are alive whatever the heap holds.
-    pub fn start_marking(&self, unloads: bool, visit: &mut impl FnMut(*mut u64)) {
+    pub fn reach_unconditional(&self, keeps_all: bool, visit: &mut impl FnMut(*mut u64)) {
         for domain in self.all.lock().iter() {
-            domain.is_reached.store(false, Relaxed);
-            if !unloads || domain.is_permanent || domain.is_pinned.load(Relaxed) {
+            if keeps_all || domain.is_permanent || domain.is_pinned.load(Relaxed) {
                 domain.reach(visit);
             }
         }
@@ -207,10 +211,17 @@ impl Thread {
     pub(super) fn collect_if_classes_pile_up(&self) {
         let domains = &vm().domains;
         if domains.weight.load(Relaxed) > domains.threshold.load(Relaxed) {
-            self.wait_for_compiler();
+            self.prepare_unloading();
             // If nothing can be unloaded just now, the next try is not at once.
             domains.threshold.fetch_add(FIRST_THRESHOLD / 4, Relaxed);
-            self.collect(Request::Full, "Class Unloading");
+            self.collect(Request::Marking, "Class Unloading");
+        }
+    }
+
+    /// If there may be much to unload, waits for the compiler, during whose work nothing is.
+    pub(crate) fn prepare_unloading(&self) {
+        if vm().domains.weight.load(Relaxed) > FIRST_THRESHOLD {
+            self.wait_for_compiler();
         }
     }
 

@@ -1,52 +1,40 @@
 //! The runtime's side of the heap: allocation with collections behind it, the roots, and memory outside the heap.
 
+mod collection;
 pub(crate) mod metadata;
 mod ranges;
 mod roots;
 
 use alloc::boxed::Box;
-use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-
 use core::time::Duration;
 
-use ibrik_heap::{AllocationBuffer, CollectionKind, Heap, Report, Request};
+use ibrik_heap::{AllocationBuffer, Heap, Request};
 use ibrik_platform::OutOfMemory;
-use spin::Mutex;
 
+pub use self::collection::Collections;
 pub(crate) use self::ranges::FreeRanges;
+use crate::thread::Mutex;
 use crate::{Result, Thread, Vm, vm};
 
 /// The allocation buffer of each CPU, while no thread has it.
-pub(crate) struct Buffers(Box<[Mutex<AllocationBuffer>]>);
+pub(crate) struct Buffers(Box<[ParkedBuffer]>);
+
+#[derive(Default)]
+#[repr(align(64))]
+struct ParkedBuffer(Mutex<AllocationBuffer>);
 
 impl Buffers {
     pub fn new(cpus: usize) -> Self {
-        Self((0..cpus).map(|_| Mutex::new(AllocationBuffer::EMPTY)).collect())
+        Self((0..cpus).map(|_| ParkedBuffer::default()).collect())
     }
 
     /// Hands the buffer from the CPU to a thread that starts to run, or back.
     pub fn swap(&self, thread: &Thread) {
-        let mut parked = self.0[vm().platform.scheduler().current_cpu()].lock();
+        let mut parked = self.0[vm().platform.scheduler().current_cpu()].0.lock();
         // SAFETY: only the thread itself uses its buffer while it runs.
         core::mem::swap(&mut *parked, unsafe { &mut *thread.buffer.get() });
     }
 }
-
-/// Counters of the collections so far. They guard no data, so they are relaxed.
-#[derive(Default)]
-pub struct Collections {
-    count: AtomicU64,
-    stress_allocations: AtomicU32,
-}
-
-impl Collections {
-    pub fn count(&self) -> u64 {
-        self.count.load(Ordering::Relaxed)
-    }
-}
-
-/// Under `-XX:StressGC`, one collection in so many is full.
-const STRESS_FULL_INTERVAL: u64 = 16;
 
 /// What the heap must be able to grow by for a program to go on.
 const ELBOW_ROOM: usize = 2 << 20;
@@ -80,12 +68,10 @@ impl Thread {
     #[inline(never)]
     fn allocate_slowly(&self, size: usize) -> Result<usize> {
         let vm = vm();
-        if let Some(interval) = vm.options.stress_gc
-            && vm.collections.stress_allocations.fetch_add(1, Ordering::Relaxed) % interval == interval - 1
-        {
-            let full = vm.collections.count() % STRESS_FULL_INTERVAL == STRESS_FULL_INTERVAL - 1;
-            self.collect(if full { Request::Full } else { Request::Young }, "Stress");
+        if let Some(interval) = vm.options.stress_gc {
+            self.stress_collector(interval);
         }
+        self.support_collector();
         loop {
             let address = match vm.options.stress_gc {
                 Some(_) => vm.heap.allocate_unbuffered(size),
@@ -95,47 +81,10 @@ impl Thread {
             if let Some(address) = address {
                 return Ok(address);
             }
-            if self.failing.get() || self.collect_for(Request::Young, size, "Allocation Failure").exhausted {
+            if self.failing.get() || !self.collect_for(size) {
                 return Err(self.out_of_memory("Java heap space"));
             }
         }
-    }
-
-    /// Stops the world and collects. `cause` is for the log.
-    pub fn collect(&self, request: Request, cause: &str) {
-        self.collect_for(request, 0, cause);
-    }
-
-    fn collect_for(&self, request: Request, bytes_wanted: usize, cause: &str) -> Report {
-        let vm = vm();
-        let start = vm.platform.uptime();
-        let mut report = None;
-        vm.platform.scheduler().stop_the_world(&mut || {
-            vm.buffers.0.iter().for_each(|buffer| vm.heap.retire(&mut buffer.lock()));
-            // SAFETY: the world is stopped.
-            vm.threads.for_each(|thread| vm.heap.retire(unsafe { &mut *thread.buffer.get() }));
-            vm.code.free_unused();
-            // The compiler holds classes that it has found in profiles, and nothing else may.
-            let unloads = vm.broker.as_ref().is_none_or(|broker| broker.is_idle());
-            report = Some(vm.heap.collect(request, bytes_wanted, &mut roots::AllRoots { unloads }));
-        });
-        let report = report.expect("the pause has run");
-        let number = vm.collections.count.fetch_add(1, Ordering::Relaxed);
-        if vm.heap.has_pending() {
-            vm.pending_references.wake_all();
-        }
-        let pause = vm.platform.uptime() - start;
-        vm.statistics.note_collection(&report, pause);
-        if vm.statistics.logs_collections.load(Ordering::Relaxed) {
-            let kind = if report.kind == CollectionKind::Young { "Young" } else { "Full" };
-            let [before, after, committed] = [report.before, report.after, report.committed].map(|bytes| bytes >> 10);
-            let pause = pause.as_secs_f64() * 1e3;
-            vm.log(
-                "gc",
-                format_args!("GC({number}) Pause {kind} ({cause}) {before}K->{after}K({committed}K) {pause:.3}ms"),
-            );
-        }
-        report
     }
 
     /// Runs something that takes memory from the pool. If the pool is short, the heap gives back what it can and

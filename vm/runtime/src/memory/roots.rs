@@ -1,12 +1,14 @@
 //! Every reference that lies outside the heap.
 
-use ibrik_heap::{DomainId, ObjectRef, Roots};
+use core::sync::atomic::{AtomicU64, Ordering};
+
+use ibrik_heap::{DomainId, MarkingStage, ObjectRef, Roots};
 
 use crate::class::Domain;
 use crate::vm;
 
 pub(super) struct AllRoots {
-    /// Whether a full collection may unload classes and drop compiled code for the sake of what it refers to.
+    /// Whether a marking that ends now may unload classes and drop compiled code for the sake of what it refers to.
     pub unloads: bool,
 }
 
@@ -31,21 +33,29 @@ impl Roots for AllRoots {
         vm().domains.visit_all(visit);
     }
 
-    fn start_marking(&mut self, reach: &mut impl FnMut(Option<ObjectRef>)) {
+    fn visit_for_marking(&mut self, stage: MarkingStage, reach: &mut impl FnMut(Option<ObjectRef>)) {
         // SAFETY: as above.
         let visit = &mut |root| reach(*unsafe { slot(root) });
+        if stage != MarkingStage::End {
+            vm().domains.forget_reached();
+        }
+        let keeps_all = !self.unloads && stage != MarkingStage::Start;
         visit_unconditional(visit);
-        vm().domains.start_marking(self.unloads, visit);
-        if !self.unloads {
+        vm().domains.reach_unconditional(keeps_all, visit);
+        if keeps_all {
             return vm().code.constants.lock().visit(visit);
         }
+        // Code that is entered during a concurrent marking may hold a dead constant, which it only compares.
         vm().threads.for_each(|thread| thread.for_each_running_class(&mut |class| class.domain().reach(visit)));
         vm().code.visit_running_constants(visit);
     }
 
     fn reach_domain(domain: DomainId, reach: &mut impl FnMut(Option<ObjectRef>)) {
-        // SAFETY: a live object names the domain, and the rest is as above.
-        unsafe { Domain::from_id(domain).reach(&mut |root| reach(*slot(root))) }
+        // SAFETY: a live object names the domain. A root holds an object or null, whenever it is read.
+        unsafe {
+            let read = |root| ObjectRef::from_address(AtomicU64::from_ptr(root).load(Ordering::Relaxed) as usize);
+            Domain::from_id(domain).reach(&mut |root| reach(read(root)));
+        }
     }
 
     fn end_marking(&mut self, is_alive: &impl Fn(ObjectRef) -> bool) {

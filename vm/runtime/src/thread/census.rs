@@ -13,15 +13,17 @@ impl Thread {
         let mut found = Vec::new();
         let mut visit = |object| {
             if Class::of(object).is_subtype_of(class) {
-                found.extend(Some(Local::new(self, object)).filter(&is_wanted));
+                let wanted = Some(Local::new(self, object)).filter(&is_wanted);
+                // A marking that the collection has left running may not know of it.
+                found.extend(wanted.inspect(|_| vm().heap.barriers().keep_alive(object)));
             }
         };
         // One pause holds both steps, since any allocation between them leaves gaps in the heap.
-        let is_done = vm().threads.while_stopped(|| {
+        vm().threads.while_stopped(|| {
             self.collect(Request::Young, "Heap Inspection");
             vm().heap.visit_objects(&mut visit)
         });
-        assert!(is_done, "a collection leaves no gaps");
+
         found
     }
 }

@@ -5,18 +5,19 @@
 //! block is searched for unscanned objects later. So each object is scanned once, whatever the shape of the graph.
 
 use core::marker::PhantomData;
+use core::ops::DerefMut;
 
 use ibrik_platform::Region;
 
-use super::bitmap;
-use super::tables::{BLOCK_SIZE, MARK_STACK, SCRATCH};
-use crate::heap::Roots;
+use crate::bitmap;
 use crate::iterate::{Backwards, Bounded, ReferenceMode, Visitor, iterate};
 use crate::moving::prefetch;
 use crate::object::{HEADER_SIZE, OBJECT_ALIGNMENT, ObjectRef};
 use crate::references::{self, Discovery, Reference, Tracer};
+use crate::roots::{MarkingStage, Roots};
 use crate::shape::{DomainId, Strength};
 use crate::slot::Slot;
+use crate::tables::{BLOCK_SIZE, MARK_STACK, MARKS, SCRATCH};
 
 const STACK_CAPACITY: usize = MARK_STACK.size() / size_of::<usize>();
 /// A larger array is scanned this many bytes at a time, so that its elements do not flood the stack.
@@ -33,10 +34,10 @@ const WORD_INDEX_MASK: u32 = (1 << WORD_INDEX_BITS) - 1;
 const LIST_END: u32 = 1;
 
 /// Marks what is alive, processes references and clears the dead weak roots.
-pub(super) fn mark<S: Slot, R: Roots>(clears_soft: bool, roots: &mut R, pending: &mut Option<ObjectRef>) {
+pub(crate) fn mark<S: Slot, R: Roots>(clears_soft: bool, roots: &mut R, pending: &mut Option<ObjectRef>) {
     let discovery = Discovery::new(clears_soft);
     let mut marker = Marker::<S, R> { depth: 0, overflow: LIST_END, discovery, last_domain: None, types: PhantomData };
-    roots.start_marking(&mut |object| marker.reach(object));
+    roots.visit_for_marking(MarkingStage::Whole, &mut |object| marker.reach(object));
     marker.reach(*pending);
     marker.drain();
     references::process(&mut marker, pending);
@@ -58,7 +59,7 @@ impl<S: Slot, R: Roots> Marker<S, R> {
     #[inline(always)]
     fn reach(&mut self, reference: Option<ObjectRef>) {
         let Some(object) = reference else { return };
-        if bitmap::try_mark(object.address()) {
+        if MARKS.try_mark(object.address()) {
             if self.depth < STACK_CAPACITY {
                 self.push(object.address());
             } else {
@@ -99,11 +100,11 @@ impl<S: Slot, R: Roots> Marker<S, R> {
             while address < block.end {
                 // SAFETY: the first marked word after the end of an object starts another.
                 let size = unsafe { ObjectRef::from_address_unchecked(address) }.size();
-                if size > HEADER_SIZE && !bitmap::is_marked(address + HEADER_SIZE) {
+                if size > HEADER_SIZE && !MARKS.is_marked(address + HEADER_SIZE) {
                     self.push(address);
                     self.drain_stack();
                 }
-                address = bitmap::next_marked(address + size, block.end);
+                address = MARKS.next_marked(address + size, block.end);
             }
         }
     }
@@ -138,7 +139,7 @@ impl<S: Slot, R: Roots> Marker<S, R> {
         // SAFETY: only objects are reached.
         let object = unsafe { ObjectRef::from_address_unchecked(address) };
         let size = object.size();
-        bitmap::mark_range(Region::new(address, size));
+        MARKS.mark_range(Region::new(address, size));
         if size > SLICE_SIZE && object.shape().is_array() && object.shape().has_references() {
             self.scan_slice(address, address);
         } else {
@@ -196,13 +197,13 @@ impl<S: Slot, R: Roots> Visitor<S> for Marker<S, R> {
 }
 
 impl<S: Slot, R: Roots> Tracer<S> for Marker<S, R> {
-    fn discovery(&mut self) -> &mut Discovery {
+    fn discovery(&mut self) -> impl DerefMut<Target = Discovery> {
         &mut self.discovery
     }
 
     #[inline]
     fn survivor(&self, object: ObjectRef) -> Option<ObjectRef> {
-        bitmap::is_marked(object.address()).then_some(object)
+        MARKS.is_marked(object.address()).then_some(object)
     }
 
     fn keep_alive(&mut self, slot: S) {
