@@ -54,7 +54,7 @@ impl Variant {
     fn cargo_flags(self) -> &'static [&'static str] {
         match self {
             Self::Java => &[],
-            Self::EncodedReferences => &["--package=ibrik-heap", "--features=ibrik-heap/encoded-references"],
+            Self::EncodedReferences => &["--package=ibrik-heap", "--features=encoded-references"],
             Self::SelfTest => &SELF_TEST_FLAGS,
         }
     }
