@@ -131,6 +131,11 @@ impl Scheduler for Kernel {
         unsafe { scheduler::set_poll_word(word) }
     }
 
+    unsafe fn set_cpu_word(&self, word: *const AtomicUsize) {
+        // SAFETY: the caller's promise.
+        unsafe { scheduler::set_cpu_word(word) }
+    }
+
     fn yield_if_asked(&self) {
         scheduler::yield_if_asked();
     }

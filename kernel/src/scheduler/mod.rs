@@ -55,7 +55,7 @@ pub unsafe fn spawn(stack_top: usize, body: Task, exited: Task) -> ThreadId {
 extern "C" fn thread_main(tasks: usize) -> ! {
     // SAFETY: a switch has just come here, and `spawn` made the box for this thread alone.
     let [body, exited] = *unsafe {
-        running::finish_switch(core::ptr::null(), false, &CriticalSection::inherit());
+        running::finish_switch(core::ptr::null(), core::ptr::null(), false, &CriticalSection::inherit());
         Box::from_raw(tasks as *mut [Task; 2])
     };
     body();
@@ -117,6 +117,13 @@ pub unsafe fn set_poll_word(word: *const AtomicUsize) {
     let running = running::local(&section);
     running.poll_word.set(word);
     running.raise_poll_word_if_asked();
+}
+
+/// # Safety
+/// As for [`set_poll_word`].
+pub unsafe fn set_cpu_word(word: *const AtomicUsize) {
+    // SAFETY: the caller's promise.
+    unsafe { running::local(&CriticalSection::enter()).set_cpu_word(word) }
 }
 
 /// A pause interrupts a pre-emptible thread like any other, so a thread that gets here is in no other CPU's pause.

@@ -17,6 +17,7 @@ pub struct Running {
     /// `None` while the CPU's idle loop runs.
     thread: Cell<Option<Thread>>,
     pub poll_word: Cell<*const AtomicUsize>,
+    cpu_word: Cell<*const AtomicUsize>,
     pub is_preemptible: Cell<bool>,
     /// The thread should make way, for a pause or for another thread.
     is_asked: Cell<bool>,
@@ -35,6 +36,7 @@ unsafe impl Sync for Running {}
 static RUNNING: PerCpu<Running> = per_cpu!(Running {
     thread: Cell::new(None),
     poll_word: Cell::new(core::ptr::null()),
+    cpu_word: Cell::new(core::ptr::null()),
     is_preemptible: Cell::new(false),
     is_asked: Cell::new(false),
     is_slice_over: Cell::new(false),
@@ -66,6 +68,18 @@ impl Running {
         self.is_slice_over.set(false);
     }
 
+    /// # Safety
+    /// `word` is null or stays valid until it is replaced or the thread ends.
+    #[inline(always)]
+    pub unsafe fn set_cpu_word(&self, word: *const AtomicUsize) {
+        self.cpu_word.set(word);
+        // SAFETY: the caller's promise.
+        if let Some(word) = unsafe { word.as_ref() } {
+            // Only the thread itself reads it.
+            word.store(crate::cpu::index(), Relaxed);
+        }
+    }
+
     pub fn raise_poll_word_if_asked(&self) {
         // SAFETY: whoever named the word keeps it valid until it is replaced or the thread ends.
         if let Some(word) = unsafe { self.poll_word.get().as_ref() }.filter(|_| self.is_asked.get()) {
@@ -88,22 +102,30 @@ pub fn switch_to(next: Option<Thread>, mut dispatcher: Locked) {
     dispatcher.announce();
     core::mem::forget(dispatcher);
 
-    let (poll_word, is_preemptible) = (running.poll_word.get(), running.is_preemptible.get());
+    let (poll_word, cpu_word, is_preemptible) =
+        (running.poll_word.get(), running.cpu_word.get(), running.is_preemptible.get());
     // SAFETY: `target` is where `next` was saved or prepared, and whoever switches back leaves the lock held.
     unsafe {
         arch::switch(saved.as_ptr(), target);
-        finish_switch(poll_word, is_preemptible, section);
+        finish_switch(poll_word, cpu_word, is_preemptible, section);
     }
 }
 
 /// # Safety
-/// It is the first thing that a thread does with the CPU.
+/// It is the first thing that a thread does with the CPU, and the words are those that it has named.
 #[inline(always)]
-pub unsafe fn finish_switch(poll_word: *const AtomicUsize, is_preemptible: bool, section: &CriticalSection) {
+pub unsafe fn finish_switch(
+    poll_word: *const AtomicUsize,
+    cpu_word: *const AtomicUsize,
+    is_preemptible: bool,
+    section: &CriticalSection,
+) {
     // SAFETY: the caller's promise.
     unsafe { dispatcher::unlock_after_switch() };
     let running = local(section);
     running.poll_word.set(poll_word);
+    // SAFETY: the caller's promise.
+    unsafe { running.set_cpu_word(cpu_word) };
     running.is_preemptible.set(is_preemptible);
 }
 

@@ -195,10 +195,11 @@ pub fn wake_ups(machine: Machine) {
 }
 
 /// Threads that poll, that are pre-emptible, that sleep and that stop the world themselves all stand still in a pause,
-/// and all get on between pauses.
+/// and all get on between pauses. Their words always name their CPUs.
 pub fn pauses(machine: Machine) {
     static STEPS: [AtomicUsize; 6] = [const { AtomicUsize::new(0) }; 6];
     static POLL_WORDS: [AtomicUsize; 6] = [const { AtomicUsize::new(0) }; 6];
+    static CPU_WORDS: [AtomicUsize; 6] = [const { AtomicUsize::new(0) }; 6];
     let scheduler = machine.scheduler();
     let steps = || STEPS.each_ref().map(|steps| steps.load(Relaxed));
     let pause = move || {
@@ -210,8 +211,11 @@ pub fn pauses(machine: Machine) {
         });
     };
     let crowd = Crowd::start(machine, STEPS.len(), move |number| {
-        // SAFETY: the word is static.
-        unsafe { scheduler.set_poll_word(&POLL_WORDS[number]) };
+        // SAFETY: the words are static.
+        unsafe {
+            scheduler.set_poll_word(&POLL_WORDS[number]);
+            scheduler.set_cpu_word(&CPU_WORDS[number]);
+        }
         STEPS[number].fetch_add(1, Relaxed);
         match number {
             0 => scheduler.set_preemptible(true),
@@ -222,6 +226,8 @@ pub fn pauses(machine: Machine) {
         if POLL_WORDS[number].swap(0, Relaxed) != 0 {
             scheduler.yield_if_asked();
         }
+        // The pre-emptible one may move between the two readings.
+        assert!(number == 0 || CPU_WORDS[number].load(Relaxed) == scheduler.current_cpu());
     });
     while steps().iter().any(|&steps| steps < 8) {
         pause();

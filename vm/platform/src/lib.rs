@@ -118,6 +118,12 @@ pub trait Scheduler: Sync {
     /// `word` is null or stays valid until it is replaced or the thread ends.
     unsafe fn set_poll_word(&self, word: *const AtomicUsize);
 
+    /// Names a word in which this thread can read [`Scheduler::current_cpu`] from now on, without a call.
+    ///
+    /// # Safety
+    /// As for [`Scheduler::set_poll_word`].
+    unsafe fn set_cpu_word(&self, word: *const AtomicUsize);
+
     /// Switches threads if the timer has asked for it.
     fn yield_if_asked(&self);
 

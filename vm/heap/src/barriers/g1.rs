@@ -97,7 +97,7 @@ pub(super) fn after_store<M: Machine>(
         return;
     }
     machine.barrier(Barrier::Post, |machine| {
-        let slot = machine.address((base, offset));
+        let slot = machine.sum((base, offset));
         let difference = machine.binary(Operation::Xor, slot, value);
         let crosses_regions = machine.with_constant(Operation::And, difference, u64::MAX << REGION_SHIFT);
         machine.only_if(crosses_regions, Likelihood::Usual)?;

@@ -85,7 +85,7 @@ impl Machine for Immediate {
     }
 
     #[inline(always)]
-    fn address(&mut self, (base, offset): (u64, u64)) -> u64 {
+    fn sum(&mut self, (base, offset): (u64, u64)) -> u64 {
         base.wrapping_add(offset)
     }
 

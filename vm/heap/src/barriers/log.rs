@@ -108,11 +108,11 @@ pub(super) fn append<M: Machine>(machine: &mut M, reference: M::Value) -> Option
     let (logs, cpu) = (machine.symbol(Symbol::new("logs", &LOGS)), machine.current_cpu());
     let (first, distance) =
         (machine.field(Scalar::I64, logs, 0), machine.with_constant(Operation::ShiftLeft, cpu, LOG_SHIFT.into()));
-    let log = machine.address((first, distance));
+    let log = machine.sum((first, distance));
 
     let free = machine.field(Scalar::I64, log, offset_of!(Log, free));
-    let (free, counter) =
-        (machine.with_constant(Operation::Add, free, u64::MAX), machine.constant(offset_of!(Log, free) as u64));
+    let (less_one, counter) = (machine.constant(u64::MAX), machine.constant(offset_of!(Log, free) as u64));
+    let free = machine.sum((free, less_one));
     machine.store(Scalar::I64, MemoryOrder::Plain, (log, counter), free);
     let entry = machine.with_constant(Operation::ShiftLeft, free, ENTRY_SHIFT.into());
     let entry = machine.with_constant(Operation::Add, entry, offset_of!(Log, entries) as u64);

@@ -98,8 +98,8 @@ pub trait Machine {
     /// The index of the CPU that runs the code.
     fn current_cpu(&mut self) -> Self::Value;
 
-    /// The sum of a place, computed once for several uses.
-    fn address(&mut self, place: (Self::Value, Self::Value)) -> Self::Value;
+    /// Adds two words once for several uses, where [`Operation::Add`] may be folded into each.
+    fn sum(&mut self, place: (Self::Value, Self::Value)) -> Self::Value;
 
     fn binary(&mut self, operation: Operation, left: Self::Value, right: Self::Value) -> Self::Value;
 

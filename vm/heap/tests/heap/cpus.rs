@@ -56,6 +56,10 @@ impl Scheduler for Cpus {
         unreachable!("the heap has no threads")
     }
 
+    unsafe fn set_cpu_word(&self, _: *const AtomicUsize) {
+        unreachable!("the heap has no threads")
+    }
+
     unsafe fn set_poll_word(&self, _: *const AtomicUsize) {
         unreachable!("the heap has no threads")
     }

@@ -37,7 +37,7 @@ impl Machine for Recorder {
         "cpu"
     }
 
-    fn address(&mut self, (base, offset): (Text, Text)) -> Text {
+    fn sum(&mut self, (base, offset): (Text, Text)) -> Text {
         self.binary(Operation::Add, base, offset)
     }
 

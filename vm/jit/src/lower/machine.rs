@@ -6,7 +6,6 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData, Type, Value, types};
 use ibrik_heap::{Barrier, Decorators, Leaf, Likelihood, Machine, MemoryOrder, Operation, Scalar, Stub, Symbol};
-use ibrik_runtime::compiled::leaves;
 
 use super::emitter::Emitter;
 use super::stubs::STUB;
@@ -140,13 +139,11 @@ impl Machine for Emitter<'_> {
         if !self.target.is_multiprocessor {
             return self.constant(0);
         }
-        let function =
-            (self.target.locate)(Symbol { name: "current_cpu", address: leaves::current_cpu as *const () as usize });
-        let cpu = Emitter::call_leaf(self, function as *const (), &[], Some(WORD));
-        self.in_register(cpu.expect("it has a result"))
+        let cpu = self.load_from_thread(WORD, self.target.cpu_word);
+        self.in_register(cpu)
     }
 
-    fn address(&mut self, place: (Operand, Operand)) -> Operand {
+    fn sum(&mut self, place: (Operand, Operand)) -> Operand {
         let address = self.whole_address(place);
         self.in_register(address)
     }

@@ -21,12 +21,12 @@ const FIELD: u64 = 16;
 /// Addresses and offsets that change from build to build get round numbers.
 fn target(architecture: &'static Architecture, barriers: BarrierSet, is_multiprocessor: bool) -> Target {
     let mut target = Target::new(architecture, &[], true, barriers, is_multiprocessor);
-    target.stub_argument = 0x40;
+    (target.cpu_word, target.stub_argument) = (0x20, 0x40);
     target.locate = |symbol| match symbol.name {
         "is_marking" => 0x1000,
         "logs" => 0x2000,
         "hand_over" => 0x3000,
-        "current_cpu" => 0x4000,
+
         other => panic!("{other} has no address"),
     };
     target

@@ -16,8 +16,9 @@ pub struct Target {
     pub(super) barriers: BarrierSet,
     /// The address of each of the barrier set's stubs.
     pub(super) stubs: Vec<(Stub, usize)>,
-    /// The offset in the thread of the word that a stub takes.
+    /// The offsets in the thread of the word that a stub takes, and of its CPU's index.
     pub(super) stub_argument: usize,
+    pub(super) cpu_word: usize,
     /// The address that code has for a symbol.
     pub(super) locate: fn(Symbol) -> usize,
     pub(super) architecture: &'static Architecture,
@@ -111,6 +112,7 @@ impl Target {
             barriers,
             stubs: Vec::new(),
             stub_argument: offsets::SERVICE_RESULT,
+            cpu_word: offsets::CPU,
             locate: |symbol| symbol.address,
             architecture,
             is_multiprocessor,

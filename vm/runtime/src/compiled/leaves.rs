@@ -41,7 +41,3 @@ pub unsafe extern "C" fn try_primitive_copy<const SHIFT: u32>(
 pub unsafe extern "C" fn are_substitutable(first: ObjectRef, second: Option<ObjectRef>) -> i32 {
     second.is_some_and(|second| crate::object::value_types::are_substitutable(first, second)).into()
 }
-
-pub extern "C" fn current_cpu() -> usize {
-    crate::vm().platform.scheduler().current_cpu()
-}

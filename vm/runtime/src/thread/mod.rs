@@ -51,6 +51,7 @@ pub mod offsets {
     use super::Thread;
 
     pub const STACK_LIMIT: usize = offset_of!(Thread, stack_limit);
+    pub const CPU: usize = offset_of!(Thread, cpu);
     pub const BUFFER_TOP: usize = offset_of!(Thread, buffer) + offset_of!(AllocationBuffer, top);
     pub const BUFFER_END: usize = offset_of!(Thread, buffer) + offset_of!(AllocationBuffer, end);
     pub const EXCEPTION: usize = offset_of!(Thread, exception);
@@ -68,6 +69,8 @@ pub struct Thread {
     /// The lowest stack pointer that passes a check, and also the poll word: the scheduler sets it to `usize::MAX`,
     /// so one comparison serves both. It carries no other data, so reading it is relaxed.
     stack_limit: AtomicUsize,
+    /// The index of the CPU that runs the thread, which the scheduler keeps here for compiled code.
+    cpu: AtomicUsize,
     /// The CPU's buffer, while this thread has the CPU.
     pub(crate) buffer: UnsafeCell<AllocationBuffer>,
     /// What is being thrown.
@@ -103,6 +106,7 @@ impl Thread {
     fn new(stack: Stack) -> Self {
         Self {
             stack_limit: AtomicUsize::new(stack.machine_limit()),
+            cpu: AtomicUsize::new(0),
             buffer: UnsafeCell::new(AllocationBuffer::EMPTY),
             exception: Root::default(),
             locks: monitor::LockStack::new(),

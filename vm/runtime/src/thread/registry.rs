@@ -131,7 +131,10 @@ impl ThreadAddress {
         let thread = unsafe { self.0.as_ref() };
         thread.stack.wake();
         // SAFETY: as above.
-        unsafe { vm.platform.scheduler().set_poll_word(&thread.stack_limit) };
+        unsafe {
+            vm.platform.scheduler().set_poll_word(&thread.stack_limit);
+            vm.platform.scheduler().set_cpu_word(&thread.cpu);
+        }
         vm.buffers.swap(thread);
         let mut bottom = crate::interpreter::Frame::bottom(thread.stack.middle() as *mut u64);
         thread.top_frame.set(&raw mut bottom);
