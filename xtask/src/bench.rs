@@ -12,12 +12,14 @@ use crate::setup::Jdk;
 use crate::test::{KERNEL_SUITES, Measurement, Program, read_measurements};
 use crate::{process, progress};
 
+/// Its kernels are timed on one CPU and on several.
+const PARALLEL_SUITE: &str = "ParallelKernels";
 /// Beyond the time asked for: start-up and the least number of iterations, under emulation.
 const GRACE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels or ValueKernels
+    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, ValueKernels or ParallelKernels
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -28,6 +30,9 @@ pub struct Options {
     /// Ibrik's whole memory, and HotSpot's heap
     #[arg(long, value_name = "SIZE", default_value = "512M")]
     memory: MemorySize,
+    /// How many CPUs the parallel kernels get, to compare with one
+    #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u32).range(2..))]
+    cpus: u32,
     /// Use the kernel as it was last built
     #[arg(long)]
     no_build: bool,
@@ -36,7 +41,7 @@ pub struct Options {
 pub fn bench(options: &Options) -> Result<ExitCode> {
     let jdk = Jdk::find()?;
     let (mut suites, mut names) = (Vec::new(), Vec::new());
-    for suite in KERNEL_SUITES {
+    for suite in KERNEL_SUITES.into_iter().chain([PARALLEL_SUITE]) {
         let reference = Program::kernels(suite)?;
         let mut kernels = read_measurements(&reference.expected(&jdk)?.stdout)?;
         names.extend(kernels.iter().map(|kernel| kernel.name.clone()));
@@ -53,9 +58,49 @@ pub fn bench(options: &Options) -> Result<ExitCode> {
     );
     let mut outcome = Ok(ExitCode::SUCCESS);
     for (reference, kernels) in &suites {
-        outcome = print_table(options, &jdk, reference, kernels).and(outcome);
+        let print = if reference.main == PARALLEL_SUITE { print_scaling } else { print_table };
+        outcome = print(options, &jdk, reference, kernels).and(outcome);
     }
     outcome
+}
+
+impl Options {
+    fn program(&self, suite: &Program, kernel: &Measurement) -> Program {
+        let arguments = vec![self.seconds.as_secs_f64().to_string(), kernel.name.clone()];
+        Program { arguments, memory: self.memory, ..suite.clone() }
+    }
+
+    fn time(&self, kernel: &Measurement, machine: &str, command: Result<Command>) -> Result<f64> {
+        let limit = self.seconds.saturating_add(GRACE);
+        milliseconds(command?, kernel.checksum, limit).with_context(|| format!("{} on {machine}", kernel.name))
+    }
+}
+
+/// Times some of the parallel kernels. HotSpot is told of as many CPUs as Ibrik gets at most.
+fn print_scaling(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Measurement]) -> Result<()> {
+    let several = format!("{} CPUs ms", options.cpus);
+    println!(
+        "\n{:<15} {:>9} {several:>10} {:>10} {:>8} {:>8}",
+        reference.main, "1 CPU ms", "C2 ms", "speed-up", "vs C2"
+    );
+    for kernel in kernels {
+        let program = options.program(reference, kernel);
+        let on =
+            |cpus| options.time(kernel, "Ibrik", Program { cpus, ..program.clone() }.on_ibrik(jdk, options.board, &[]));
+        let (one, several) = (on(1)?, on(options.cpus)?);
+        let c2 = options.time(
+            kernel,
+            "C2",
+            program.on_hotspot(jdk, &[&format!("-XX:ActiveProcessorCount={}", options.cpus)]),
+        )?;
+        println!(
+            "{:<15} {one:>9.2} {several:>10.2} {c2:>10.2} {:>8.2} {:>8.2}",
+            kernel.name,
+            one / several,
+            c2 / several
+        );
+    }
+    Ok(())
 }
 
 /// Times some kernels of one suite.
@@ -66,12 +111,8 @@ fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Mea
     );
     let mut ratios = Vec::new();
     for kernel in kernels {
-        let arguments = vec![options.seconds.as_secs_f64().to_string(), kernel.name.clone()];
-        let program = Program { arguments, memory: options.memory, ..reference.clone() };
-        let time = |name, command: Result<Command>| {
-            let limit = options.seconds.saturating_add(GRACE);
-            milliseconds(command?, kernel.checksum, limit).with_context(|| format!("{} on {name}", kernel.name))
-        };
+        let program = options.program(reference, kernel);
+        let time = |name, command| options.time(kernel, name, command);
         let c1 = time("C1", program.on_hotspot(jdk, &["-XX:TieredStopAtLevel=1"]))?;
         let c2 = time("C2", program.on_hotspot(jdk, &[]))?;
         match time("Ibrik", program.on_ibrik(jdk, options.board, &[])) {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::modes::{MODES, Mode};
+use super::modes::{MATRIX, MODES, Mode};
 use super::{Case, Program};
 use crate::board::{BOARDS, Board};
 use crate::kernel::Kernel;
@@ -70,17 +70,23 @@ impl App {
 
 pub(super) fn cases() -> Result<Vec<Case>> {
     let mut cases: Vec<Case> = BOARDS.iter().map(checksums).collect();
+    // Where a program runs by default, it also runs in the next mode of the matrix; only the first does under emulation.
+    let (mut turns, mut sampled) = (MATRIX.iter().cycle(), Vec::new());
     for folder in folders::entries(&folders::checkout().join("tests/apps"))?.iter().filter(|path| path.is_dir()) {
         let app = Arc::new(App::read(folder).with_context(|| folder.join("app.toml").display().to_string())?);
         for board in BOARDS.iter().filter(|board| board.name != SPARED_BOARD) {
             let is_wanted = |mode: &&Mode| mode.is_plain() || board.qemu.is_none() && !mode.is_slow;
-            for mode in MODES.iter().filter(is_wanted) {
+            let is_usual = app.0.default_boards.iter().any(|name| name == board.name);
+            let turn =
+                (is_usual && (board.qemu.is_none() || !sampled.contains(&board))).then(|| turns.next()).flatten();
+            sampled.extend(turn.map(|_| board));
+            for mode in MODES.iter().filter(is_wanted).chain(Mode::matrix_for(&app.1)) {
                 let name = folder.file_name().unwrap_or_default().display();
                 let name = format!("app/{name}/{}/{}", board.name, mode.name);
-                let is_default = mode.is_plain() && app.0.default_boards.iter().any(|name| name == board.name);
+                let is_default = is_usual && mode.is_plain() || turn == Some(mode);
                 let app = app.clone();
                 let case = Case::new(name, Some(Kernel { board, variant: mode.variant }), move |setting| {
-                    let (app, program) = (&app.0, Program { variant: mode.variant, ..app.1.clone() });
+                    let (app, program) = (&app.0, mode.adapt(&app.1));
                     app.install()?;
                     program.compare(setting, board, &mode.options(STRESS_INTERVAL), 0, <[u8]>::to_vec)
                 });

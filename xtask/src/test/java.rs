@@ -1,6 +1,7 @@
 //! The tests of `tests/java`: one file each, with directives in its leading comment.
 
 use std::fs;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -42,6 +43,10 @@ impl JavaTest {
             let (name, value) = directive.split_once(' ').unwrap_or((directive, ""));
             test.apply(name, value).with_context(|| format!("@{name}"))?;
         }
+        if test.modes.iter().any(|mode| mode.is_plain()) {
+            let matrix = Mode::matrix_for(&test.program).into_iter().filter(|mode| !test.modes.contains(mode));
+            test.modes.extend(matrix.collect::<Vec<_>>());
+        }
         Ok(test)
     }
 
@@ -50,6 +55,7 @@ impl JavaTest {
             || shlex::split(value).filter(|words| !words.is_empty()).context("give words, quoted as in a shell");
         match name {
             "memory" => self.program.memory = value.trim().parse()?,
+            "cpus" => self.program.cpus = value.trim().parse::<NonZeroU32>()?.get(),
             "options" => self.program.options.extend(words()?),
             "javac" => self.program.javac_options.extend(words()?),
             "sources" => {
@@ -64,8 +70,8 @@ impl JavaTest {
             "boards" => self.boards = words()?.iter().map(|name| Board::named(name)).collect::<Result<_>>()?,
             "modes" => self.modes = words()?.iter().map(|name| Mode::named(name)).collect::<Result<_>>()?,
             _ => bail!(
-                "the directives are memory, options, javac, sources, arguments, stdin, status, stress, boards, modes \
-                 and ibrik-only"
+                "the directives are memory, cpus, options, javac, sources, arguments, stdin, status, stress, boards, \
+                 modes and ibrik-only"
             ),
         }
         Ok(())
@@ -88,21 +94,24 @@ pub(super) fn cases(only_board: Option<&'static Board>) -> Result<Vec<Case>> {
     let (mut emulated, hosted): (Vec<Run>, Vec<Run>) = runs.into_iter().partition(|run| run.board.qemu.is_some());
     // The first test gets the slow modes, so it should be a short one.
     emulated.sort_by_key(|run| (tests[run.test].source_length, run.test));
-    let spread =
-        modes::spread(&emulated.iter().copied().filter(|run| run.mode.variant == Variant::Java).collect::<Vec<_>>());
+    let is_usual = |run: &Run| run.mode.variant == Variant::Java;
+    let mut sample = modes::spread(&emulated.iter().copied().filter(is_usual).collect::<Vec<_>>());
+    // On `hosted` the tests take turns at the modes of the matrix, and run all the others.
+    let (matrix, others): (Vec<Run>, Vec<Run>) = hosted.iter().partition(|run| run.mode.is_in_matrix());
+    sample.extend(modes::spread(&matrix).into_iter().chain(others));
 
     let case = |run: Run| {
         let test = tests[run.test].clone();
         let name = format!("java/{}/{}/{}", test.program.main, run.board.name, run.mode.name);
         let options = run.mode.options(test.stress_interval);
-        let program = Program { variant: run.mode.variant, ..test.program.clone() };
+        let program = run.mode.adapt(&test.program);
         let case = Case::new(name, Some(Kernel { board: run.board, variant: run.mode.variant }), move |setting| {
             if test.is_ibrik_only {
                 return program.run_alone(setting, run.board, &options, test.status);
             }
             program.compare(setting, run.board, &options, test.status, <[u8]>::to_vec)
         });
-        let is_default = run.board.qemu.is_none() || spread.contains(&run);
+        let is_default = sample.contains(&run);
         Case { is_default, ..if run.mode.is_slow { case.slow() } else { case } }
     };
     Ok(emulated.into_iter().chain(hosted).map(case).collect())
@@ -113,12 +122,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_the_matrix_overrules_a_test_s_cpus_and_it_keeps_to_the_test_s_collector() {
+        let test =
+            JavaTest::parse("A.java".into(), "// @cpus 3\n// @options -XX:+UseSerialGC\n// @modes mixed").unwrap();
+        let mut cpus: Vec<_> = test.modes.iter().map(|mode| mode.adapt(&test.program).cpus).collect();
+        cpus.sort_unstable();
+        assert_eq!(cpus, [1, 1, 2, 2, 3, 4, 4]);
+    }
+
+    #[test]
     fn directives_count_only_in_the_leading_comment() {
         let source = "// About.\n// @memory 64M\n// @stdin a b\n// @stdin\n// @modes mixed\nclass A {}\n// @status 3\n";
         let test = JavaTest::parse("A.java".into(), source).unwrap();
         assert_eq!((test.program.memory.to_string().as_str(), test.program.input.as_str()), ("64M", "a b\n\n"));
-        assert_eq!((test.modes.len(), test.status), (1, 0));
-        for wrong in ["// @memroy 64M", "// @modes mixd", "// @boards", "// @stress often"] {
+        assert_eq!((test.modes.len(), test.status), (1 + modes::MATRIX.len(), 0));
+        for wrong in ["// @memroy 64M", "// @modes mixd", "// @boards", "// @stress often", "// @cpus 0"] {
             assert!(JavaTest::parse("A.java".into(), wrong).is_err(), "{wrong}");
         }
     }

@@ -21,6 +21,8 @@ const EMULATED_LIST: &str = "emulated";
 const EMULATED_BOARDS: [&str; 2] = ["qemu-virt", "qemu-microvm"];
 /// These test a compiler, so they run in `eager` mode as well.
 const COMPILER_TESTS: &str = "test/hotspot/jtreg/compiler/";
+/// These test threads, so they run on several CPUs as well.
+const CONCURRENT_TESTS: [&str; 2] = ["test/jdk/java/util/concurrent/", "test/jdk/java/lang/Thread"];
 const MEMORY: &str = "1G";
 
 /// The tests of one list, which are compiled together when the first of them runs.
@@ -86,7 +88,8 @@ fn run(setting: &Setting, list: &List, path: &str, board: &Board, mode: &Mode, c
     let source = setup::openjdk_tests()?.join(path);
     let classes = list.classes(setting.jdk, &source)?;
     let mut command = run_command(setting.jdk, board);
-    command.args(["--memory", MEMORY, "--"]).args(mode.options(0)).args(["-ea", "-cp"]).arg(&classes);
+    command.args(["--memory", MEMORY, "--cpus", &mode.cpus(1).to_string(), "--"]);
+    command.args(mode.options(0)).args(["-ea", "-cp"]).arg(&classes);
     let output = process::capture(command.arg(main_class(&classes, &source)?), b"", setting.limit)?;
     match cause {
         None => ensure!(output.status == Some(0), "{}: {}", repeat_line(&command), output.summary()),
@@ -125,7 +128,13 @@ pub(super) fn cases() -> Result<Vec<Case>> {
         for (board, path) in
             BOARDS.iter().filter(is_wanted).flat_map(|board| list.paths.iter().map(move |path| (board, path)))
         {
-            let modes = if path.starts_with(COMPILER_TESTS) { &["mixed", "eager"][..] } else { &["mixed"] };
+            let modes = match path {
+                _ if path.starts_with(COMPILER_TESTS) => &["mixed", "eager"][..],
+                _ if CONCURRENT_TESTS.iter().any(|folder| path.starts_with(folder)) => {
+                    &["mixed", "serial-2", "serial-4"]
+                }
+                _ => &["mixed"],
+            };
             let test = path.trim_start_matches("test/jdk/").trim_start_matches("test/hotspot/jtreg/");
             for mode in modes {
                 let name = format!("jtreg/{list_name}/{}/{}/{mode}", test.trim_end_matches(".java"), board.name);

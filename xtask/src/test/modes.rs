@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::Program;
 use crate::board::Board;
 use crate::kernel::Variant;
 use crate::spelling;
@@ -18,6 +19,8 @@ pub struct Mode {
     test_prefix: &'static str,
     /// The kernel that it needs. Only `hosted` builds a second one by default.
     pub variant: Variant,
+    /// The number of CPUs, unless that is the test's own choice.
+    cpus: Option<u32>,
 }
 
 const MIXED: Mode = Mode {
@@ -27,6 +30,7 @@ const MIXED: Mode = Mode {
     is_slow: false,
     test_prefix: "",
     variant: Variant::Java,
+    cpus: None,
 };
 
 pub static MODES: [Mode; 10] = [
@@ -42,6 +46,29 @@ pub static MODES: [Mode; 10] = [
     Mode { name: "old-layout", options: &["-XX:-UseNewFieldLayout"], test_prefix: "Value", ..MIXED },
 ];
 
+const SERIAL: &[&str] = &["-XX:+UseSerialGC", "-XX:+VerifyAfterGC"];
+const SERIAL_WIDE: &[&str] = &["-XX:+UseSerialGC", "-XX:+VerifyAfterGC", "-XX:-UseCompressedOops"];
+
+const fn cell(name: &'static str, options: &'static [&'static str], cpus: u32) -> Mode {
+    Mode { name, options, cpus: Some(cpus), ..MIXED }
+}
+
+/// Each collector with each width of references and each number of CPUs. Neighbours differ in as much as they can, so
+/// that tests which take turns are well spread.
+pub static MATRIX: [Mode; 6] = [
+    cell("serial-2", SERIAL, 2),
+    cell("serial-wide-4", SERIAL_WIDE, 4),
+    cell("serial-1", SERIAL, 1),
+    cell("serial-wide-2", SERIAL_WIDE, 2),
+    cell("serial-4", SERIAL, 4),
+    cell("serial-wide-1", SERIAL_WIDE, 1),
+];
+
+/// The collector that these options choose, if they do.
+fn collector<'a>(options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    options.into_iter().find(|option| option.starts_with("-XX:+Use") && option.ends_with("GC"))
+}
+
 impl Mode {
     /// The modes of a Java test that names none.
     pub fn usual_for(test: &str) -> Vec<&'static Self> {
@@ -49,7 +76,27 @@ impl Mode {
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {
-        spelling::choose("mode", name, &MODES, |mode| mode.name)
+        let all: Vec<_> = MODES.iter().chain(&MATRIX).collect();
+        spelling::choose("mode", name, &all, |mode| mode.name).copied()
+    }
+
+    /// The modes of the matrix for a program, which may insist on its collector.
+    pub fn matrix_for(program: &Program) -> Vec<&'static Self> {
+        let own = collector(program.options.iter().map(String::as_str));
+        MATRIX.iter().filter(|mode| own.is_none() || own == collector(mode.options.iter().copied())).collect()
+    }
+
+    pub fn is_in_matrix(&self) -> bool {
+        self.cpus.is_some()
+    }
+
+    pub fn cpus(&self, usual: u32) -> u32 {
+        self.cpus.unwrap_or(usual)
+    }
+
+    /// The program as this mode runs it.
+    pub fn adapt(&self, program: &Program) -> Program {
+        Program { cpus: self.cpus(program.cpus), variant: self.variant, ..program.clone() }
     }
 
     /// Whether it is how users run their programs.
@@ -63,7 +110,7 @@ impl Mode {
     }
 }
 
-/// One test on one emulated board in one mode.
+/// One test on one board in one mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Run {
     pub test: usize,
@@ -103,7 +150,7 @@ mod tests {
 
     #[test]
     fn the_spread_is_small_and_has_every_test_and_every_mode_on_each_board() {
-        let pairs = || BOARDS[1..].iter().flat_map(|board| MODES.iter().map(move |mode| (board, mode)));
+        let pairs = || BOARDS[1..].iter().flat_map(|board| MODES.iter().chain(&MATRIX).map(move |mode| (board, mode)));
         for tests in [1, 5, 40] {
             let runs = (0..tests).flat_map(|test| pairs().map(move |(board, mode)| Run { test, board, mode }));
             let picked = spread(&runs.collect::<Vec<_>>());

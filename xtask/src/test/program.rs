@@ -16,7 +16,7 @@ use crate::process::{self, Output};
 use crate::setup::Jdk;
 use crate::{folders, sdk};
 
-/// The main classes of `tests/bench`.
+/// The main classes of `tests/bench` that use one thread.
 pub const KERNEL_SUITES: [&str; 2] = ["Kernels", "ValueKernels"];
 const HOTSPOT_LIMIT: Duration = Duration::from_secs(300);
 /// Without it, HotSpot's stack traces depend on when its compiler finishes.
@@ -37,6 +37,8 @@ pub struct Program {
     pub memory: MemorySize,
     /// Which kernel runs it.
     pub variant: Variant,
+    /// Ibrik's CPUs.
+    pub cpus: u32,
 }
 
 /// What HotSpot gave.
@@ -64,10 +66,11 @@ impl Program {
             input: String::new(),
             memory: MemorySize::from_mebibytes(256),
             variant: Variant::Java,
+            cpus: 1,
         }
     }
 
-    /// One of the [`KERNEL_SUITES`], run just long enough to give its checksums.
+    /// A main class of `tests/bench`, run just long enough to give its checksums.
     pub fn kernels(suite: &str) -> Result<Self> {
         let sources = folders::java_sources(&folders::checkout().join("tests/bench"))?;
         Ok(Self { arguments: vec!["0".to_owned()], ..Self::new(sources, suite) })
@@ -93,7 +96,8 @@ impl Program {
     pub fn on_ibrik(&self, jdk: &Jdk, board: &Board, options: &[String]) -> Result<Command> {
         let mut command = run_command(jdk, board);
         command.args(self.variant.name().map(|name| format!("--{name}")));
-        command.args(["--memory", &self.memory.to_string(), "--"]).args(options).args(self.java_line(jdk)?);
+        command.args(["--memory", &self.memory.to_string(), "--cpus", &self.cpus.to_string(), "--"]);
+        command.args(options).args(self.java_line(jdk)?);
         Ok(command)
     }
 
