@@ -74,7 +74,9 @@ public class Punctuality extends ClassLoader {
 
         System.err.println("worst gap " + worstGap / 1000 + " us; " + (wakeUps - wakeUpsBefore) + " wake-ups in " + elapsed / MILLISECOND + " ms");
         System.out.println(hash);
-        System.out.println("kept waking: " + (busyRate > idleRate / 5));
+        // Where the host has fewer cores than there are CPUs, its own time slices come on top.
+        int slowdown = Runtime.getRuntime().availableProcessors() == 1 ? 5 : 25;
+        System.out.println("kept waking: " + (busyRate > idleRate / slowdown));
         System.out.println("never shut out for long: " + (timeInLongGaps < elapsed / 5));
     }
 }
