@@ -6,7 +6,10 @@ use core::alloc::Layout;
 use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
-use ibrik_platform::{Command, Files, Memory, MemoryUse, OutOfMemory, Platform, Region, Scheduler, ThreadId};
+use ibrik_platform::{
+    CheckpointError, CheckpointKind, Command, Files, Memory, MemoryUse, OutOfMemory, Platform, Region, Restored,
+    Scheduler, ThreadId,
+};
 
 use crate::fs::{ConsoleStream, FileSystem, Services};
 use crate::memory::layout::{FIRST_STACK, WRITTEN_FILES};
@@ -60,6 +63,10 @@ impl Platform for Mounted {
 
     fn fill_random(&self, bytes: &mut [u8]) {
         entropy::fill(bytes);
+    }
+
+    fn checkpoint(&self, _: CheckpointKind) -> Result<Restored, CheckpointError> {
+        Err(CheckpointError::Unsupported)
     }
 
     fn exit(&self, status: i32) -> ! {

@@ -47,6 +47,8 @@ pub(crate) trait Collector {
 
     fn reserve(&mut self) -> &mut Reserve;
 
+    fn adapt_to_machine(&mut self, max_size: Option<usize>);
+
     /// Allocates one object.
     fn allocate(&mut self, size: usize) -> Option<Chunk>;
 

@@ -241,6 +241,11 @@ impl Heap {
         })
     }
 
+    /// Sizes the heap for a machine with other memory and CPUs. The world has been stopped since a full collection.
+    pub fn adapt_to_machine(&self, max_size: Option<usize>) {
+        with_collector!(self, |chosen| chosen.adapt_to_machine(max_size))
+    }
+
     /// Whether [`Heap::work`] has something to do. Only collections and allocations make it so.
     pub fn has_work(&self) -> bool {
         self.background.is_some_and(Background::has_work)

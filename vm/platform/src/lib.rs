@@ -6,6 +6,7 @@
 extern crate alloc;
 
 pub mod address_space;
+mod checkpoint;
 pub mod files;
 pub mod network;
 
@@ -16,6 +17,7 @@ use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
 pub use address_space::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
+pub use checkpoint::{CheckpointError, CheckpointKind, Restored};
 pub use files::Files;
 
 /// The frame pool cannot cover a request.
@@ -177,6 +179,10 @@ pub trait Platform: Sync {
 
     /// Fills `bytes` from a cryptographic generator that the hardware seeds.
     fn fill_random(&self, bytes: &mut [u8]);
+
+    /// Within a pause, saves the machine and ends it. It returns in each machine that is restored, still within the
+    /// pause and before any other thread has run. The uptime goes on from where it was; memory and CPUs may differ.
+    fn checkpoint(&self, kind: CheckpointKind) -> Result<Restored, CheckpointError>;
 
     /// Flushes the console and powers off with the program's exit status.
     fn exit(&self, status: i32) -> !;

@@ -184,6 +184,15 @@ impl Collector for G1 {
         &mut self.policy.reserve
     }
 
+    fn adapt_to_machine(&mut self, max_size: Option<usize>) {
+        // If the pool refuses the tables, it cannot give more regions either, which the capacity shows.
+        let _ = self.regions.set_max_size(max_size);
+        self.regions.review_capacity();
+        barrier::install(self.host.scheduler, &self.background.marking);
+        self.policy.restart(self.regions.capacity(), self.old());
+        self.policy.fit_eden(self.room(), 0, false);
+    }
+
     fn allocate(&mut self, size: usize) -> Option<Chunk> {
         if size > LARGEST_SMALL_OBJECT { self.allocate_large(size) } else { self.allocate_buffer(size, size) }
     }

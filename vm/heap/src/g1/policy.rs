@@ -82,6 +82,12 @@ impl Policy {
         policy
     }
 
+    /// Forgets what it has learned of another machine.
+    pub fn restart(&mut self, capacity: usize, live: usize) {
+        *self = Self::new(capacity, self.initial_size, Duration::from_secs_f64(self.goal));
+        self.plan_marking(capacity, live, live);
+    }
+
     /// The work that fits in a pause. When the roots alone take long, short pauses would only be more of them.
     fn affordable_work(&self) -> f64 {
         let roots = self.root_time.0;

@@ -43,22 +43,27 @@ pub(super) struct Regions {
 
 impl Regions {
     pub fn new(memory: &'static dyn Memory, max_size: Option<usize>) -> Result<Self, OutOfMemory> {
-        let max = max_size.unwrap_or(usize::MAX).min(spare_memory(memory, TABLE_BYTES)).min(HEAP.size()) / REGION_SIZE;
+        let mut regions =
+            Self { memory, states: Vec::new(), high_water: 0, taken: 0, stale: 0, committed: 0, capacity: 0, max: 0 };
+        regions.set_max_size(max_size).map(|()| regions)
+    }
+
+    /// It is never more than the pool can give now, nor less than is committed.
+    pub fn set_max_size(&mut self, max_size: Option<usize>) -> Result<(), OutOfMemory> {
+        let most = self.committed * REGION_SIZE + spare_memory(self.memory, TABLE_BYTES);
+        let max = (max_size.unwrap_or(usize::MAX).min(most).min(HEAP.size()) / REGION_SIZE).max(self.committed);
         if max < FEWEST_REGIONS {
             return Err(OutOfMemory);
         }
-        let count = (4 * max).min(HEAP.size() / REGION_SIZE);
-        commit_all(memory, &RegionId::tables(count))?;
-        Ok(Self {
-            memory,
-            states: alloc::vec![ABSENT; count],
-            high_water: 0,
-            taken: 0,
-            stale: 0,
-            committed: 0,
-            capacity: max,
-            max,
-        })
+        let count = (4 * max).min(HEAP.size() / REGION_SIZE).max(self.states.len());
+        let mut tables = RegionId::tables(count);
+        for (table, old) in tables.iter_mut().zip(RegionId::tables(self.states.len())).filter(|_| self.max > 0) {
+            table.start = old.end;
+        }
+        commit_all(self.memory, &tables)?;
+        self.states.resize(count, ABSENT);
+        (self.capacity, self.max) = (max, max);
+        Ok(())
     }
 
     pub fn taken(&self) -> usize {

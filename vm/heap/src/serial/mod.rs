@@ -35,7 +35,7 @@ pub(crate) struct Serial {
 impl Serial {
     pub fn new(memory: &'static dyn Memory, config: &Config) -> Result<Self, OutOfMemory> {
         let spaces = Spaces::new(memory, config.max_size);
-        let policy = Policy::new(spaces.capacity(), config.initial_size);
+        let policy = Policy::new(spaces.capacity(), 0, config.initial_size);
         if spaces.capacity() < SMALLEST_HEAP { Err(OutOfMemory) } else { Ok(Self { spaces, policy }) }
     }
 }
@@ -63,6 +63,11 @@ impl Collector for Serial {
 
     fn reserve(&mut self) -> &mut Reserve {
         &mut self.policy.reserve
+    }
+
+    fn adapt_to_machine(&mut self, max_size: Option<usize>) {
+        self.spaces.set_max_size(max_size);
+        self.policy = Policy::new(self.capacity(), self.used(), self.policy.initial_size);
     }
 
     fn visit_objects(&self, visit: &mut dyn FnMut(ObjectRef)) {

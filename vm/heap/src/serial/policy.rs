@@ -14,7 +14,7 @@ const SMALLEST_OLD_OBJECT: usize = 16 << 10;
 pub(super) struct Policy {
     pub appetite: Appetite,
     pub reserve: Reserve,
-    initial_size: usize,
+    pub initial_size: usize,
     /// The size of eden until the next collection: the appetite, if there is room.
     eden_limit: usize,
     /// A full collection is due when the old generation exceeds this.
@@ -23,7 +23,7 @@ pub(super) struct Policy {
 }
 
 impl Policy {
-    pub fn new(capacity: usize, initial_size: usize) -> Self {
+    pub fn new(capacity: usize, live: usize, initial_size: usize) -> Self {
         let mut policy = Self {
             appetite: Appetite::new(capacity, initial_size, largest_eden(capacity)),
             reserve: Reserve::new(SMALL_STEP),
@@ -32,8 +32,8 @@ impl Policy {
             old_limit: 0,
             tenuring_age: 1,
         };
-        policy.after_full(capacity, 0, 0);
-        policy.fit_eden(capacity, 0);
+        policy.after_full(capacity, live, 0);
+        policy.fit_eden(capacity, live);
         policy
     }
 

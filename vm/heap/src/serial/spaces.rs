@@ -42,11 +42,16 @@ impl Spaces {
         // Eden lies between the survivor spaces, so that it forms one range with either.
         let [from, eden, to] =
             [0, 1, 2].map(|index| Space::new(Region::new(YOUNG_START + index * YOUNG_SPAN, YOUNG_SPAN), false));
-        let max_size = max_size.unwrap_or(usize::MAX).min(old.reserved().size());
-        let mut spaces = Self { memory, spaces: [old, eden, from, to], max_size, capacity: 0 };
-        spaces.review_capacity();
-        spaces.max_size = spaces.capacity;
+        let mut spaces = Self { memory, spaces: [old, eden, from, to], max_size: 0, capacity: 0 };
+        spaces.set_max_size(max_size);
         spaces
+    }
+
+    /// It is never more than the pool can give now, nor less than is committed.
+    pub fn set_max_size(&mut self, max_size: Option<usize>) {
+        self.max_size = max_size.unwrap_or(usize::MAX).min(self[Name::Old].reserved().size()).max(self.committed());
+        self.review_capacity();
+        self.max_size = self.capacity;
     }
 
     pub fn max_size(&self) -> usize {
