@@ -45,21 +45,51 @@ fn output_of(mut run: Command, setting: &Setting, source: &str, options: &[&str]
 }
 
 fn print_code(run: Command, setting: &Setting) -> Result<()> {
-    let source = "public class Main {
+    let source = "import java.lang.ref.*; import java.util.concurrent.atomic.*;
+    public class Main {
         Object field;
-        static void storeOld(Main into, Object value) { into.field = value; }
-        static Main storeFresh(Object value) { Main made = new Main(); made.field = value; return made; }
+        static Main shared;
+        static void useOld(Main into, Object value) { into.field = value; }
+        static void useNull(Main into) { into.field = null; }
+        static Main useFresh(Object value) { Main made = new Main(); made.field = value; return made; }
+        static Main usePrivate() { Main made = new Main(); made.field = new Object(); return made; }
+        static Main useWritten(Object value) { Main made = useFresh(value); made.field = new Object(); return made; }
+        static void useShared() { Main made = shared = new Main(); made.field = new Object(); }
+        static Object useReferent(Reference<Main> weak) { return weak.get(); }
+        static boolean useRefersTo(Reference<Main> weak, Main other) { return weak.refersTo(other); }
+        static Object useElement(AtomicReferenceArray<Main> array) { return array.get(0); }
         static void other(Main into) { into.field = into; }
         public static void main(String[] arguments) {
-            for (int i = 0; i < 1000; i++) { Main made = storeFresh(arguments); storeOld(made, made); other(made); }
+            for (int i = 0; i < 1000; i++) {
+                Main made = useFresh(arguments);
+                useOld(made, made); useNull(made); usePrivate(); useWritten(made); useShared(); other(made);
+                var weak = new WeakReference<>(made);
+                useReferent(weak); useRefersTo(weak, made); useElement(new AtomicReferenceArray<>(1));
+            }
         }
     }";
-    let options = ["-XX:CompileThreshold=500", "-XX:CompileCommand=print,Main::store*"];
+    let options = ["-XX:+UseG1GC", "-XX:CompileThreshold=500", "-XX:CompileCommand=print,Main::use*"];
     let output = output_of(run, setting, source, &options)?;
     let code_of = |method: &str| output.split("Code of ").find(|code| code.starts_with(&format!("Main::{method}:")));
-    let (old, fresh) = (code_of("storeOld").unwrap_or_default(), code_of("storeFresh").unwrap_or_default());
-    ensure!(old.contains("; store Main.field") && old.contains("; post-barrier") && old.contains("ret"), "{output}");
-    ensure!(fresh.contains("FRESH_OBJECT") && !fresh.contains("barrier") && code_of("other").is_none(), "{output}");
+    // The calls of the two logging stubs, and whether there is a post-barrier.
+    for (method, expected) in [
+        ("useOld", (1, 0, true)),
+        ("useNull", (1, 0, false)),
+        ("useFresh", (0, 0, false)),
+        ("usePrivate", (0, 0, true)),
+        ("useWritten", (1, 0, true)),
+        ("useShared", (2, 0, true)),
+        ("useReferent", (0, 1, false)),
+        ("useRefersTo", (0, 0, false)),
+        ("useElement", (0, 0, false)),
+    ] {
+        let code = code_of(method).with_context(|| format!("{method} is missing from\n{output}"))?;
+        let is_call = |line: &&str| line.contains(" call ") || line.contains(" blr ");
+        let calls = |mark| code.lines().filter(is_call).filter(|line| line.contains(mark)).count();
+        let found = (calls("; pre-barrier"), calls("; keep-alive barrier"), code.contains("; post-barrier"));
+        ensure!(found == expected, "expected the barriers {expected:?}, and found {found:?} in {code}");
+    }
+    ensure!(output.contains("; store Main.field") && code_of("other").is_none(), "{output}");
     Ok(())
 }
 
