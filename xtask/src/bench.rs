@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::board::{Board, HOSTED};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, cargo};
 use crate::machine::{self, MemorySize};
 use crate::setup::Jdk;
 use crate::test::{KERNEL_SUITES, Measurement, Program, read_measurements};
@@ -14,12 +14,15 @@ use crate::{process, progress};
 
 /// Its kernels are timed on one CPU and on several.
 const PARALLEL_SUITE: &str = "ParallelKernels";
+/// It is Rust, runs on the host, and has no peer on HotSpot.
+const ITERATOR_SUITE: &str = "Iterator";
 /// Beyond the time asked for: start-up and the least number of iterations, under emulation.
 const GRACE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, ValueKernels or ParallelKernels
+    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, ValueKernels,
+    /// ParallelKernels or Iterator
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -39,6 +42,12 @@ pub struct Options {
 }
 
 pub fn bench(options: &Options) -> Result<ExitCode> {
+    if options.filter.iter().any(|name| name == ITERATOR_SUITE) {
+        process::run_tool(cargo("bench", None)?.args(["--quiet", "--package=ibrik-heap", "--bench=iterator"]))?;
+        if options.filter.iter().all(|name| name == ITERATOR_SUITE) {
+            return Ok(ExitCode::SUCCESS);
+        }
+    }
     let jdk = Jdk::find()?;
     let (mut suites, mut names) = (Vec::new(), Vec::new());
     for suite in KERNEL_SUITES.into_iter().chain([PARALLEL_SUITE]) {
