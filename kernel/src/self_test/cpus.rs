@@ -221,6 +221,11 @@ pub fn pauses(machine: Machine) {
             0 => scheduler.set_preemptible(true),
             1 => sleep(machine, MILLISECOND / 8),
             2 | 3 => pause(),
+            // It is slow to answer.
+            4 => (0..10).for_each(|_| {
+                spin_for(machine, Duration::from_micros(30));
+                STEPS[number].fetch_add(1, Relaxed);
+            }),
             _ => scheduler.relax(),
         }
         if POLL_WORDS[number].swap(0, Relaxed) != 0 {
@@ -229,7 +234,7 @@ pub fn pauses(machine: Machine) {
         // The pre-emptible one may move between the two readings.
         assert!(number == 0 || CPU_WORDS[number].load(Relaxed) == scheduler.current_cpu());
     });
-    while steps().iter().any(|&steps| steps < 8) {
+    while steps().iter().any(|&steps| steps < 12) {
         pause();
         scheduler.yield_now();
     }
@@ -264,6 +269,14 @@ pub fn parallel_work(machine: Machine) {
         });
         crowd.stop(machine);
     }
+}
+
+/// Keeps every CPU busy for a moment, says so, and waits for the end of the input.
+pub fn rest(machine: Machine) -> ! {
+    Crowd::on_other_cpus(machine, || ()).stop(machine);
+    super::print(machine, b"resting\n");
+    super::devices::echo(machine);
+    machine.exit(0)
 }
 
 /// Every CPU but this one panics at the same moment, while this one writes to the console.

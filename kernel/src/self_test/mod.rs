@@ -1,7 +1,7 @@
 //! A program that tests the kernel from inside, through the same interface that the virtual machine uses.
 //!
 //! With no argument it runs every check and prints `ok NAME` for each; a failed check is a panic. An argument asks
-//! for one of the ways to end badly instead.
+//! for a rest, or for one of the ways to end badly, instead.
 
 mod cpus;
 mod devices;
@@ -57,6 +57,7 @@ pub fn run(machine: Machine) -> ! {
             print(machine, format!("passed on {} CPUs\n", machine.scheduler().cpu_count()).as_bytes());
             machine.exit(0)
         }
+        Some("rest") => cpus::rest(machine),
         Some("fault") => {
             // SAFETY: page zero is never mapped, so the read traps and the run ends.
             let byte = unsafe { black_box(8 as *const u8).read_volatile() };
@@ -69,7 +70,7 @@ pub fn run(machine: Machine) -> ! {
             black_box(vec![1_u8; 1000].leak());
         },
         Some(other) => report::refuse(format_args!(
-            "no self-test is named {other}: try fault, overflow, panic, panic-elsewhere or exhaust"
+            "no self-test is named {other}: try rest, fault, overflow, panic, panic-elsewhere or exhaust"
         )),
     }
 }

@@ -20,10 +20,11 @@ use crate::process::{self, Process};
 
 type Check = fn(Command, &Setting) -> Result<()>;
 
-const CHECKS: [(&str, Check); 12] = [
+const CHECKS: [(&str, Check); 13] = [
     ("checks-on-1-cpu", |run, setting| checks(run, setting, 1)),
     ("checks-on-2-cpus", |run, setting| checks(run, setting, 2)),
     ("checks-on-4-cpus", |run, setting| checks(run, setting, 4)),
+    ("idle-cpus-sleep", idle_cpus_sleep),
     ("panic-elsewhere", |mut run, setting| {
         expect_message(run.args(["--cpus", "3", "--", "panic-elsewhere"]), setting, FAILURE_STATUS, "asked to panic")
     }),
@@ -82,6 +83,30 @@ fn time_out(mut run: Command, setting: &Setting) -> Result<()> {
     expect_status(&mut start_waiting(run.args(["--timeout", "0.5"]))?, setting, TIMEOUT_STATUS)
 }
 
+/// Gives the rest of the output, and the id of the machine's process.
+fn await_first_line(command: &mut Process) -> Result<(impl BufRead + use<>, i32)> {
+    let mut output = BufReader::new(command.0.stdout.take().expect("standard output is piped"));
+    ensure!(output.read_line(&mut String::new())? > 0, "the kernel printed nothing");
+    Ok((output, child_of(command.0.id().cast_signed()).context("the command has no child")?))
+}
+
+fn idle_cpus_sleep(mut run: Command, setting: &Setting) -> Result<()> {
+    run.args(["--timeout", &setting.limit.as_secs_f64().to_string(), "--cpus", "4", "--", "rest"]);
+    let mut command = start_waiting(&mut run)?;
+    let (_output, machine) = await_first_line(&mut command)?;
+    // The time in user mode and in Linux, in hundredths of a second.
+    let time_used = || -> Result<u64> {
+        let fields = process_status(machine).context("the machine has ended")?;
+        Ok(fields[11].parse::<u64>()? + fields[12].parse::<u64>()?)
+    };
+    let before = time_used()?;
+    thread::sleep(Duration::from_millis(500));
+    let used = time_used()? - before;
+    ensure!(used <= 3, "four idle CPUs used {used}0 ms of the host's time in 500 ms");
+    drop(command.0.stdin.take());
+    expect_status(&mut command, setting, 0)
+}
+
 enum Victim {
     /// The command and its machine, as a terminal signals them.
     Group,
@@ -99,11 +124,8 @@ fn stop(mut run: Command, setting: &Setting, victim: Victim, signal: i32, status
     // SAFETY: the closure makes one system call. Shells start background jobs with SIGINT ignored, which it undoes.
     unsafe { run.pre_exec(restore_interrupt) };
     let mut command = start_waiting(run.args(["--timeout", &setting.limit.as_secs_f64().to_string()]))?;
-    let mut output = BufReader::new(command.0.stdout.take().expect("standard output is piped"));
-    ensure!(output.read_line(&mut String::new())? > 0, "the kernel printed nothing");
-
+    let (_output, machine) = await_first_line(&mut command)?;
     let id = command.0.id().cast_signed();
-    let machine = child_of(id).context("the command has no child")?;
     let target = match victim {
         Victim::Group => -id,
         Victim::Command => id,
@@ -125,10 +147,13 @@ fn child_of(parent: i32) -> Option<i32> {
     ids.find(|&id| living_parent(id) == Some(parent))
 }
 
+/// What Linux tells of a process, from its state onwards.
+fn process_status(id: i32) -> Option<Vec<String>> {
+    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    Some(stat.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+}
+
 /// The parent of a process, unless the process has ended.
 fn living_parent(id: i32) -> Option<i32> {
-    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-    fields.next()?.parse().ok()
+    process_status(id).filter(|fields| !matches!(&*fields[0], "Z" | "X"))?[1].parse().ok()
 }
