@@ -8,13 +8,12 @@
 //! where it is.
 
 use core::marker::PhantomData;
-use core::ops::Index;
+use core::ops::{Index, RangeInclusive};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence, fence};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, compiler_fence, fence};
 
 pub use ibrik_protocol::MOST_CPUS;
 
-pub(crate) use crate::machine::relax;
 use crate::{arch, machine, report, scheduler};
 
 /// It is written before another CPU starts, so `Relaxed` is enough.
@@ -232,4 +231,28 @@ pub fn wake(cpu: usize) {
     if LOCALS[cpu].is_asleep.load(Relaxed) && post(cpu, Events::ATTENTION) {
         machine::wake_cpu(cpu, &LOCALS[cpu].pending);
     }
+}
+
+/// One turn of a spin wait. A long wait naps, for a quarter of the time that it has lasted, because the awaited CPU may
+/// need the host's core that this one has. Yielding the core instead would lose it for a whole slice on a busy host.
+pub fn relax() {
+    /// Turns that are further apart belong to different waits.
+    const LONGEST_TURN_NANOSECONDS: u64 = 10_000;
+    const NAP_NANOSECONDS: RangeInclusive<u64> = 25_000..=250_000;
+    /// When each CPU's wait began, and its last turn. Only that CPU uses them.
+    static WAITS: PerCpu<[AtomicU64; 2]> = per_cpu!([const { AtomicU64::new(0) }; 2]);
+
+    let _section = CriticalSection::enter();
+    machine::catch_up();
+    let ([start, last_turn], mut now) = (WAITS.local(), machine::uptime());
+    if now.wrapping_sub(last_turn.load(Relaxed)) > LONGEST_TURN_NANOSECONDS {
+        start.store(now, Relaxed);
+    }
+    core::hint::spin_loop();
+    let nap = now.saturating_sub(start.load(Relaxed)) / 4;
+    if nap >= *NAP_NANOSECONDS.start() {
+        machine::nap(now + nap.min(*NAP_NANOSECONDS.end()));
+        now = machine::uptime();
+    }
+    last_turn.store(now, Relaxed);
 }

@@ -47,13 +47,22 @@ pub fn wall_clock() -> Duration {
     Duration::from_nanos(read(libc::CLOCK_REALTIME))
 }
 
+/// The monotonic clock's reading at an uptime.
+fn monotonic(uptime: u64) -> libc::timespec {
+    let time = uptime.saturating_add(BOOT_TIME.load(Relaxed));
+    libc::timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ }
+}
+
+/// Sleeps until `deadline` or an interrupt.
+pub fn nap(deadline: u64) {
+    // SAFETY: it only reads the time that it is given.
+    unsafe { libc::clock_nanosleep(libc::CLOCK_MONOTONIC, libc::TIMER_ABSTIME, &monotonic(deadline), null_mut()) };
+}
+
 /// Interrupts this CPU once, when [`uptime`] reaches `deadline`.
 pub fn set_timer(deadline: u64) {
-    let timespec = |time: u64| libc::timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ };
-    let setting = libc::itimerspec {
-        it_interval: timespec(0),
-        it_value: timespec(deadline.saturating_add(BOOT_TIME.load(Relaxed))),
-    };
+    let setting =
+        libc::itimerspec { it_interval: libc::timespec { tv_sec: 0, tv_nsec: 0 }, it_value: monotonic(deadline) };
     // SAFETY: the timer exists, and the call only reads the setting.
     require(
         unsafe { libc::timer_settime(TIMERS.local().load(Relaxed), libc::TIMER_ABSTIME, &setting, null_mut()) },

@@ -13,8 +13,7 @@ use crate::{arch, report, scheduler};
 /// Each CPU's Linux thread. A CPU that another finds without one has yet to look at its events: both sides are `SeqCst`.
 static THREADS: PerCpu<AtomicI32> = per_cpu!(AtomicI32::new(0));
 
-// Both are written once, before another CPU starts.
-static HAS_TOO_FEW_CORES: AtomicBool = AtomicBool::new(false);
+/// Written once, before another CPU starts.
 static CAN_SYNCHRONIZE: AtomicBool = AtomicBool::new(false);
 
 /// Makes the calling Linux thread a CPU that takes interrupts.
@@ -39,7 +38,7 @@ pub fn start_cpus(count: usize) {
     if count == 1 {
         return;
     }
-    HAS_TOO_FEW_CORES.store(count > core_count(), Relaxed);
+
     let registration = membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
     CAN_SYNCHRONIZE.store(registration == 0, Relaxed);
     // On x86_64, instruction fetch sees every store without it.
@@ -53,15 +52,6 @@ pub fn start_cpus(count: usize) {
             0 => {}
             error => report::refuse(format_args!("cannot start {count} CPUs: {}", Errno(error))),
         }
-    }
-}
-
-fn core_count() -> usize {
-    // SAFETY: zero is the empty set, which the call fills.
-    unsafe {
-        let mut cores = core::mem::zeroed();
-        let is_known = libc::sched_getaffinity(0, size_of::<libc::cpu_set_t>(), &mut cores) == 0;
-        if is_known { libc::CPU_COUNT(&cores) as usize } else { usize::MAX }
     }
 }
 
@@ -100,17 +90,5 @@ pub fn wake_cpu(_cpu: usize, word: &AtomicU32) {
     futex(word, libc::FUTEX_WAKE, 1);
 }
 
-/// One turn of a spin wait. Now and then it offers the core to Linux, since the awaited CPU may be waiting for it.
-pub fn relax() {
-    /// It only paces the offers, so a lost count does no harm.
-    static TURNS: PerCpu<AtomicU32> = per_cpu!(AtomicU32::new(0));
-    let turns = TURNS.local();
-    let turn = turns.load(Relaxed) + 1;
-    if turn < if HAS_TOO_FEW_CORES.load(Relaxed) { 32 } else { 4096 } {
-        turns.store(turn, Relaxed);
-        return core::hint::spin_loop();
-    }
-    turns.store(0, Relaxed);
-    // SAFETY: the call has no arguments.
-    unsafe { libc::sched_yield() };
-}
+/// Linux keeps the CPUs' translations and instructions up to date.
+pub fn catch_up() {}

@@ -3,7 +3,6 @@
 //! The CPU that asks for that waits for every other that is awake; a sleeper catches up when it wakes. A CPU answers in
 //! its interrupt handler and in every spin wait, so neither a lock nor masked interrupts can make two wait for each other.
 
-use core::ops::RangeInclusive;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
@@ -52,7 +51,7 @@ pub fn start_cpus(ids: impl Iterator<Item = u64> + Clone) {
             report::refuse(format_args!("only {started} of the machine's {} CPUs have started", cpu::count()));
         }
         clock::compare_counters();
-        relax();
+        cpu::relax();
     }
 }
 
@@ -82,7 +81,7 @@ pub fn synchronize_others() {
     let _ = MET.local().compare_exchange(!(epoch - 1), !epoch, SeqCst, Relaxed);
     cpu::others().filter(is_behind).for_each(arch::interrupt_cpu);
     while cpu::others().any(|cpu| is_behind(&cpu)) {
-        relax();
+        cpu::relax();
     }
 }
 
@@ -97,33 +96,15 @@ pub fn catch_up() {
     }
 }
 
-/// One turn of a spin wait. A long wait naps, for a quarter of the time that it has lasted: under a hypervisor, the
-/// awaited CPU may need this one's core.
-pub fn relax() {
-    /// Turns that are further apart belong to different waits.
-    const LONGEST_TURN_NANOSECONDS: u64 = 10_000;
-    const NAP_NANOSECONDS: RangeInclusive<u64> = 25_000..=250_000;
-    /// When each CPU's wait began, and its last turn. Only that CPU uses them.
-    static WAITS: PerCpu<[AtomicU64; 2]> = per_cpu!([const { AtomicU64::new(0) }; 2]);
-
-    let _section = CriticalSection::enter();
-    catch_up();
-    let ([start, last_turn], mut now) = (WAITS.local(), clock::uptime());
-    if now.wrapping_sub(last_turn.load(Relaxed)) > LONGEST_TURN_NANOSECONDS {
-        start.store(now, Relaxed);
-    }
-    let nap = now.saturating_sub(start.load(Relaxed)) / 4;
-    if nap >= *NAP_NANOSECONDS.start() && arch::are_interrupts_unmasked() {
+/// Sleeps until `deadline` or an interrupt, unless interrupts are masked. The caller is in a section.
+pub fn nap(deadline: u64) {
+    if arch::are_interrupts_unmasked() {
         // The scheduler sets the timer anew whenever it has fired.
         sleep(|| {
-            clock::set_timer(now + nap.min(*NAP_NANOSECONDS.end()));
+            clock::set_timer(deadline);
             true
         });
-        now = clock::uptime();
-    } else {
-        core::hint::spin_loop();
     }
-    last_turn.store(now, Relaxed);
 }
 
 /// Sleeps until an interrupt if `prepare`, which no interrupt disturbs, says so. The caller is in a section, so the

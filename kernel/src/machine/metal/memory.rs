@@ -129,7 +129,7 @@ pub fn is_committed(address: usize) -> bool {
 /// Whether a fault has come only from another CPU's work on the tables, which is over now.
 pub fn is_mapped_again(address: usize) -> bool {
     while IS_SPLITTING.load(SeqCst) {
-        cpus::relax();
+        crate::cpu::relax();
     }
     is_mapped(address)
 }
