@@ -1,5 +1,7 @@
 //! `bench`: the kernels of `tests/bench` on Ibrik and on HotSpot's two compilers, turn by turn.
 
+mod stalls;
+
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
@@ -22,7 +24,7 @@ const GRACE: Duration = Duration::from_secs(600);
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, ValueKernels,
-    /// ParallelKernels or Iterator
+    /// ParallelKernels, Iterator or Churn
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -33,7 +35,7 @@ pub struct Options {
     /// Ibrik's whole memory, and HotSpot's heap
     #[arg(long, value_name = "SIZE", default_value = "512M")]
     memory: MemorySize,
-    /// How many CPUs the parallel kernels get, to compare with one
+    /// How many CPUs Churn gets, and the parallel kernels, to compare with one
     #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u32).range(2..))]
     cpus: u32,
     /// Use the kernel as it was last built
@@ -42,13 +44,20 @@ pub struct Options {
 }
 
 pub fn bench(options: &Options) -> Result<ExitCode> {
-    if options.filter.iter().any(|name| name == ITERATOR_SUITE) {
+    let asks_for = |suite: &str| options.filter.iter().any(|name| name == suite);
+    if asks_for(ITERATOR_SUITE) {
         process::run_tool(cargo("bench", None)?.args(["--quiet", "--package=ibrik-heap", "--bench=iterator"]))?;
-        if options.filter.iter().all(|name| name == ITERATOR_SUITE) {
-            return Ok(ExitCode::SUCCESS);
-        }
     }
     let jdk = Jdk::find()?;
+    if asks_for(stalls::SUITE) {
+        Kernel::java(options.board).provide(options.no_build)?;
+        stalls::print(options, &jdk)?;
+    }
+    if !options.filter.is_empty()
+        && options.filter.iter().all(|name| [ITERATOR_SUITE, stalls::SUITE].contains(&&**name))
+    {
+        return Ok(ExitCode::SUCCESS);
+    }
     let (mut suites, mut names) = (Vec::new(), Vec::new());
     for suite in KERNEL_SUITES.into_iter().chain([PARALLEL_SUITE]) {
         let reference = Program::kernels(suite)?;
