@@ -7,6 +7,7 @@ extern crate alloc;
 
 mod arch;
 mod cpu;
+mod data;
 mod entropy;
 pub mod fs;
 mod heap;

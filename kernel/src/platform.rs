@@ -8,9 +8,10 @@ use core::time::Duration;
 
 use ibrik_platform::{
     CheckpointError, CheckpointKind, Command, Files, Memory, MemoryUse, OutOfMemory, Platform, Region, Restored,
-    Scheduler, ThreadId,
+    Scheduler, SurroundWait, ThreadId,
 };
 
+use crate::data::{self, ProgramMemory};
 use crate::fs::{ConsoleStream, FileSystem, Services};
 use crate::memory::layout::{FIRST_STACK, WRITTEN_FILES};
 use crate::memory::{self, Claimant, pool};
@@ -25,20 +26,25 @@ pub fn start(volumes: Vec<&'static [u8]>, program: Program) -> ! {
     memory::commit(FIRST_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = Box::new(move || {
         let files = FileSystem::new(&volumes, &Kernel).unwrap_or_else(|error| report::refuse(error));
-        program(Box::leak(Box::new(Mounted(files))))
+        let files = Box::leak(Box::new(files));
+        data::mount(files);
+        program(Box::leak(Box::new(Mounted { files, memory: ProgramMemory(files) })))
     });
     // SAFETY: the stack is committed for good, and is this thread's alone.
     unsafe { scheduler::run(FIRST_STACK.end, first) }
 }
 
 /// The services that exist before the file system does.
-struct Kernel;
+pub(crate) struct Kernel;
 
-struct Mounted(FileSystem);
+struct Mounted {
+    files: &'static FileSystem,
+    memory: ProgramMemory,
+}
 
 impl Platform for Mounted {
     fn memory(&self) -> &dyn Memory {
-        &Kernel
+        &self.memory
     }
 
     fn scheduler(&self) -> &dyn Scheduler {
@@ -46,11 +52,15 @@ impl Platform for Mounted {
     }
 
     fn files(&self) -> &dyn Files {
-        &self.0
+        self.files
+    }
+
+    fn surround_disk_waits(&self, surround: SurroundWait) {
+        data::SURROUND_WAIT.call_once(|| surround);
     }
 
     fn command(&self) -> &Command {
-        self.0.command()
+        self.files.command()
     }
 
     fn uptime(&self) -> Duration {

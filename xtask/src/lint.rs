@@ -44,6 +44,7 @@ pub fn lint() -> Result<ExitCode> {
         ("tests/bench", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
         ("tests/command/values", "-Xlint:all"),
+        ("tests/disk", "-Xlint:all"),
         ("tests/java", JAVA_LINTS),
         ("tests/jtreg", "-Xlint:all"),
     ] {

@@ -4,6 +4,7 @@ mod bench;
 mod board;
 mod class_path;
 mod content;
+mod disk;
 mod folders;
 mod kernel;
 mod layout;
@@ -36,6 +37,9 @@ use progress;
 enum Task {
     /// Build what is stale, boot, and run a Java program
     Run(run::Options),
+    /// Make a data disk, and read or fill it from the host
+    #[command(subcommand)]
+    Disk(disk::Task),
     /// Show where the fields, holes and flattened values of classes lie
     Layout(layout::Options),
     /// Build ibrik-api.jar and print its path
@@ -51,6 +55,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
+        Task::Disk(task) => disk::disk(&task),
         Task::Layout(options) => layout::layout(&options),
         Task::Sdk => sdk::sdk(),
         Task::Test(options) => test::test(&options),

@@ -46,7 +46,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         options.content.plain_volume(&options.java)?
     } else {
         let jdk = Jdk::find()?;
-        let program = options.content.java_volume(&options.java, &jdk)?;
+        let program = options.content.java_volume(&options.java, &jdk, options.machine.disk.is_some())?;
         volumes.push(content::jdk_volume(&jdk)?);
         program
     };

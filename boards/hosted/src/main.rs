@@ -16,17 +16,20 @@ const PROGRAM: Program = cfg_select! {
     _ => ibrik_launcher::run,
 };
 
-const USAGE: &str = "usage: ibrik-hosted [--memory BYTES] [--cpus N] VOLUME...";
+const USAGE: &str = "usage: ibrik-hosted [--memory BYTES] [--cpus N] [--disk FILE [--volatile-cache SEED]] VOLUME...";
 
 #[unsafe(no_mangle)]
 extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
     // SAFETY: C passes `count` strings that last as long as the process.
     let mut arguments = (1..count as usize).map(|index| unsafe { CStr::from_ptr(*arguments.add(index)) }).peekable();
-    let (mut memory, mut cpus) = (512 << 20, 1);
+    let (mut memory, mut cpus, mut disk, mut volatile_cache) = (512 << 20, 1, None, None);
     while let Some(option) = arguments.next_if(|argument| argument.to_bytes().starts_with(b"-")) {
-        match (option.to_bytes(), arguments.next().and_then(|value| value.to_str().ok()?.parse().ok())) {
+        let value = arguments.next();
+        match (option.to_bytes(), value.and_then(|value| value.to_str().ok()?.parse().ok())) {
             (b"--memory", Some(bytes)) => memory = bytes,
             (b"--cpus", Some(count)) => cpus = count,
+            (b"--disk", _) if value.is_some() => disk = value,
+            (b"--volatile-cache", Some(seed)) => volatile_cache = Some(seed as u64),
             _ => report::refuse(USAGE),
         }
     }
@@ -36,5 +39,6 @@ extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
     hosted::init(memory);
     std::panic::set_hook(Box::new(|panic| report::panic(panic)));
     hosted::start_cpus(cpus);
+    disk.inspect(|path| hosted::attach_disk(path, volatile_cache));
     ibrik_kernel::start(arguments.map(hosted::map_volume).collect(), PROGRAM)
 }

@@ -1,23 +1,34 @@
-//! The [`Files`] trait: each call takes the lock once, and serves devices after it has let go.
+//! The [`Files`] trait: each call does its work under the lock, and waits for devices after it has let go.
 //!
 //! The program runs as root, so permissions are kept and reported but refuse nothing.
 
 use alloc::vec::Vec;
 
 use ibrik_platform::files::{
-    Access, Descriptor, Errno, MapMode, OpenFlags, Path, Result, SeekFrom, Space, Status, Target, Timestamp,
+    Access, Descriptor, Errno, FileKind, MapMode, OpenFlags, Path, Result, SeekFrom, Space, Status, Target, Timestamp,
 };
 use ibrik_platform::{Files, PAGE_SIZE};
 
-use super::FileSystem;
 use super::descriptors::Transfer;
+use super::disk::{Request, Use};
 use super::names::CREATION_PERMISSIONS;
 use super::resolve::check_length;
 use super::tree::{Body, Device, Layers, Node};
+use super::{FileSystem, State};
 
 impl FileSystem {
+    /// Reads until the buffer is full or the file ends. An error counts only if nothing has been read.
     fn read_from(&self, file: Descriptor, buffer: &mut [u8], offset: Option<u64>) -> Result<usize> {
-        let transfer = self.state.lock().read(file, buffer, offset)?;
+        let mut done = 0;
+        let transfer = loop {
+            let (rest, offset) = (&mut buffer[done..], offset.map(|offset| offset + done as u64));
+            match self.call(|state| state.read(file, rest, offset)) {
+                Ok(Transfer::Done(count @ 1..)) if count < rest.len() => done += count,
+                Ok(Transfer::Done(count)) => break Transfer::Done(done + count),
+                Err(_) if done > 0 => break Transfer::Done(done),
+                other => break other?,
+            }
+        };
         match transfer {
             Transfer::Done(count) => return Ok(count),
             Transfer::Device(Device::Console(_)) if !buffer.is_empty() => {
@@ -31,7 +42,23 @@ impl FileSystem {
     }
 
     fn write_to(&self, file: Descriptor, bytes: &[u8], offset: Option<u64>) -> Result<usize> {
-        let transfer = self.state.lock().write(file, bytes, offset)?;
+        let (mut done, mut is_synchronous) = (0, false);
+        let transfer = loop {
+            let (rest, offset) = (&bytes[done..], offset.map(|offset| offset + done as u64));
+            let write = |state: &mut State| {
+                is_synchronous = state.is_synchronous(file);
+                state.write(file, rest, offset)
+            };
+            match self.call(write) {
+                Ok(Transfer::Done(count)) if count < rest.len() => done += count,
+                Ok(Transfer::Done(count)) => break Transfer::Done(done + count),
+                Err(_) if done > 0 => break Transfer::Done(done),
+                other => break other?,
+            }
+        };
+        if is_synchronous {
+            self.ask(Request::Sync)?;
+        }
         match transfer {
             Transfer::Done(count) => return Ok(count),
             Transfer::Device(Device::Console(stream)) => self.services.write_console(stream, bytes),
@@ -40,31 +67,61 @@ impl FileSystem {
         Ok(bytes.len())
     }
 
-    fn change_attributes(&self, target: Target<'_>, change: impl FnOnce(&mut Node) -> Result<()>) -> Result<()> {
-        let mut state = self.state.lock();
-        let (id, now) = (state.find(target)?, state.now());
-        let node = state.tree.node(id);
-        change(node)?;
-        node.changed = now;
-        Ok(())
+    fn change_attributes(&self, target: Target<'_>, change: impl Fn(&mut Node) -> Result<()>) -> Result<()> {
+        self.call(|state| {
+            let (id, now) = (state.find(target)?, state.now());
+            state.admit(id, 0, Use::Stays)?;
+            change(state.tree.node(id))?;
+            state.tree.edit(id).changed = now;
+            Ok(())
+        })
+    }
+}
+
+impl Transfer {
+    fn count(self) -> Result<usize> {
+        if let Self::Done(count) = self { Ok(count) } else { Err(Errno::EAGAIN) }
+    }
+}
+
+impl State {
+    /// Whether each write to a descriptor has to reach the disk before it returns.
+    fn is_synchronous(&mut self, file: Descriptor) -> bool {
+        self.descriptors.get(file).is_ok_and(|open| open.flags.contains(OpenFlags::SYNC) && open.node.is_stored())
+    }
+
+    fn list(&mut self, directory: Descriptor) -> Result<Vec<Vec<u8>>> {
+        let id = self.find(Target::Open(directory))?;
+        let all = match self.tree.names(id) {
+            Err(Errno::ENOENT) => return Ok(Vec::new()),
+            other => other?,
+        };
+        let mut names = Vec::new();
+        for name in all {
+            let (name, mut copy) = (name?, Vec::new());
+            names.try_reserve(1).and_then(|()| copy.try_reserve_exact(name.len())).map_err(|_| Errno::ENOMEM)?;
+            copy.extend_from_slice(name);
+            names.push(copy);
+        }
+        Ok(names)
     }
 }
 
 impl Files for FileSystem {
     fn open(&self, path: Path<'_>, flags: OpenFlags, permissions: u32) -> Result<Descriptor> {
-        self.state.lock().open(path, flags, permissions)
+        self.call(|state| state.open(path, flags, permissions))
     }
 
     fn close(&self, file: Descriptor) -> Result<()> {
-        self.state.lock().close(file)
+        self.call(|state| state.close(file))
     }
 
     fn duplicate(&self, file: Descriptor) -> Result<Descriptor> {
-        self.state.lock().duplicate(file, None)
+        self.call(|state| state.duplicate(file, None))
     }
 
     fn duplicate_to(&self, file: Descriptor, target: Descriptor) -> Result<()> {
-        self.state.lock().duplicate(file, Some(target)).map(drop)
+        self.call(|state| state.duplicate(file, Some(target)).map(drop))
     }
 
     fn flags(&self, file: Descriptor) -> Result<OpenFlags> {
@@ -87,6 +144,17 @@ impl Files for FileSystem {
         self.write_to(file, bytes, Some(offset))
     }
 
+    fn try_read(&self, file: Descriptor, buffer: &mut [u8]) -> Result<usize> {
+        self.try_call(|state| state.read(file, buffer, None)?.count())
+    }
+
+    fn try_write(&self, file: Descriptor, bytes: &[u8]) -> Result<usize> {
+        self.try_call(|state| match state.is_synchronous(file) {
+            true => Err(Errno::EAGAIN),
+            false => state.write(file, bytes, None)?.count(),
+        })
+    }
+
     fn seek(&self, file: Descriptor, position: SeekFrom) -> Result<u64> {
         self.state.lock().seek(file, position)
     }
@@ -97,24 +165,34 @@ impl Files for FileSystem {
     }
 
     fn truncate(&self, file: Descriptor, size: u64) -> Result<()> {
-        self.state.lock().truncate(file, size)
+        self.call(|state| state.truncate(file, size))
     }
 
     /// Files in memory have nowhere else to go, as on Linux's tmpfs.
     fn sync(&self, file: Descriptor) -> Result<()> {
-        self.flags(file).map(drop)
+        let find = |state: &mut State| state.find(Target::Open(file)).map(|id| (id, state.is_watched(id, 0..u64::MAX)));
+        let (id, is_watched) = self.call(find)?;
+        if is_watched {
+            self.ask(Request::Collect(id, 0..u64::MAX))?;
+        }
+        if id.is_stored() { self.ask(Request::Sync) } else { Ok(()) }
+    }
+
+    fn sync_mapping(&self, address: usize, length: usize) -> Result<()> {
+        if self.collect_stores(address, length)? { self.ask(Request::Sync) } else { Ok(()) }
+    }
+
+    fn sync_all(&self) -> Result<()> {
+        self.ask(Request::Flush)
     }
 
     fn status(&self, target: Target<'_>) -> Result<Status> {
-        let mut state = self.state.lock();
-        state.find(target).map(|id| state.tree.status(id))
+        self.call(|state| state.find(target).map(|id| state.tree.status(id)))
     }
 
     fn access(&self, path: Path<'_>, access: Access) -> Result<()> {
-        let mut state = self.state.lock();
-        let id = state.find(Target::Follow(path))?;
-        let node = state.tree.node(id);
-        let is_executable = node.is_directory() || node.permissions & 0o111 != 0;
+        let status = self.status(Target::Follow(path))?;
+        let is_executable = status.kind == FileKind::Directory || status.permissions & 0o111 != 0;
         if access.contains(Access::EXECUTE) && !is_executable { Err(Errno::EACCES) } else { Ok(()) }
     }
 
@@ -143,67 +221,60 @@ impl Files for FileSystem {
     }
 
     fn create_directory(&self, path: Path<'_>, permissions: u32) -> Result<()> {
-        self.state.lock().create(path, Body::directory(Layers::new()), permissions & CREATION_PERMISSIONS)
+        self.call(|state| state.create(path, Body::directory(Layers::new()), permissions & CREATION_PERMISSIONS))
     }
 
     fn remove_directory(&self, path: Path<'_>) -> Result<()> {
-        self.state.lock().remove_directory(path)
+        self.call(|state| state.remove_directory(path))
     }
 
     fn unlink(&self, path: Path<'_>) -> Result<()> {
-        self.state.lock().unlink(path)
+        self.call(|state| state.unlink(path))
     }
 
     fn rename(&self, from: Path<'_>, to: Path<'_>) -> Result<()> {
-        self.state.lock().rename(from, to)
+        self.call(|state| state.rename(from, to))
     }
 
     fn link(&self, existing: Path<'_>, new: Path<'_>) -> Result<()> {
-        self.state.lock().link(existing, new)
+        self.call(|state| state.link(existing, new))
     }
 
     fn symbolic_link(&self, target: &[u8], link: Path<'_>) -> Result<()> {
         check_length(target)?;
-        self.state.lock().create(link, Body::Link(target.into()), 0o777)
+        self.call(|state| state.create(link, Body::Link(target.into()), 0o777))
     }
 
     fn read_link(&self, path: Path<'_>) -> Result<Vec<u8>> {
-        let mut state = self.state.lock();
-        let id = state.find(Target::NoFollow(path))?;
-        if let Body::Link(target) = &state.tree.node(id).body { Ok(target.to_vec()) } else { Err(Errno::EINVAL) }
+        self.call(|state| {
+            let id = state.find(Target::NoFollow(path))?;
+            if let Body::Link(target) = &state.tree.node(id).body { Ok(target.to_vec()) } else { Err(Errno::EINVAL) }
+        })
     }
 
     fn real_path(&self, path: Path<'_>) -> Result<Vec<u8>> {
-        self.state.lock().real_path(path)
+        self.call(|state| state.real_path(path))
     }
 
     fn list(&self, directory: Descriptor) -> Result<Vec<Vec<u8>>> {
-        let mut state = self.state.lock();
-        let id = state.find(Target::Open(directory))?;
-        let directory = match state.tree.directory(id) {
-            Err(Errno::ENOENT) => return Ok(Vec::new()),
-            other => other?,
-        };
-        let mut names = Vec::new();
-        for name in directory.names() {
-            let (name, mut copy) = (name?, Vec::new());
-            names.try_reserve(1).and_then(|()| copy.try_reserve_exact(name.len())).map_err(|_| Errno::ENOMEM)?;
-            copy.extend_from_slice(name);
-            names.push(copy);
-        }
+        let mut names = self.call(|state| state.list(directory))?;
         names.sort_unstable();
         names.dedup();
         Ok(names)
     }
 
     fn space(&self, path: Path<'_>) -> Result<Space> {
-        self.state.lock().find(Target::Follow(path))?;
+        if self.call(|state| state.find(Target::Follow(path)))?.is_stored() {
+            // Only a checkpoint tells what the changes really take and free. A failed disk still has a size.
+            let _ = self.ask(Request::Checkpoint);
+            return Ok(self.state.lock().disk_space());
+        }
         let usage = self.services.memory().usage();
         let blocks = |bytes: usize| (bytes / PAGE_SIZE) as u64;
         Ok(Space {
             block_size: PAGE_SIZE as u64,
             total_blocks: blocks(usage.total),
-            free_blocks: blocks(usage.available),
+            free_blocks: blocks(usage.available + self.spare_memory()),
         })
     }
 
@@ -212,11 +283,11 @@ impl Files for FileSystem {
     }
 
     fn map(&self, file: Descriptor, offset: u64, length: usize, mode: MapMode) -> Result<usize> {
-        self.state.lock().map(file, offset, length, mode)
+        self.map_file(file, offset, length, mode)
     }
 
     unsafe fn unmap(&self, address: usize, length: usize) -> Result<()> {
         // SAFETY: the caller makes the same promise.
-        unsafe { self.state.lock().unmap(address, length) }
+        unsafe { self.unmap_file(address, length) }
     }
 }

@@ -1,5 +1,7 @@
 //! The bytes of a regular file: pages in memory, over the bytes of a volume, over zeros.
 //!
+//! A stored file's pages are a cache instead: one that is absent is on the disk, unless it lies past the end.
+//!
 //! Bytes past the size are zero in every page. A page is a block of its own, or lies at its offset in the file's
 //! window, where mappings see it. Java may use a mapping at any time, so pages are reached by raw pointer only.
 
@@ -11,7 +13,7 @@ use ibrik_platform::files::{Errno, Result};
 use ibrik_platform::{LARGE_PAGE_SIZE, Memory, OutOfMemory, PAGE_SIZE, Region};
 
 pub const MAX_SIZE: u64 = i64::MAX as u64;
-const PAGE: u64 = PAGE_SIZE as u64;
+pub const PAGE: u64 = PAGE_SIZE as u64;
 
 pub struct Content {
     size: u64,
@@ -19,6 +21,8 @@ pub struct Content {
     base: &'static [u8],
     /// The address of each page, by its offset in the file.
     pages: BTreeMap<u64, usize>,
+    /// How many of the pages are blocks of their own.
+    block_count: usize,
     window: Region,
     /// While there are any, pages in the window neither move nor go.
     pub mappings: usize,
@@ -40,7 +44,16 @@ fn pieces(offset: u64, length: usize) -> impl Iterator<Item = (u64, usize, Range
 
 impl Content {
     pub fn new(base: &'static [u8]) -> Self {
-        Self { size: base.len() as u64, base, pages: BTreeMap::new(), window: NO_WINDOW, mappings: 0 }
+        Self { size: base.len() as u64, base, pages: BTreeMap::new(), block_count: 0, window: NO_WINDOW, mappings: 0 }
+    }
+
+    /// A stored file, of which nothing is cached.
+    pub fn stored(size: u64) -> Self {
+        Self { size, ..Self::new(&[]) }
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.block_count
     }
 
     pub fn size(&self) -> u64 {
@@ -104,6 +117,54 @@ impl Content {
         Ok(bytes.len())
     }
 
+    /// The first absent page that holds part of `range`.
+    pub fn first_absent(&self, range: Range<u64>) -> Option<u64> {
+        let first = range.start - range.start % PAGE;
+        let present = self.pages.range(first..).zip((first..range.end).step_by(PAGE_SIZE));
+        let page = first + PAGE * present.take_while(|&((&page, _), expected)| page == expected).count() as u64;
+        (page < range.end && !range.is_empty()).then_some(page)
+    }
+
+    /// How many bytes just before `page` are present, up to `limit`.
+    pub fn run_before(&self, page: u64, limit: usize) -> u64 {
+        let before = self.pages.range(..page).rev().take(limit / PAGE_SIZE).zip(1..);
+        PAGE * before.take_while(|&((&present, _), distance)| present + distance * PAGE == page).count() as u64
+    }
+
+    /// Updates the cache of a stored file. It adds the pages whose other bytes it knows, as far as memory goes.
+    pub fn write_through(&mut self, memory: &dyn Memory, bytes: &[u8], offset: u64) {
+        let old_size = self.size;
+        for (page, within, part) in pieces(offset, bytes.len()) {
+            if part.len() == PAGE_SIZE || page >= old_size || self.pages.contains_key(&page) {
+                // Without memory the page stays absent.
+                let _ = self.write(memory, &bytes[part], page + within as u64);
+            }
+        }
+        self.size = old_size.max(offset + bytes.len() as u64);
+    }
+
+    /// Caches the absent ones of a stored file's whole pages, and tells whether memory sufficed for the first.
+    pub fn install(&mut self, memory: &dyn Memory, bytes: &[u8], offset: u64) -> bool {
+        for (page, bytes) in (offset..self.size).step_by(PAGE_SIZE).zip(bytes.as_chunks::<PAGE_SIZE>().0) {
+            if !self.pages.contains_key(&page) {
+                let Ok(address) = self.move_to_block(memory, page, false) else { return page > offset };
+                // SAFETY: the block is new, and has a page's size.
+                unsafe { (address as *mut [u8; PAGE_SIZE]).write(*bytes) };
+            }
+        }
+        true
+    }
+
+    /// Frees up to `count` of a stored file's `pages` that no mapping shows. If there were any, it tells where they end.
+    pub fn evict(&mut self, memory: &dyn Memory, pages: Range<u64>, count: usize) -> Option<u64> {
+        let (window, is_mapped, mut end) = (self.window, self.mappings > 0, None);
+        let unused = self.pages.extract_if(pages, |_, &mut address| !(is_mapped && window.contains(address)));
+        let unused = unused.take(count).inspect(|(page, _)| end = Some(page + PAGE)).map(|(_, address)| address);
+        // SAFETY: the pages have left the file, and no mapping shows them.
+        self.block_count -= unsafe { free_pages(memory, window, unused) };
+        end
+    }
+
     /// Gives a page a new block. Unless it is to `keep` its bytes, the caller fills all of it.
     fn move_to_block(
         &mut self,
@@ -117,6 +178,7 @@ impl Content {
             unsafe { self.copy_out(address as *mut u8, page, PAGE_SIZE) };
         }
         self.pages.insert(page, address);
+        self.block_count += 1;
         Ok(address)
     }
 
@@ -135,13 +197,13 @@ impl Content {
         };
         let unused = self.pages.extract_if(size - size % PAGE.., is_unused).map(|(_, address)| address);
         // SAFETY: the pages have left the file, and no mapping shows them.
-        unsafe { free_pages(memory, window, unused) };
+        self.block_count -= unsafe { free_pages(memory, window, unused) };
     }
 
     /// Frees every page of a file that has no mapping, and returns its window.
-    pub fn free(mut self, memory: &dyn Memory) -> Option<Region> {
-        self.resize(memory, 0);
-        self.window()
+    pub fn free(&mut self, memory: &dyn Memory) -> Option<Region> {
+        self.evict(memory, 0..u64::MAX, usize::MAX);
+        Some(core::mem::replace(&mut self.window, NO_WINDOW)).filter(|window| !window.is_empty())
     }
 
     /// Moves the pages of `range` into `window`, which is the file's own or a free one that becomes so.
@@ -165,7 +227,7 @@ impl Content {
                 let moved = (start..).step_by(PAGE_SIZE).zip((region.start..region.end).step_by(PAGE_SIZE));
                 let blocks = moved.filter_map(|(page, address)| self.pages.insert(page, address));
                 // SAFETY: the blocks have been replaced, and mappings show only the window.
-                unsafe { free_pages(memory, window, blocks) };
+                self.block_count -= unsafe { free_pages(memory, window, blocks) };
             }
             start += count.max(1) as u64 * PAGE;
         }
@@ -186,10 +248,12 @@ impl Content {
     }
 }
 
+/// Tells how many of the pages were blocks.
+///
 /// # Safety
 /// Each address is that of a page of the file with this window, and nothing uses it afterwards.
-unsafe fn free_pages(memory: &dyn Memory, window: Region, addresses: impl Iterator<Item = usize>) {
-    let mut addresses = addresses.peekable();
+unsafe fn free_pages(memory: &dyn Memory, window: Region, addresses: impl Iterator<Item = usize>) -> usize {
+    let (mut addresses, mut block_count) = (addresses.peekable(), 0);
     while let Some(start) = addresses.next() {
         if window.contains(start) {
             let mut end = start + PAGE_SIZE;
@@ -201,6 +265,8 @@ unsafe fn free_pages(memory: &dyn Memory, window: Region, addresses: impl Iterat
         } else {
             // SAFETY: the caller gives up this page, which was allocated with this size.
             unsafe { memory.free(start, PAGE_SIZE) };
+            block_count += 1;
         }
     }
+    block_count
 }

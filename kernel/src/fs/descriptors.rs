@@ -92,35 +92,32 @@ impl State {
     /// Reads at `offset`, or without one at the position, which then moves.
     pub(super) fn read(&mut self, file: Descriptor, buffer: &mut [u8], offset: Option<u64>) -> Result<Transfer> {
         let open = self.descriptors.get_for(file, OpenFlags::READ)?;
-        let content = match &self.tree.node(open.node).body {
-            Body::File(content) => content,
+        match &self.tree.node(open.node).body {
+            Body::File(_) => {}
             other => return transfer_elsewhere(other, offset),
-        };
-        let start = offset.unwrap_or_else(|| open.position.load(Relaxed));
-        let count = content.read(buffer, start);
+        }
+        let (id, start) = (open.node, offset.unwrap_or_else(|| open.position.load(Relaxed)));
+        let count = self.read_file(id, buffer, start)?;
         if offset.is_none() {
-            open.position.store(start + count as u64, Relaxed);
+            self.descriptors.get(file)?.position.store(start + count as u64, Relaxed);
         }
         Ok(Transfer::Done(count))
     }
 
     /// Writes at `offset`, or without one at the position, which then moves.
     pub(super) fn write(&mut self, file: Descriptor, bytes: &[u8], offset: Option<u64>) -> Result<Transfer> {
-        let now = self.now();
         let open = self.descriptors.get_for(file, OpenFlags::WRITE)?;
-        let node = self.tree.node(open.node);
-        let content = match &mut node.body {
+        let size = match &self.tree.node(open.node).body {
             Body::File(_) if bytes.is_empty() => return Ok(Transfer::Done(0)),
-            Body::File(content) => content,
+            Body::File(content) => content.size(),
             other => return transfer_elsewhere(other, offset),
         };
         let is_append = open.flags.contains(OpenFlags::APPEND);
-        let start = if is_append { content.size() } else { offset.unwrap_or_else(|| open.position.load(Relaxed)) };
-        let count = content.write(self.services.memory(), bytes, start)?;
+        let start = if is_append { size } else { offset.unwrap_or_else(|| open.position.load(Relaxed)) };
+        let count = self.write_file(open.node, bytes, start)?;
         if offset.is_none() {
-            open.position.store(start + count as u64, Relaxed);
+            self.descriptors.get(file)?.position.store(start + count as u64, Relaxed);
         }
-        node.touch(now);
         Ok(Transfer::Done(count))
     }
 
@@ -157,13 +154,6 @@ impl State {
             return Err(Errno::EINVAL);
         }
         self.resize(open.node, size)
-    }
-
-    pub(super) fn resize(&mut self, id: NodeId, size: u64) -> Result<()> {
-        let now = self.now();
-        self.tree.content(id).ok_or(Errno::EINVAL)?.resize(self.services.memory(), size);
-        self.tree.node(id).touch(now);
-        Ok(())
     }
 }
 

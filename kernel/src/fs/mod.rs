@@ -1,4 +1,4 @@
-//! The file system: one writable tree in memory, laid over the image's read-only volumes.
+//! The file system: one writable tree in memory, laid over the image's read-only volumes, with a disk at `/data`.
 //!
 //! A volume's file gets a node when it is first named, and a page of its own when that page is first written, so
 //! start-up does not depend on what the volumes hold. One lock guards everything; the console is used outside it.
@@ -6,6 +6,7 @@
 mod calls;
 mod content;
 mod descriptors;
+mod disk;
 mod mapping;
 mod names;
 mod resolve;
@@ -14,14 +15,20 @@ mod tests;
 mod tree;
 
 use alloc::string::String;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
 use ibrik_platform::files::{Errno, OpenFlags, Path, Target};
 use ibrik_platform::{Command, Files, Memory, Region};
 use ibrik_volume::Volume;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+
+use crate::lock::Relax;
 
 use descriptors::Descriptors;
+pub use disk::{Server, Threads};
 use mapping::Windows;
 use tree::{Body, Device, NodeId, Tree};
 
@@ -76,8 +83,13 @@ const DEVICES: [(&str, Device); 7] = [
 pub struct FileSystem {
     services: &'static dyn Services,
     command: Command,
-    state: spin::Mutex<State>,
+    /// Only threads that cannot be pre-empted take it.
+    state: SpinMutex<State, Relax>,
+    /// The bytes in the disk's cache, for those who do not hold the lock.
+    cache_size: Arc<AtomicUsize>,
 }
+
+type Locked<'a> = SpinMutexGuard<'a, State, Relax>;
 
 struct State {
     services: &'static dyn Services,
@@ -86,6 +98,7 @@ struct State {
     descriptors: Descriptors,
     windows: Windows,
     working_directory: NodeId,
+    disk: Option<disk::Disk>,
 }
 
 impl FileSystem {
@@ -106,8 +119,9 @@ impl FileSystem {
             descriptors: Descriptors::default(),
             windows: Windows::new(services.mapping_region()),
             working_directory: NodeId::ROOT,
+            disk: None,
         };
-        let files = Self { services, command, state: spin::Mutex::new(state) };
+        let files = Self { services, command, state: SpinMutex::new(state), cache_size: Arc::default() };
         files.populate()?;
         Ok(files)
     }

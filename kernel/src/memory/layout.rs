@@ -15,6 +15,9 @@ pub const CPU_STACK_SLOT: usize = 256 * 1024;
 /// The first thread's stack. Nothing is mapped below it.
 pub const FIRST_STACK: Region = Region::new(127 * GIB, 256 * 1024);
 
+/// The stack of the data disk's thread, which keeps many whole blocks there.
+pub const DISK_STACK: Region = Region::new(FIRST_STACK.end + (1 << 20), 512 * 1024);
+
 /// The volumes, each mapped whole.
 #[cfg(target_os = "none")]
 pub const VOLUMES: Region = Region::new(128 * GIB, 384 * GIB);

@@ -126,6 +126,10 @@ pub unsafe fn set_cpu_word(word: *const AtomicUsize) {
     unsafe { running::local(&CriticalSection::enter()).set_cpu_word(word) }
 }
 
+pub fn poll_word() -> *const AtomicUsize {
+    running::local(&CriticalSection::enter()).poll_word.get()
+}
+
 /// A pause interrupts a pre-emptible thread like any other, so a thread that gets here is in no other CPU's pause.
 pub fn set_preemptible(preemptible: bool) {
     // The section keeps the compiler from moving the caller's memory accesses across the change.

@@ -16,6 +16,7 @@ mod sun_management;
 mod sun_nio;
 
 use ibrik_runtime::native::Native;
+pub use java_io::wait_for_disk;
 
 /// Gives the natives of the class with that internal name, if it is one of a package's.
 type Package = fn(&[u8]) -> Option<&'static [Native]>;

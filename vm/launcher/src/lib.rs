@@ -30,6 +30,7 @@ pub fn run(platform: &'static dyn Platform) -> ! {
     let compiler = compiles.then(|| Box::new(Jit::default()) as Box<dyn Compiler>);
     let parts = Parts { platform, options, find_native: ibrik_jdk::find_native, compiler };
     let vm = Vm::create(parts).unwrap_or_else(|error| refuse(platform, error));
+    platform.surround_disk_waits(ibrik_jdk::wait_for_disk);
     if let Err(error) = vm.threads.spawn(Thread::java_stack_size(None), main_thread) {
         refuse(platform, StartError::Memory(error));
     }
@@ -61,5 +62,5 @@ fn main_thread(thread: &Thread) {
     {
         thread.catch(thrown);
     }
-    vm().platform.exit(status)
+    vm().platform.shut_down(status)
 }

@@ -240,7 +240,9 @@ pub const PATH_MAX: usize = 4096;
 
 /// The file system and its descriptors.
 ///
-/// Only [`Files::read`] on the console blocks, so only there can another thread run during a call.
+/// Any call but [`Files::try_read`] and [`Files::try_write`] may wait for the disk, which it does inside the function
+/// given to [`Platform::surround_disk_waits`](crate::Platform::surround_disk_waits). [`Files::read`] may also block on
+/// the console.
 pub trait Files: Sync {
     /// `permissions` are those of a new file, before the mask 022. A directory opens for reading.
     fn open(&self, path: Path<'_>, flags: OpenFlags, permissions: u32) -> Result<Descriptor>;
@@ -268,6 +270,12 @@ pub trait Files: Sync {
     /// `pwrite`. As on Linux, a file opened with [`OpenFlags::APPEND`] ignores the offset.
     fn write_at(&self, file: Descriptor, bytes: &[u8], offset: u64) -> Result<usize>;
 
+    /// Reads as much of a regular file as needs no wait. It gives `EAGAIN` if that is nothing, and for other files.
+    fn try_read(&self, file: Descriptor, buffer: &mut [u8]) -> Result<usize>;
+
+    /// The same for writing.
+    fn try_write(&self, file: Descriptor, bytes: &[u8]) -> Result<usize>;
+
     /// Returns the new position. The console gives `ESPIPE`.
     fn seek(&self, file: Descriptor, position: SeekFrom) -> Result<u64>;
 
@@ -279,6 +287,12 @@ pub trait Files: Sync {
 
     /// `fsync`.
     fn sync(&self, file: Descriptor) -> Result<()>;
+
+    /// `msync`, for part of a mapping.
+    fn sync_mapping(&self, address: usize, length: usize) -> Result<()>;
+
+    /// Makes all that has been written to the disk, or stored through a mapping, durable.
+    fn sync_all(&self) -> Result<()>;
 
     fn status(&self, target: Target<'_>) -> Result<Status>;
 

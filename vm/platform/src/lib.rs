@@ -50,6 +50,12 @@ pub struct Command {
 /// Where an image holds the JDK's `lib/` and `conf/`.
 pub const JAVA_HOME: &str = "/jdk";
 
+/// Where a machine's data disk is mounted.
+pub const DATA_DIRECTORY: &str = "/data";
+
+/// Runs a wait for the thread with this poll word.
+pub type SurroundWait = fn(&AtomicUsize, &mut dyn FnMut());
+
 /// The one pool of physical frames, seen through the regions of [`address_space`].
 pub trait Memory: Sync {
     /// Backs a page-aligned, uncommitted part of a data region with zeroed, writable memory: all of it or none.
@@ -169,6 +175,9 @@ pub trait Platform: Sync {
     /// The file system. Descriptors 0, 1 and 2 are the console.
     fn files(&self) -> &dyn Files;
 
+    /// Has a thread with a poll word go through `surround` whenever it waits for the disk. It is called once.
+    fn surround_disk_waits(&self, surround: SurroundWait);
+
     fn command(&self) -> &Command;
 
     /// Monotonic time since boot.
@@ -184,6 +193,12 @@ pub trait Platform: Sync {
     /// pause and before any other thread has run. The uptime goes on from where it was; memory and CPUs may differ.
     fn checkpoint(&self, kind: CheckpointKind) -> Result<Restored, CheckpointError>;
 
-    /// Flushes the console and powers off with the program's exit status.
+    /// Flushes the console and powers off with the program's exit status. The disk is left as by a crash.
     fn exit(&self, status: i32) -> !;
+
+    /// Waits until the disk has all that was written, and exits. If the disk has failed, the status is not 0.
+    fn shut_down(&self, status: i32) -> ! {
+        let is_saved = self.files().sync_all().is_ok();
+        self.exit(if is_saved || status != 0 { status } else { 1 })
+    }
 }

@@ -109,7 +109,7 @@ impl Thread {
         };
         if vm().options.exit_on_out_of_memory {
             vm().print(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}\n"));
-            vm().platform.exit(OUT_OF_MEMORY_STATUS);
+            vm().platform.shut_down(OUT_OF_MEMORY_STATUS);
         }
         if self.failing.replace(true) {
             return self.throw(last_resort);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ibrik_options::{Entry, Options};
-use ibrik_platform::Command;
+use ibrik_platform::{Command, DATA_DIRECTORY};
 use ibrik_volume::Builder;
 
 pub use jdk::jdk_volume;
@@ -89,7 +89,7 @@ impl Content {
     }
 
     /// A volume that runs a `java` command line.
-    pub fn java_volume(&self, arguments: &[String], jdk: &Jdk) -> Result<Builder> {
+    pub fn java_volume(&self, arguments: &[String], jdk: &Jdk, has_disk: bool) -> Result<Builder> {
         let mut options = parse_java_line(&[&self.options_from_environment()?, arguments].concat())?;
         let mut tree = Tree::new(&self.files)?;
         if options.show_version.is_some_and(|version| version.then_exit) {
@@ -126,7 +126,37 @@ impl Content {
             Entry::Class(_) | Entry::Jar(_) | Entry::Module(_) => {}
         }
         api::provide(jdk, &mut options, &mut tree, !self.no_lint)?;
+        if has_disk {
+            self.make_way_for_disk(&mut options)?;
+        }
         Ok(self.finish(tree, options.to_arguments()))
+    }
+
+    /// A disk hides whatever the image has at `/data`, and is the working directory. So code is named by absolute paths.
+    fn make_way_for_disk(&self, options: &mut Options) -> Result<()> {
+        if let Some(file) = self.files.iter().find(|file| tree::normalize(&file.guest).starts_with(DATA_DIRECTORY)) {
+            bail!("the disk would hide {}; copy it there with `ibrik disk put`", file.guest.display());
+        }
+        let anchor = |path: &str| tree::normalize(&guest_path(path)).to_string_lossy().into_owned();
+        let anchor_all = |paths: &str| Vec::from_iter(paths.split(':').map(anchor)).join(":");
+        match &mut options.entry {
+            Entry::Jar(jar) => *jar = anchor(jar),
+            Entry::Class(_) => _ = options.class_path.get_or_insert_default(),
+            _ => {}
+        }
+        let modules = &mut options.modules;
+        let lists = [
+            &mut options.class_path,
+            &mut options.class_path_suffix,
+            &mut modules.module_path,
+            &mut modules.upgrade_module_path,
+        ];
+        lists.into_iter().flatten().for_each(|paths| *paths = anchor_all(paths));
+        for patch in &mut modules.patch_module {
+            *patch =
+                patch.split_once('=').map_or(patch.clone(), |(name, paths)| format!("{name}={}", anchor_all(paths)));
+        }
+        Ok(())
     }
 
     /// What `java` would take from the variables that `--env` sets, to go before its command line.

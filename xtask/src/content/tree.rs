@@ -158,7 +158,7 @@ fn check_size(folder: &Path) -> Result<()> {
 }
 
 /// Resolves `..` in an absolute path without looking at any file, as URLs do.
-fn normalize(path: &Path) -> PathBuf {
+pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ibrik_protocol::{FAILURE_STATUS, MOST_CPUS};
 
-pub use size::MemorySize;
+pub use size::{MemorySize, parse_bytes};
 
 use crate::board::{self, Board};
 use crate::process::Process;
@@ -34,6 +34,12 @@ pub struct Machine {
     /// The number of CPUs, up to 64
     #[arg(long, value_name = "N", value_parser = parse_cpus, default_value = "1")]
     cpus: usize,
+    /// Mount a disk from `disk create` at /data, and make that the working directory
+    #[arg(long, value_name = "FILE")]
+    pub disk: Option<PathBuf>,
+    /// On hosted, lose and reorder the disk's unflushed writes, so that a kill is like a loss of power
+    #[arg(long, value_name = "SEED", requires = "disk")]
+    volatile_cache: Option<u32>,
     /// Stop the machine after this long, with status 124
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -66,6 +72,8 @@ enum Ending {
 impl Machine {
     /// Fails early, before a long build, if the host cannot run this machine.
     pub fn check_host(&self) -> Result<()> {
+        ensure!(self.volatile_cache.is_none() || self.board.qemu.is_none(), "--volatile-cache needs --board hosted");
+        self.disk.as_deref().map_or(Ok(()), crate::disk::check)?;
         match self.board.architecture() {
             Some(architecture) => qemu::check_host(architecture, self.accel),
             None if self.gdb => setup::program("gdb", "gdb").map(drop),
@@ -81,6 +89,10 @@ impl Machine {
         let mut command = Command::new(if self.gdb { Path::new("gdb") } else { kernel });
         if self.gdb {
             command.args(["--quiet", "--args"]).arg(kernel);
+        }
+        if let Some(disk) = &self.disk {
+            command.arg("--disk").arg(std::path::absolute(disk)?);
+            command.args(self.volatile_cache.iter().flat_map(|seed| ["--volatile-cache".to_owned(), seed.to_string()]));
         }
         command.args(["--memory", &self.memory.bytes().to_string(), "--cpus", &self.cpus.to_string()]).args(volumes);
         Ok(command)

@@ -86,6 +86,14 @@ pub fn command(machine: &Machine, qemu: &QemuMachine, kernel: &Path, volumes: &[
         command.args(["-drive", &format!("if=none,id=volume{index},format=raw,readonly=on,file={file}")]);
         command.args(["-device", &format!("virtio-blk-{bus},drive=volume{index},serial={index}")]);
     }
+    if let Some(disk) = &machine.disk {
+        // An absolute path cannot pass for a protocol such as `nbd:`. A full or failing host is the guest's I/O error.
+        let file = folders::text(&std::path::absolute(disk)?)?.replace(',', ",,");
+        command.args(["-drive", &format!("if=none,id=data,format=raw,file.locking=on,werror=report,file={file}")]);
+        // This slot's interrupt line is its own.
+        let slot = if qemu.bus == Bus::Pci { ",addr=0x12" } else { "" };
+        command.args(["-device", &format!("virtio-blk-{bus},drive=data{slot}")]);
+    }
     if machine.gdb {
         command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);
     }

@@ -1,4 +1,4 @@
-//! Amounts of memory, as people write them.
+//! Sizes, as people write them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -23,24 +23,29 @@ impl MemorySize {
     }
 }
 
+pub fn parse_bytes(text: &str) -> Result<u64> {
+    const FORM: &str = "a size is a whole number and a unit, such as 256M or 2G";
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.to_ascii_uppercase().as_str() {
+        _ if digits.is_empty() => bail!(FORM),
+        "" | "B" => 0,
+        "K" | "KB" | "KIB" => 10,
+        "M" | "MB" | "MIB" => 20,
+        "G" | "GB" | "GIB" => 30,
+        "T" | "TB" | "TIB" => 40,
+        _ => bail!(FORM),
+    };
+    let bytes = digits.parse::<i64>().ok().and_then(|count| count.checked_mul(1 << shift));
+    Ok(bytes.context("no machine has that much")? as u64)
+}
+
 impl FromStr for MemorySize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        const FORM: &str = "a size is a whole number and a unit, such as 256M or 2G";
-        let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-        let shift = match unit.to_ascii_uppercase().as_str() {
-            _ if digits.is_empty() => bail!(FORM),
-            "" | "B" => 0,
-            "K" | "KB" | "KIB" => 10,
-            "M" | "MB" | "MIB" => 20,
-            "G" | "GB" | "GIB" => 30,
-            "T" | "TB" | "TIB" => 40,
-            _ => bail!(FORM),
-        };
-        let bytes = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift));
-        let size = Self::from_mebibytes(bytes.context("no machine has that much memory")? >> 20);
-        let hint = if unit.is_empty() { "a number without a unit counts bytes" } else { "256M suits most programs" };
+        let size = Self::from_mebibytes(parse_bytes(text)? >> 20);
+        let has_unit = !text.ends_with(|c: char| c.is_ascii_digit());
+        let hint = if has_unit { "256M suits most programs" } else { "a number without a unit counts bytes" };
         ensure!(size.mebibytes >= Self::LEAST.mebibytes, "too little memory: the least is {}, and {hint}", Self::LEAST);
         Ok(size)
     }

@@ -78,6 +78,12 @@ impl JavaTest {
     }
 }
 
+/// The program of one test, as its directives have it.
+pub(super) fn program(name: &str) -> Result<Program> {
+    let path = folders::checkout().join(format!("tests/java/{name}.java"));
+    Ok(JavaTest::parse(path.clone(), &fs::read_to_string(path)?)?.program)
+}
+
 /// The whole matrix. With `only_board`, the default spread lies on that board alone.
 pub(super) fn cases(only_board: Option<&'static Board>) -> Result<Vec<Case>> {
     let mut tests = Vec::new();

@@ -3,6 +3,7 @@
 mod apps;
 mod command_line;
 mod compiler;
+mod disk;
 mod java;
 mod jtreg;
 mod launcher;
@@ -162,6 +163,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         self_test::cases(),
         command_line::cases(),
         value_tools::cases(),
+        disk::cases(),
         apps::cases()?,
         java::cases(options.board)?,
         jtreg::cases()?,

@@ -94,7 +94,13 @@ impl Program {
     }
 
     pub fn on_ibrik(&self, jdk: &Jdk, board: &Board, options: &[String]) -> Result<Command> {
+        self.on_machine(jdk, board, &[], options)
+    }
+
+    /// `machine` has further options of `run`.
+    pub fn on_machine(&self, jdk: &Jdk, board: &Board, machine: &[&str], options: &[String]) -> Result<Command> {
         let mut command = run_command(jdk, board);
+        command.args(machine);
         command.args(self.variant.name().map(|name| format!("--{name}")));
         command.args(["--memory", &self.memory.to_string(), "--cpus", &self.cpus.to_string(), "--"]);
         command.args(options).args(self.java_line(jdk)?);

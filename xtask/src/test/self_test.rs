@@ -73,7 +73,7 @@ fn start_waiting(run: &mut Command) -> Result<Process> {
     Process::spawn(run.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))
 }
 
-fn expect_status(process: &mut Process, setting: &Setting, expected: i32) -> Result<()> {
+pub(super) fn expect_status(process: &mut Process, setting: &Setting, expected: i32) -> Result<()> {
     let status = process::shell_status(process.wait(Some(setting.limit))?.context("it ran out of time")?);
     ensure!(status == expected, "the exit status is {status}, not {expected}");
     Ok(())
@@ -142,7 +142,7 @@ fn stop(mut run: Command, setting: &Setting, victim: Victim, signal: i32, status
     Ok(())
 }
 
-fn child_of(parent: i32) -> Option<i32> {
+pub(super) fn child_of(parent: i32) -> Option<i32> {
     let mut ids = fs::read_dir("/proc").ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     ids.find(|&id| living_parent(id) == Some(parent))
 }

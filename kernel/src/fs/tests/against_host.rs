@@ -15,7 +15,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::{FileSystem, mapped, mount, unmap};
+use super::disk::{Platter, boot, empty_caches};
+use super::{FileSystem, mapped, mount, open, unmap};
 
 #[derive(Clone, Debug)]
 enum Call {
@@ -90,9 +91,9 @@ fn filled(length: usize, read: impl FnOnce(&mut [u8]) -> Result<usize, Errno>) -
     read(&mut buffer).map(|count| buffer[..count].into())
 }
 
-/// The guest holds the host's folder at the host's own path, so that one path serves both.
+/// The guest holds the host's folder, or a link to the disk, at the host's own path, so that one path serves both.
 struct Pair {
-    guest: FileSystem,
+    guest: &'static FileSystem,
     root: PathBuf,
     open: Vec<(Descriptor, File)>,
 }
@@ -108,11 +109,18 @@ impl Pair {
         upper.add_host(root.join("a/b"), root.join("a/b")).unwrap();
         symlink("a", root.join("c")).unwrap();
         upper.add_symbolic_link(root.join("c"), "a").unwrap();
-        Self { guest: mount(&[lower, upper]).0, root: root.into(), open: Vec::new() }
+        Self { guest: Box::leak(Box::new(mount(&[lower, upper]).0)), root: root.into(), open: Vec::new() }
+    }
+
+    fn on_disk(root: &HostPath, platter: &Platter) -> Self {
+        let guest = boot(platter).0;
+        guest.create_directories(root.parent().unwrap().to_str().unwrap()).unwrap();
+        guest.symbolic_link(b"/data", Path::new(root.to_str().unwrap())).unwrap();
+        Self { guest, root: root.into(), open: Vec::new() }
     }
 
     fn apply(&mut self, call: &Call) {
-        let guest = &self.guest;
+        let guest = self.guest;
         let full = |path: &str| format!("{}/{path}", self.root.display());
         let both = |path: &str, ours: fn(&FileSystem, Path<'_>) -> Result<(), Errno>, theirs: &dyn Fn(String) -> _| {
             assert_eq!(ours(guest, Path::new(&full(path))), errno(theirs(full(path))), "{call:?}");
@@ -158,7 +166,7 @@ impl Pair {
     }
 
     fn apply_to_file(&mut self, index: usize, call: &FileCall) {
-        let (guest, (ours, theirs)) = (&self.guest, &mut self.open[index]);
+        let (guest, (ours, theirs)) = (self.guest, &mut self.open[index]);
         let ours = *ours;
         match *call {
             FileCall::Close => {
@@ -201,10 +209,13 @@ impl Pair {
     }
 
     fn inspect(&self, host: &str) {
-        let (guest, path) = (&self.guest, Path::new(host));
+        let (guest, path) = (self.guest, Path::new(host));
         let as_bytes = |path: PathBuf| path.into_os_string().into_vec();
         assert_eq!(guest.read_link(path), errno(fs::read_link(host)).map(as_bytes), "{host}");
-        assert_eq!(guest.real_path(path), errno(fs::canonicalize(host)).map(as_bytes), "{host}");
+        let to_host = |path: Vec<u8>| {
+            path.strip_prefix(b"/data").map_or(path.clone(), |rest| [&as_bytes(self.root.clone()), rest].concat())
+        };
+        assert_eq!(guest.real_path(path).map(to_host), errno(fs::canonicalize(host)).map(as_bytes), "{host}");
         assert_eq!(guest.read_to_end(path), errno(fs::read(host)), "{host}");
         for (target, theirs) in
             [(Target::Follow(path), fs::metadata(host)), (Target::NoFollow(path), fs::symlink_metadata(host))]
@@ -240,5 +251,32 @@ proptest! {
         let mut pair = Pair::new(&root);
         calls.iter().for_each(|call| pair.apply(call));
         pair.inspect_all(&root);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn calls_on_the_disk_agree_with_linux(calls in proptest::collection::vec((call(), 0..12), 0..300)) {
+        let (folder, platter) = (tempfile::tempdir().unwrap(), Platter::formatted(8 << 20));
+        let root = folder.path().canonicalize().unwrap();
+        let mut pair = Pair::on_disk(&root, &platter);
+        let sync = |pair: &Pair| pair.guest.sync(open(pair.guest, "/data", OpenFlags::READ)).unwrap();
+        for (call, then) in &calls {
+            pair.apply(call);
+            match then {
+                0 => sync(&pair),
+                1 => pair.guest.sync_all().unwrap(),
+                2..5 => empty_caches(pair.guest),
+                _ => {}
+            }
+        }
+        pair.inspect_all(&root.join("."));
+        sync(&pair);
+        Pair::on_disk(&root, &platter).inspect_all(&root.join("."));
+        platter.fail();
     }
 }

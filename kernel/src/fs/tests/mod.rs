@@ -3,6 +3,7 @@
 extern crate std;
 
 mod against_host;
+mod disk;
 mod machine;
 
 use std::prelude::rust_2024::*;

@@ -3,6 +3,7 @@
 mod clock;
 mod console;
 mod cpus;
+mod disk;
 mod memory;
 mod signals;
 
@@ -10,6 +11,7 @@ use core::ffi::{CStr, c_int};
 use core::fmt::{self, Display};
 
 pub use cpus::start_cpus;
+pub use disk::attach_disk;
 
 use crate::memory::pool;
 use crate::report;

@@ -1,4 +1,5 @@
-//! `FileInputStream`, `FileOutputStream` and `RandomAccessFile`. Bytes move straight between files and arrays.
+//! `FileInputStream`, `FileOutputStream` and `RandomAccessFile`. Bytes move straight between files and arrays,
+//! unless the call has to wait.
 
 use alloc::vec;
 use core::ops::Range;
@@ -21,8 +22,9 @@ static READER: Stream = Stream(KnownField::new(&INPUT_CLASS, "fd"));
 static WRITER: Stream = Stream(KnownField::new(&OUTPUT_CLASS, "fd"));
 static RANDOM: Stream = Stream(KnownField::new(&RANDOM_ACCESS_CLASS, "fd"));
 
-/// The most that one read takes from a device.
-const DEVICE_READ_SIZE: usize = 64 * 1024;
+/// The most that goes through a buffer outside the heap in one step, when the call may wait.
+const WAITING_READ_SIZE: usize = 64 << 10;
+const WAITING_WRITE_SIZE: usize = 1 << 20;
 
 pub(super) const INPUT: &[Native] = natives![
     "initIDs()V" => |_: &Thread| (),
@@ -136,12 +138,17 @@ impl Stream {
             return Ok(0);
         }
         let count = self.with(thread, this, |file| {
-            if !descriptor::may_block(file) {
-                return array.with_elements_mut(|bytes: &mut [u8]| files().read(file, &mut bytes[range]));
+            let mut rest = range.clone();
+            while !rest.is_empty() {
+                let (outcome, is_last) = read_some(thread, file, array, rest.clone());
+                match outcome {
+                    Err(errno) if rest == range => return Err(errno),
+                    Ok(0) | Err(_) => break,
+                    Ok(count) if is_last => return Ok(count),
+                    Ok(count) => rest.start += count,
+                }
             }
-            let mut buffer = vec![0; range.len().min(DEVICE_READ_SIZE)];
-            descriptor::read(thread, file, &mut buffer)
-                .inspect(|&count| array.write_elements(range.start, &buffer[..count]))
+            Ok(rest.start - range.start)
         })?;
         Ok(if count == 0 { -1 } else { count as i32 })
     }
@@ -150,11 +157,35 @@ impl Stream {
         self.with(thread, this, |file| files().write_all(file, &[byte as u8]))
     }
 
-    fn write(&self, thread: &Thread, this: &Object, array: &Object, range: Range<usize>) -> Result<()> {
+    fn write(&self, thread: &Thread, this: &Object, array: &Object, mut range: Range<usize>) -> Result<()> {
         if range.is_empty() {
             return Ok(());
         }
-        self.with(thread, this, |file| array.with_elements(|bytes: &[u8]| files().write_all(file, &bytes[range])))
+        self.with(thread, this, |file| {
+            while !range.is_empty() {
+                range.start += match array.with_elements(|bytes: &[u8]| files().try_write(file, &bytes[range.clone()]))
+                {
+                    Err(Errno::EAGAIN) => {
+                        let part = range.start..range.end.min(range.start + WAITING_WRITE_SIZE);
+                        files().write(file, &array.with_elements(|bytes: &[u8]| bytes[part].to_vec()))?
+                    }
+                    other => other?,
+                };
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Reads into an array, and tells whether a further read could block although this one has brought something.
+fn read_some(thread: &Thread, file: Descriptor, array: &Object, range: Range<usize>) -> (files::Result<usize>, bool) {
+    match array.with_elements_mut(|bytes: &mut [u8]| files().try_read(file, &mut bytes[range.clone()])) {
+        Err(Errno::EAGAIN) => {
+            let mut buffer = vec![0; range.len().min(WAITING_READ_SIZE)];
+            let count = descriptor::read(thread, file, &mut buffer);
+            (count.inspect(|&count| array.write_elements(range.start, &buffer[..count])), descriptor::may_block(file))
+        }
+        outcome => (outcome, false),
     }
 }
 

@@ -72,5 +72,5 @@ fn map_library_name(thread: &Thread, name: &Object) -> Result<Local> {
 }
 
 fn halt(_: &Thread, status: i32) {
-    vm().platform.exit(status)
+    vm().platform.shut_down(status)
 }

@@ -3,7 +3,8 @@
 use alloc::boxed::Box;
 use alloc::vec;
 
-use ibrik_platform::files::{self, Descriptor, Errno};
+use ibrik_platform::DATA_DIRECTORY;
+use ibrik_platform::files::{self, Descriptor, Errno, Path, Target};
 use ibrik_runtime::known::{KnownClass, KnownField, Reference};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Object, Result, Thread, natives};
@@ -13,13 +14,14 @@ use crate::java_io::failure::OrThrow;
 use crate::java_io::{descriptor, files};
 
 static ENTRY: KnownClass = KnownClass::new("sun/nio/fs/UnixMountEntry");
-/// The only mount: a file system in memory, at the root.
-static ROOT_MOUNT: [(KnownField<Reference>, &str); 4] = [
-    (KnownField::new(&ENTRY, "name"), "ibrik"),
-    (KnownField::new(&ENTRY, "dir"), "/"),
-    (KnownField::new(&ENTRY, "fstype"), "tmpfs"),
-    (KnownField::new(&ENTRY, "opts"), "rw"),
+static MOUNT_FIELDS: [KnownField<Reference>; 4] = [
+    KnownField::new(&ENTRY, "name"),
+    KnownField::new(&ENTRY, "dir"),
+    KnownField::new(&ENTRY, "fstype"),
+    KnownField::new(&ENTRY, "opts"),
 ];
+/// The second is there if the machine has a disk.
+const MOUNTS: [[&str; 4]; 2] = [["ibrik", "/", "tmpfs", "rw"], ["/dev/vda", DATA_DIRECTORY, "redoxfs", "rw"]];
 
 /// Small enough to stay in the cache between the read and the write.
 const COPY_BUFFER_SIZE: u64 = 64 * 1024;
@@ -49,14 +51,16 @@ pub const WATCH_SERVICE: &[Native] =
 /// A cursor in the mount table.
 #[derive(Default)]
 pub struct MountTable {
-    is_at_end: bool,
+    next: usize,
 }
 
 fn next_mount(thread: &Thread, table: Owned<MountTable>, entry: &Object, _: Address, _: i32) -> Result<i32> {
-    if core::mem::replace(&mut table.get().is_at_end, true) {
-        return Ok(-1);
-    }
-    for (field, text) in &ROOT_MOUNT {
+    let device = |path| files().status(Target::NoFollow(Path::new(path))).map(|status| status.device);
+    let has_disk = device(DATA_DIRECTORY).is_ok_and(|data| Ok(data) != device("/"));
+    let table = table.get();
+    let Some(mount) = MOUNTS[..1 + usize::from(has_disk)].get(table.next) else { return Ok(-1) };
+    table.next += 1;
+    for (field, text) in MOUNT_FIELDS.iter().zip(mount) {
         field.set(entry, Some(&*thread.new_array_of(text.as_bytes())?));
     }
     Ok(0)

@@ -55,8 +55,8 @@ pub unsafe fn devices(mut window: u32, interrupt_of_slot: fn(u8) -> u32) -> Vec<
                 window += size as u32;
             }
         }
-        // Lines are shared, and only the console is not polled.
-        let silence = if kind == DeviceType::Console { Command::empty() } else { Command::INTERRUPT_DISABLE };
+        // Lines are shared, so a device that is polled must not hold its line up. Drivers silence volumes themselves.
+        let silence = if kind == DeviceType::EntropySource { Command::INTERRUPT_DISABLE } else { Command::empty() };
         root.set_command(function, Command::MEMORY_SPACE | Command::BUS_MASTER | silence);
         let transport = PciTransport::new::<Hal, _>(&mut root, function)
             .unwrap_or_else(|error| report::refuse(format_args!("cannot use the PCI device {function}: {error}")));

@@ -1,12 +1,13 @@
 //! virtio devices, on `virtio-drivers`.
 
+mod data_disk;
 mod disk;
 pub mod entropy;
 mod serial;
 
 use core::ptr::NonNull;
 
-pub use disk::Disk;
+pub use disk::{Disk, attach_disks};
 use ibrik_platform::{PAGE_SIZE, Region};
 pub use serial::SerialPort;
 use virtio_drivers::transport::mmio::MmioTransport;

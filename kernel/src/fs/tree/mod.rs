@@ -1,24 +1,47 @@
 //! The nodes, and the directories that name them.
 //!
-//! A directory records only the names that the program has used or changed, and asks the volumes for the others.
+//! A directory records only the names that the program has used or changed, and asks the volumes or the disk for
+//! the others.
+
+mod stored;
 
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use ibrik_disk::{Changes, Inode};
 use ibrik_platform::PAGE_SIZE;
 use ibrik_platform::files::{Errno, FileKind, Result, Status, Timestamp};
 use ibrik_volume::{Entry, Kind, Volume};
 
 use super::ConsoleStream;
 use super::content::Content;
+use super::disk::Request;
 
-/// The inode number. It is never given to a second node.
+/// The inode number. One in memory is never given to a second node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(u64);
 
 impl NodeId {
     pub const ROOT: Self = Self(1);
+    const STORED: u64 = 1 << 63;
+
+    pub const fn stored(inode: Inode) -> Self {
+        Self(Self::STORED | inode as u64)
+    }
+
+    /// Whether the node is on the disk.
+    pub fn is_stored(self) -> bool {
+        self.0 >= Self::STORED
+    }
+
+    pub fn inode(self) -> Option<Inode> {
+        self.is_stored().then_some(self.0 as Inode)
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
 }
 
 /// Folders of volumes that show through a directory, the uppermost first.
@@ -37,9 +60,11 @@ pub struct Directory {
     /// The root is its own parent. That of a removed directory may be gone.
     pub parent: NodeId,
     name: Box<[u8]>,
-    /// `None` hides a name that a layer holds.
+    /// `None` hides a name that a layer or the disk may hold. A stored node that is named here may not be loaded.
     entries: BTreeMap<Box<[u8]>, Option<NodeId>>,
     layers: Layers,
+    /// Whether the disk may hold more names.
+    is_partial: bool,
 }
 
 pub enum Body {
@@ -51,7 +76,8 @@ pub enum Body {
 
 impl Body {
     pub fn directory(layers: Layers) -> Self {
-        Self::Directory(Directory { parent: NodeId::ROOT, name: Box::default(), entries: BTreeMap::new(), layers })
+        let (name, entries) = Default::default();
+        Self::Directory(Directory { parent: NodeId::ROOT, name, entries, layers, is_partial: false })
     }
 }
 
@@ -68,6 +94,8 @@ pub struct Node {
     pub modified: Timestamp,
     pub changed: Timestamp,
     created: Timestamp,
+    /// The request at which the disk last gave the node, or names in it.
+    loaded: u64,
 }
 
 impl Node {
@@ -84,6 +112,12 @@ pub struct Tree {
     /// Not a table that doubles: it grows in small steps, which the allocator's reserve can always cover.
     nodes: BTreeMap<NodeId, Node>,
     next_id: NodeId,
+    /// What has happened to stored nodes, and the disk's thread has yet to take.
+    pub changes: Changes,
+    /// What the last call that missed is waiting for.
+    miss: Option<Request>,
+    /// How many stored nodes and names have been added since the last sweep.
+    stored_count: usize,
 }
 
 fn damaged(_: ibrik_volume::Error) -> Errno {
@@ -106,7 +140,7 @@ impl Directory {
     }
 
     /// Every name, in no order, and once for each layer that holds it.
-    pub fn names(&self) -> impl Iterator<Item = Result<&[u8]>> {
+    fn names(&self) -> impl Iterator<Item = Result<&[u8]>> {
         let own = self.entries.iter().filter(|(_, node)| node.is_some()).map(|(name, _)| Ok(&**name));
         let below = self.layers.iter().flat_map(|(volume, folder)| volume.children(folder));
         let below = below.map(|entry| Ok(entry.map_err(damaged)?.name));
@@ -116,27 +150,36 @@ impl Directory {
 
 impl Tree {
     pub fn new(roots: Layers, now: Timestamp) -> Self {
-        let mut tree = Self { nodes: BTreeMap::new(), next_id: NodeId::ROOT };
-        let root = tree.add(Body::directory(roots), 0o755, now);
-        tree.node(root).links = 1;
+        let (nodes, changes) = Default::default();
+        let mut tree = Self { nodes, next_id: NodeId::ROOT.next(), changes, miss: None, stored_count: 0 };
+        tree.add(NodeId::ROOT, Body::directory(roots), 0o755, now).links = 1;
         tree
     }
 
-    /// Makes a node without a name.
-    pub fn add(&mut self, body: Body, permissions: u32, time: Timestamp) -> NodeId {
+    /// The number for a new node in memory.
+    pub fn next_id(&mut self) -> NodeId {
         let id = self.next_id;
-        self.next_id.0 += 1;
-        let [accessed, modified, changed, created] = [time; 4];
-        let node =
-            Node { body, links: 0, holds: 0, permissions, user: 0, group: 0, accessed, modified, changed, created };
-        self.nodes.insert(id, node);
+        self.next_id = id.next();
         id
     }
 
-    /// Takes a node out if it has no name and nothing holds it.
-    pub fn take_if_unused(&mut self, id: NodeId) -> Option<Node> {
-        let node = self.node(id);
-        if node.links == 0 && node.holds == 0 { self.nodes.remove(&id) } else { None }
+    /// Makes a node without a name.
+    pub fn add(&mut self, id: NodeId, body: Body, permissions: u32, time: Timestamp) -> &mut Node {
+        let [accessed, modified, changed, created] = [time; 4];
+        let (links, holds, user, group, loaded) = Default::default();
+        let node = Node { body, links, holds, permissions, user, group, accessed, modified, changed, created, loaded };
+        self.stored_count += usize::from(id.is_stored());
+        self.nodes.entry(id).insert_entry(node).into_mut()
+    }
+
+    pub fn remove(&mut self, id: NodeId) {
+        self.nodes.remove(&id);
+    }
+
+    /// A node whose attributes are about to change.
+    pub fn edit(&mut self, id: NodeId) -> &mut Node {
+        id.inode().inspect(|&inode| self.changes.touch(inode));
+        self.node(id)
     }
 
     pub fn node(&mut self, id: NodeId) -> &mut Node {
@@ -156,18 +199,29 @@ impl Tree {
         }
     }
 
+    /// Every name in a directory, in no order, and once for each layer that holds it.
+    pub fn names(&mut self, id: NodeId) -> Result<impl Iterator<Item = Result<&[u8]>>> {
+        if self.directory(id)?.is_partial {
+            return self.miss(Request::List(id));
+        }
+        Ok(self.directory(id)?.names())
+    }
+
     pub fn child(&mut self, parent: NodeId, name: &[u8]) -> Result<Option<NodeId>> {
         let directory = self.directory(parent)?;
-        if let Some(&known) = directory.entries.get(name) {
-            return Ok(known);
+        match (directory.entries.get(name).copied(), directory.is_partial) {
+            (Some(known), _) if known.is_none_or(|id| !id.is_stored() || self.holds(id)) => return Ok(known),
+            (Some(_), _) | (None, true) => return self.miss(Request::Find(parent, name.into())),
+            (None, false) => {}
         }
-        let Some((entry, layers)) = directory.in_layers(name)? else { return Ok(None) };
+        let Some((entry, layers)) = self.directory(parent)?.in_layers(name)? else { return Ok(None) };
         let body = match entry.kind {
             Kind::File => Body::File(Content::new(entry.data)),
             Kind::Folder => Body::directory(layers),
             Kind::SymbolicLink => Body::Link(entry.data.into()),
         };
-        let id = self.add(body, entry.permissions, entry.modified);
+        let id = self.next_id();
+        self.add(id, body, entry.permissions, entry.modified);
         self.attach(parent, name, id)?;
         Ok(Some(id))
     }
@@ -175,6 +229,10 @@ impl Tree {
     /// Gives a node a name that is free.
     pub fn attach(&mut self, parent: NodeId, name: &[u8], id: NodeId) -> Result<()> {
         self.directory(parent)?.entries.insert(name.into(), Some(id));
+        if let Some(directory) = parent.inode() {
+            self.changes.rename(directory, name, None, id.inode());
+            self.stored_count += 1;
+        }
         let node = self.node(id);
         node.links += 1;
         if let Body::Directory(directory) = &mut node.body {
@@ -186,11 +244,12 @@ impl Tree {
     /// Takes away a name that [`Tree::child`] has found to be that of `id`.
     pub fn detach(&mut self, parent: NodeId, name: &[u8], id: NodeId) -> Result<()> {
         let directory = self.directory(parent)?;
-        if matches!(directory.in_layers(name), Ok(None)) {
+        if !directory.is_partial && matches!(directory.in_layers(name), Ok(None)) {
             directory.entries.remove(name);
         } else {
             directory.entries.insert(name.into(), None);
         }
+        parent.inode().inspect(|&directory| self.changes.rename(directory, name, id.inode(), None));
         self.node(id).links -= 1;
         Ok(())
     }
@@ -227,8 +286,8 @@ impl Tree {
         Status {
             kind,
             permissions,
-            device: 1,
-            inode: id.0,
+            device: 1 + u64::from(id.is_stored()),
+            inode: id.0 & !NodeId::STORED,
             links,
             user,
             group,

@@ -1,0 +1,128 @@
+//! The data disk's place in the kernel: its thread, its waits, and its cache's share of memory.
+
+use alloc::boxed::Box;
+use core::time::Duration;
+
+use ibrik_disk::Device;
+use ibrik_platform::{Memory, MemoryUse, OutOfMemory, Region, SurroundWait, ThreadId};
+use spin::Once;
+
+use crate::fs::{FileSystem, Server, Threads};
+use crate::lock::Lock;
+use crate::memory::layout::DISK_STACK;
+use crate::memory::{self, Claimant};
+use crate::platform::Kernel;
+use crate::{machine, report, scheduler};
+
+/// What a request for memory may need beside its own size: page tables, or one of the allocator's heaps.
+const SLACK: usize = 512 << 10;
+
+static DEVICE: Lock<Option<Box<dyn Device + Send>>> = Lock::new(None);
+pub static SURROUND_WAIT: Once<SurroundWait> = Once::new();
+
+/// Names the machine's data disk, before the kernel starts.
+pub fn attach(device: Box<dyn Device + Send>) {
+    *DEVICE.lock() = Some(device);
+}
+
+/// Mounts the data disk if there is one, or ends the run with a message.
+pub fn mount(files: &'static FileSystem) {
+    static MOUNTED: Once = Once::new();
+    let Some(device) = DEVICE.lock().take() else { return };
+    memory::commit(DISK_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
+    let first = scheduler::current();
+    let serve = Box::new(move || {
+        let server = Server::mount(files, device, &Kernel);
+        let server = server.unwrap_or_else(|error| report::refuse(format_args!("cannot use the data disk: {error}")));
+        MOUNTED.call_once(|| ());
+        scheduler::unpark(first);
+        server.run()
+    });
+    // SAFETY: the stack is committed for good, and is this thread's alone.
+    unsafe { scheduler::spawn(DISK_STACK.end, serve, Box::new(|| ())) };
+    while !MOUNTED.is_completed() {
+        scheduler::park(None);
+    }
+}
+
+impl Threads for Kernel {
+    fn current(&self) -> ThreadId {
+        scheduler::current()
+    }
+
+    fn uptime(&self) -> Duration {
+        Duration::from_nanos(machine::uptime())
+    }
+
+    fn park(&self, deadline: Option<Duration>) {
+        scheduler::park(deadline);
+    }
+
+    fn unpark(&self, thread: ThreadId) {
+        scheduler::unpark(thread);
+    }
+
+    fn preemptibly(&self, work: &mut dyn FnMut()) {
+        scheduler::set_preemptible(true);
+        work();
+        scheduler::set_preemptible(false);
+    }
+
+    fn away(&self, wait: &mut dyn FnMut()) {
+        // SAFETY: whoever named the word keeps it valid until this thread replaces it or ends.
+        match (SURROUND_WAIT.get(), unsafe { scheduler::poll_word().as_ref() }) {
+            (Some(surround), Some(word)) => surround(word, wait),
+            _ => wait(),
+        }
+    }
+}
+
+/// The pool as the program sees it: the disk's cache counts as available, and makes way.
+pub struct ProgramMemory(pub &'static FileSystem);
+
+impl ProgramMemory {
+    fn make_room(&self, size: usize) {
+        // A request that cannot be met should not cost the cache.
+        if self.0.spare_memory() > 0 && size <= self.usage().available {
+            self.0.make_room(size + size / 256 + SLACK);
+        }
+    }
+}
+
+impl Memory for ProgramMemory {
+    fn commit(&self, region: Region) -> Result<(), OutOfMemory> {
+        self.make_room(region.size());
+        Kernel.commit(region)
+    }
+
+    fn commit_urgently(&self, region: Region) {
+        self.make_room(region.size());
+        Kernel.commit_urgently(region);
+    }
+
+    unsafe fn uncommit(&self, region: Region) {
+        // SAFETY: the caller's promise.
+        unsafe { Kernel.uncommit(region) }
+    }
+
+    fn allocate(&self, size: usize) -> Result<usize, OutOfMemory> {
+        self.make_room(size);
+        Kernel.allocate(size)
+    }
+
+    unsafe fn free(&self, address: usize, size: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { Kernel.free(address, size) }
+    }
+
+    unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory> {
+        self.make_room(code.len());
+        // SAFETY: the caller's promise.
+        unsafe { Kernel.write_code(address, code) }
+    }
+
+    fn usage(&self) -> MemoryUse {
+        let usage = Kernel.usage();
+        MemoryUse { available: usage.available + self.0.spare_memory(), ..usage }
+    }
+}
