@@ -13,12 +13,13 @@ mod ir;
 mod lower;
 mod passes;
 
+use alloc::boxed::Box;
 use alloc::string::String;
 
 use ibrik_platform::OutOfMemory;
-use ibrik_runtime::compiled::{Bailout, Compilation, Compiler, Request};
+use ibrik_runtime::compiled::{Bailout, Compilation, Compiler, Misfit, Request};
+use ibrik_runtime::thread::Mutex;
 use ibrik_runtime::{Thread, vm};
-use spin::Once;
 
 use crate::ir::Graph;
 use crate::lower::Target;
@@ -28,14 +29,35 @@ const STACK: usize = 256 * 1024;
 /// What lowering one node of the graph takes from the pool at its peak, roughly.
 const BYTES_PER_NODE: usize = 2048;
 
-#[derive(Default)]
-pub struct Jit {
+/// The lock is only for the type's sake: the compiler's thread takes it, and a pause in which that thread is idle.
+pub struct Jit(Mutex<Machine>);
+
+#[derive(Clone, Copy)]
+struct Machine {
+    /// Whether the code goes into a snapshot, which other CPUs may restore.
+    is_portable: bool,
     /// Made on first use, since short programs compile nothing.
-    target: Once<Target>,
+    target: Option<&'static Target>,
 }
 
-fn start() -> Result<Target, OutOfMemory> {
-    let (mut target, lists) = (Target::detect(), !vm().options.print_code.is_empty());
+impl Jit {
+    /// With `is_portable`, code uses only the features of a baseline CPU until the machine is restored.
+    pub fn new(is_portable: bool) -> Self {
+        Self(Mutex::new(Machine { is_portable, target: None }))
+    }
+
+    fn target(&self) -> Result<&'static Target, OutOfMemory> {
+        let Machine { is_portable, target } = *self.0.lock();
+        let target = match target {
+            Some(target) => target,
+            None => Box::leak(Box::new(start(is_portable)?)),
+        };
+        Ok(self.0.lock().target.insert(target))
+    }
+}
+
+fn start(is_portable: bool) -> Result<Target, OutOfMemory> {
+    let (mut target, lists) = (Target::detect(is_portable), !vm().options.print_code.is_empty());
     target.generate_stubs(lists, |stub, code, listing| {
         let address = vm().install_stub(code)?;
         if lists {
@@ -47,13 +69,17 @@ fn start() -> Result<Target, OutOfMemory> {
 }
 
 impl Compiler for Jit {
+    fn adapt_to_machine(&self) -> Option<Misfit> {
+        core::mem::replace(&mut *self.0.lock(), Machine { is_portable: false, target: None }).target?.misfit()
+    }
+
     fn compile(&self, thread: &Thread, request: &Request) -> Result<Compilation, Bailout> {
         let short = |thrown| {
             thread.catch(thrown);
             Bailout::OutOfMemory
         };
         thread.reserve_stack(STACK).map_err(short)?;
-        let target = self.target.try_call_once(start).map_err(|OutOfMemory| Bailout::OutOfMemory)?;
+        let target = self.target().map_err(|OutOfMemory| Bailout::OutOfMemory)?;
         let built = build::build(thread, request, target)?;
         thread.reserve_memory(built.graph.nodes.len() * BYTES_PER_NODE, "no memory to compile").map_err(short)?;
 

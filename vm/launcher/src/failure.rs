@@ -1,4 +1,4 @@
-//! Reporting an exception that stops the JDK's start-up, when no Java code can be trusted to run.
+//! Reporting an exception that stops the JDK's start-up or a checkpoint, when no Java code can be trusted to run.
 
 use alloc::format;
 use alloc::string::String;
@@ -10,8 +10,9 @@ use ibrik_runtime::{Thread, Thrown, vm};
 /// Causes may form a cycle.
 const MAX_CAUSES: usize = 16;
 
-pub fn exit(thread: &Thread, thrown: Thrown) -> ! {
-    vm().print_error(format_args!("Error occurred during initialization of VM\n"));
+/// Prints the heading and the exception, and ends the run.
+pub fn exit(thread: &Thread, thrown: Thrown, heading: &str) -> ! {
+    vm().print_error(format_args!("{heading}\n"));
     let chain = core::iter::successors(Some(thread.catch(thrown)), |exception| thread.cause_of(exception));
     for (depth, exception) in chain.take(MAX_CAUSES).enumerate() {
         let prefix = if depth == 0 { "" } else { "Caused by: " };

@@ -1,11 +1,13 @@
 //! Finding and running the program's `main`. The JDK's `LauncherHelper` checks it, and reports the user's mistakes.
 
-use ibrik_options::Entry;
+use alloc::string::String;
+
+use ibrik_options::{Entry, Options};
 use ibrik_runtime::known::{KnownClass, KnownField, KnownMethod};
 use ibrik_runtime::link::members;
 use ibrik_runtime::{Argument, Class, Result, Thread, errors, vm};
 
-static HELPER: KnownClass = KnownClass::new("sun/launcher/LauncherHelper");
+pub static HELPER: KnownClass = KnownClass::new("sun/launcher/LauncherHelper");
 static LOAD_MAIN: KnownMethod =
     KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
 static IS_STATIC: KnownField<bool> = KnownField::new(&HELPER, "isStaticMain");
@@ -20,8 +22,7 @@ const CLASS_MODE: i32 = 1;
 const JAR_MODE: i32 = 2;
 const MODULE_MODE: i32 = 3;
 
-pub fn run(thread: &Thread) -> Result<()> {
-    let options = &vm().options;
+pub fn run(thread: &Thread, options: &Options) -> Result<()> {
     if let Some(version) = options.show_version {
         PRINT_VERSION.call(thread, &[version.to_standard_error.into()])?;
         if version.then_exit {
@@ -37,10 +38,10 @@ pub fn run(thread: &Thread) -> Result<()> {
     };
     let name = thread.new_string(name)?;
     let class = LOAD_MAIN.call(thread, &[true.into(), mode.into(), (&name).into()])?.reference();
-    call_main(thread, Class::from_mirror(&*class.ok_or_else(|| thread.null_pointer())?))
+    call_main(thread, Class::from_mirror(&*class.ok_or_else(|| thread.null_pointer())?), &options.program_arguments)
 }
 
-fn call_main(thread: &Thread, class: &'static Class) -> Result<()> {
+fn call_main(thread: &Thread, class: &'static Class, words: &[String]) -> Result<()> {
     let find = |name: &str, descriptor: &str| {
         let method = members::find_method(class, name.as_bytes(), descriptor.as_bytes());
         method.ok_or_else(|| thread.raise(&errors::NO_SUCH_METHOD, name))
@@ -50,7 +51,7 @@ fn call_main(thread: &Thread, class: &'static Class) -> Result<()> {
     let main = find("main", if has_parameter { "([Ljava/lang/String;)V" } else { "()V" })?;
     class.initialize(thread)?;
     let receiver = (!is_static).then(|| thread.construct(find("<init>", "()V")?, &[])).transpose()?;
-    let parameter = has_parameter.then(|| thread.new_string_array(&vm().options.program_arguments)).transpose()?;
+    let parameter = has_parameter.then(|| thread.new_string_array(words)).transpose()?;
     let arguments: alloc::vec::Vec<_> = receiver.iter().chain(&parameter).map(Argument::from).collect();
     thread.call(main, &arguments).map(drop)
 }

@@ -3,7 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::{Collector, ExecutionMode, Options, ShowVersion};
+use crate::{Checkpoint, Collector, ExecutionMode, Options, ShowVersion};
 use Kind::*;
 
 pub type Field<T> = fn(&mut Options) -> &mut T;
@@ -24,6 +24,8 @@ pub enum Kind {
     Padding(Field<u32>),
     /// A pattern of methods straight after the name. All count.
     Methods(Field<Vec<String>>),
+    /// The time for a snapshot, straight after the name.
+    Moment(Field<Option<Checkpoint>>),
     /// The next argument, or what follows `=` in a name with two dashes. The last one counts.
     Text(Field<Option<String>>),
     /// Like `Text`, but all count.
@@ -58,6 +60,7 @@ pub const FLAGS: &[(&[&str], Kind)] = &[
     (&["--version"], Word(|it| it.show_version = version(false, true))),
     (&["-showversion"], Word(|it| it.show_version = version(true, false))),
     (&["--show-version"], Word(|it| it.show_version = version(false, false))),
+    (&["-XX:Checkpoint="], Moment(|it| &mut it.checkpoint)),
 
     (&["-Xmx", "-XX:MaxHeapSize="], Size(|it| &mut it.max_heap, 1)),
     (&["-XX:MaxRAMPercentage="], Share(|it| &mut it.max_heap_share)),

@@ -7,6 +7,7 @@
 extern crate alloc;
 
 mod argument_file;
+mod checkpoint;
 mod flags;
 mod parse;
 mod properties;
@@ -14,6 +15,8 @@ mod render;
 
 use alloc::string::String;
 use alloc::vec::Vec;
+
+pub use checkpoint::Checkpoint;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -116,6 +119,8 @@ pub struct Options {
     /// `--source`: the language version of a source file.
     pub source_release: Option<String>,
     pub show_version: Option<ShowVersion>,
+    /// When the machine is to be saved.
+    pub checkpoint: Option<Checkpoint>,
 
     pub max_heap: Option<usize>,
     /// `-XX:MaxRAMPercentage`, in hundredths of a percent.
@@ -166,6 +171,7 @@ impl Default for Options {
             program_arguments: Vec::new(),
             source_release: None,
             show_version: None,
+            checkpoint: None,
             max_heap: None,
             max_heap_share: None,
             initial_heap: None,

@@ -37,20 +37,30 @@ impl Options {
         single.chain(numbered).collect()
     }
 
-    /// Every property that the command line sets: the `-D` options, the class path, `sun.java.command`, the limit on
-    /// direct memory and [`Options::module_properties`]. The last value of a key counts.
-    pub fn system_properties(&self) -> Vec<(String, String)> {
+    /// The value of `java.class.path`.
+    pub fn full_class_path(&self) -> String {
         let class_path = match &self.entry {
             Entry::Jar(path) => path,
             _ => self.class_path.as_deref().unwrap_or_default(),
         };
-        let mut properties = self.properties.clone();
-        let suffix = self.class_path_suffix.as_ref().map_or(String::new(), |suffix| format!(":{suffix}"));
-        properties.push(("java.class.path".into(), format!("{class_path}{suffix}")));
+        self.class_path_suffix.as_ref().map_or_else(|| class_path.into(), |suffix| [class_path, suffix].join(":"))
+    }
+
+    /// The properties that say what is run: the class path and `sun.java.command`.
+    pub fn program_properties(&self) -> Vec<(String, String)> {
+        let mut properties = Vec::from([("java.class.path".into(), self.full_class_path())]);
         if let Entry::Class(name) | Entry::Jar(name) | Entry::Module(name) | Entry::SourceFile(name) = &self.entry {
             let words: Vec<&str> = [name].into_iter().chain(&self.program_arguments).map(String::as_str).collect();
             properties.push(("sun.java.command".into(), words.join(" ")));
         }
+        properties
+    }
+
+    /// Every property that the command line sets: the `-D` options, [`Options::program_properties`], the limit on direct
+    /// memory and [`Options::module_properties`]. The last value of a key counts.
+    pub fn system_properties(&self) -> Vec<(String, String)> {
+        let mut properties = self.properties.clone();
+        properties.extend(self.program_properties());
         if let Some(size) = self.max_direct_memory_size {
             properties.push(("sun.nio.MaxDirectMemorySize".into(), size.to_string()));
         }

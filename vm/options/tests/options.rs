@@ -43,6 +43,8 @@ fn arguments_come_back_with_the_same_meaning() {
         "-XX:-UseCompressedOops -XX:+PrintIR -XX:ContendedPaddingWidth=0 -XX:StressGC=3 -Xcomp -verbose:gc Main",
         "-XX:-UseEmptySlotsInSupers -XX:-UseNewFieldLayout Main",
         "--append-class-path b.jar -jar a.jar",
+        "-XX:Checkpoint=booted",
+        "-XX:Checkpoint=print:a:b Main",
         "-p m --add-opens a/b=c --add-opens=d/e=f --add-modules=-x --enable-preview -m a/b.C 1",
         "-ea -da:a.b... -ea:... -enableassertions:a.C -dsa -Dk= -Djava.class.path=-odd --source 25 script",
     ] {
@@ -150,4 +152,18 @@ fn patterns_select_the_methods_whose_code_is_printed() {
         assert!(!selects(pattern), "{pattern}");
     }
     assert!(Options::parse(["-XX:CompileCommand=print,"]).is_err() && !Options::default().prints_code_of("A::b"));
+}
+
+#[test]
+fn programs_share_a_booted_jdk_unless_its_start_depends_on_them() {
+    let shared = |line| parse(line).unwrap().for_booted_jdk().map(|options| options.to_arguments().join(" "));
+    for line in ["-Xmx8m -Da=b -cp x Main 1", "-Da=b -Xmx8m -showversion --append-class-path y -jar x.jar"] {
+        assert_eq!(shared(line).as_deref(), Ok("-Xmx8m -Da=b"), "{line}");
+    }
+    for line in ["-p m Main", "-m a/b", "--patch-module a=b Main", "-Djava.system.class.loader=L Main", "-verbose"] {
+        assert!(shared(line).is_err(), "{line}");
+    }
+    for line in ["-XX:Checkpoint=", "-XX:Checkpoint=print:", "-XX:Checkpoint=soon"] {
+        assert!(matches!(parse(line), Err(Error::BadValue { .. })), "{line}");
+    }
 }

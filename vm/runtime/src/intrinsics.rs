@@ -79,6 +79,8 @@ pub enum Intrinsic {
     /// A `char` of a UTF-16 string's bytes, whose index the caller has checked.
     GetStringChar,
     PutStringChar,
+    /// `RandomSupport.initialSeed`, whose clocks may read alike in two restores of one snapshot.
+    InitialSeed,
     /// A method of the API for value types, whichever loader has defined it.
     Values,
 }
@@ -141,6 +143,7 @@ impl Intrinsic {
             (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant") => IsConstant,
             (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean") => ProfileBoolean,
             (b"jdk/internal/util/Preconditions", b"checkIndex") if descriptor.starts_with(b"(II") => CheckIndex,
+            (b"jdk/internal/util/random/RandomSupport", b"initialSeed") => InitialSeed,
             (b"jdk/internal/misc/Unsafe", b"allocateInstance") => AllocateInstance,
             (b"jdk/internal/misc/Unsafe", b"loadFence") => Fence(Decorators::ACQUIRE),
             (b"jdk/internal/misc/Unsafe", b"storeFence" | b"storeStoreFence") => Fence(Decorators::RELEASE),
@@ -203,6 +206,7 @@ impl Intrinsic {
             Self::Construct
                 | Self::Referent
                 | Self::SpinWait
+                | Self::InitialSeed
                 | Self::Values
                 | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd)
         )

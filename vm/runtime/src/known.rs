@@ -27,6 +27,14 @@ pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberNam
 
 pub static REFERENT: KnownField<Reference> = KnownField::new(&REFERENCE, "referent");
 
+impl Object {
+    /// `Reference.get`.
+    pub fn referent(&self, thread: &Thread) -> Option<Local> {
+        // SAFETY: the field holds a reference.
+        unsafe { Local::from_word(thread, REFERENT.field().load_with(Decorators::ON_WEAK, self)) }
+    }
+}
+
 fn wrong_library(class: &str, member: &str) -> ! {
     vm().abort(format!("the class library has no usable {class}.{member}; Ibrik needs JDK 25"))
 }
@@ -91,6 +99,10 @@ pub struct KnownField<T> {
 impl<T> KnownField<T> {
     pub const fn new(class: &'static KnownClass, name: &'static str) -> Self {
         Self { class, name, field: Once::new(), value: PhantomData }
+    }
+
+    pub fn class(&self) -> &'static KnownClass {
+        self.class
     }
 
     #[inline]

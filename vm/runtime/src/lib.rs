@@ -8,6 +8,7 @@ extern crate alloc;
 
 pub mod arithmetic;
 mod call;
+mod checkpoint;
 pub mod class;
 pub mod compiled;
 pub mod errors;
@@ -23,12 +24,14 @@ pub mod thread;
 mod throwable;
 mod value;
 mod vm;
+mod watch;
 
 pub use class::{Class, Field, Loader, Method, Module};
 pub use object::handle::{Global, Local, Object};
 pub use thread::Thread;
 pub use value::{Argument, Primitive, Value};
 pub use vm::{Parts, StartError, Vm, vm};
+pub use watch::Watcher;
 
 /// A Java exception is on its way. The thread holds it: see [`Thread::throw`] and [`Thread::catch`].
 #[derive(Debug)]

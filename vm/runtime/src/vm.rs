@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use core::fmt::Arguments;
+use core::sync::atomic::{AtomicBool, Ordering};
 
 use ibrik_heap::{Algorithm, Config, Heap, Host};
 use ibrik_jimage::Image;
@@ -22,6 +23,7 @@ use crate::object::string::InternedStrings;
 use crate::statistics::Statistics;
 use crate::thread::monitor::Monitors;
 use crate::thread::{Threads, WaitQueue};
+use crate::watch::{Watch, Watcher};
 use crate::{Global, Object, Result, Thread, errors, known, throwable};
 
 /// Finds a native method by the internal name of its class, its name and its descriptor.
@@ -34,6 +36,7 @@ pub struct Parts {
     pub find_native: FindNative,
     /// Without one, everything is interpreted.
     pub compiler: Option<Box<dyn Compiler>>,
+    pub watcher: Option<&'static dyn Watcher>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,8 +52,8 @@ pub enum StartError {
 pub struct Vm {
     pub platform: &'static dyn Platform,
     pub options: Options,
-    /// Whether threads run at the same time, and not only in turns that end at safepoints.
-    pub is_multiprocessor: bool,
+    /// It changes only in the pause of a restore, so it is relaxed.
+    pub(crate) is_multiprocessor: AtomicBool,
     pub heap: Heap,
     pub threads: Threads,
     pub collections: Collections,
@@ -69,6 +72,7 @@ pub struct Vm {
     pub(crate) monitors: Monitors,
     pub(crate) code: CodeCache,
     pub(crate) broker: Option<Broker>,
+    pub(crate) watch: Watch,
     exchange_lock: Once<Global>,
     boot: Once<(&'static Loader, &'static Module)>,
 }
@@ -86,7 +90,7 @@ pub fn vm() -> &'static Vm {
 impl Vm {
     /// Makes the virtual machine. Its first thread, from [`Threads::spawn`], calls [`Vm::bootstrap`].
     pub fn create(parts: Parts) -> core::result::Result<&'static Self, StartError> {
-        let Parts { platform, options, find_native, compiler } = parts;
+        let Parts { platform, options, find_native, compiler, watcher } = parts;
         let path = format!("{JAVA_HOME}/lib/modules");
         let (address, size) = platform.files().map_whole(Path::new(path.as_bytes())).map_err(StartError::Modules)?;
         // SAFETY: the mapping is read-only and never ends.
@@ -106,7 +110,7 @@ impl Vm {
         let vm = Self {
             platform,
             heap: Heap::new(host, config)?,
-            is_multiprocessor: platform.scheduler().cpu_count() > 1,
+            is_multiprocessor: AtomicBool::new(platform.scheduler().cpu_count() > 1),
             threads: Threads::default(),
             collections: Collections::default(),
             statistics: Statistics::new(&options),
@@ -123,6 +127,7 @@ impl Vm {
             code: CodeCache::new(),
             broker: compiler.map(|compiler| Broker::new(compiler, &options)),
             options,
+            watch: Watch::new(watcher),
             exchange_lock: Once::new(),
             boot: Once::new(),
         };
@@ -143,6 +148,12 @@ impl Vm {
         let lock = crate::Local::new(thread, thread.allocate_instance(known::OBJECT.get())?).to_global();
         self.exchange_lock.call_once(|| lock);
         throwable::preallocate(thread)
+    }
+
+    /// Whether threads run at the same time, and not only in turns that end at safepoints.
+    #[inline(always)]
+    pub fn is_multiprocessor(&self) -> bool {
+        self.is_multiprocessor.load(Ordering::Relaxed)
     }
 
     pub fn boot_loader(&self) -> &'static Loader {

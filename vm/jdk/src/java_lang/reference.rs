@@ -5,10 +5,10 @@ use ibrik_heap::Decorators;
 use ibrik_runtime::known::REFERENT;
 use ibrik_runtime::native::Native;
 use ibrik_runtime::object::access;
-use ibrik_runtime::{Local, Object, Thread, natives, vm};
+use ibrik_runtime::{Object, Thread, natives, vm};
 
 pub static REFERENCE: &[Native] = natives![
-    "get()Ljava/lang/Object;" => get,
+    "get()Ljava/lang/Object;" => |thread: &Thread, this: &Object| this.referent(thread),
     "refersTo0(Ljava/lang/Object;)Z" =>
         |_: &Thread, this: &Object, other: Option<&Object>| refers_to(this, Decorators::ON_WEAK, other),
     "clear0()V" => |_: &Thread, this: &Object| clear(this, Decorators::ON_WEAK),
@@ -37,11 +37,6 @@ fn referent(reference: &Object, decorators: Decorators) -> u64 {
     let (base, offset) = place(reference);
     // SAFETY: the receiver of these natives is a `Reference`.
     unsafe { access::load(vm().heap.barriers(), BasicType::Reference, decorators, base, offset) }
-}
-
-fn get(thread: &Thread, this: &Object) -> Option<Local> {
-    // SAFETY: the word has just been loaded from a reference field.
-    unsafe { Local::from_word(thread, referent(this, Decorators::ON_WEAK)) }
 }
 
 fn refers_to(this: &Object, strength: Decorators, other: Option<&Object>) -> bool {

@@ -4,6 +4,7 @@ mod buffers;
 mod loader;
 mod misc;
 pub mod properties;
+mod random;
 pub mod reflect;
 mod support;
 mod thread_snapshot;
@@ -30,6 +31,7 @@ pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
         b"reflect/DirectMethodHandleAccessor$NativeAccessor" => reflect::accessors::METHOD_ACCESSOR,
         b"reflect/Reflection" => reflect::REFLECTION,
         b"util/SystemProps$Raw" => properties::RAW,
+        b"util/random/RandomSupport" => random::RANDOM_SUPPORT,
         b"vm/Continuation" => support::CONTINUATION,
         b"vm/ContinuationSupport" | b"vm/ForeignLinkerSupport" => support::UNSUPPORTED,
         b"vm/ThreadSnapshot" => thread_snapshot::NATIVES,

@@ -271,6 +271,7 @@ impl Builder<'_> {
         };
         let (traits, size, nodes) = (method.traits(), code.bytes.len(), self.graph.nodes.len());
         if traits.contains(Traits::DO_NOT_INLINE)
+            || method.is_watched()
             || self.callers.len() >= MAX_FORCED_DEPTH
             || nodes > FORCED_NODE_BUDGET
         {

@@ -37,7 +37,7 @@ impl Container {
 
     /// The one access for all leaves of a small value, where another CPU may be writing it.
     fn whole_access(self, class: &'static Class) -> Option<Access> {
-        let basic_type = class.value_layout()?.word().filter(|_| vm().is_multiprocessor)?;
+        let basic_type = class.value_layout()?.word().filter(|_| vm().is_multiprocessor())?;
         Some(self.access(class, &Leaf { offset: 0, basic_type, field: 0 }))
             .filter(|access| !matches!(self, Self::Buffer) && !access.place.is_immutable())
     }

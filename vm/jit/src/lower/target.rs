@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use ibrik_heap::{BarrierSet, Stub, Symbol};
+use ibrik_runtime::compiled::Misfit;
 use ibrik_runtime::intrinsics::Math;
 use ibrik_runtime::thread::offsets;
 use ibrik_runtime::vm;
@@ -36,6 +37,8 @@ mod host {
 
     pub const ROUNDING: &str = "has_sse41";
     pub const FUSING: &str = "has_fma";
+    /// What code in a snapshot may use: x86-64-v2.
+    pub const BASELINE: &[&str] = &["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"];
 
     /// Cranelift's names for the optional features, each with whether this processor has it.
     pub fn features() -> [(&'static str, bool); 11] {
@@ -67,6 +70,7 @@ mod host {
 
     pub const ROUNDING: &str = "base";
     pub const FUSING: &str = "base";
+    pub const BASELINE: &[&str] = &[];
 
     /// The base architecture has all that is used.
     pub fn features() -> [(&'static str, bool); 0] {
@@ -75,11 +79,21 @@ mod host {
 }
 
 impl Target {
-    pub fn detect() -> Self {
-        let (vm, features) = (vm(), host::features());
-        let (stresses, is_multiprocessor) = (vm.options.deoptimize_a_lot, vm.platform.scheduler().cpu_count() > 1);
+    /// With `is_portable`, it leaves out the features beyond the baseline.
+    pub fn detect(is_portable: bool) -> Self {
+        let vm = vm();
+        let features =
+            host::features().map(|(name, has)| (name, has && (!is_portable || host::BASELINE.contains(&name))));
+        let (stresses, is_multiprocessor) = (vm.options.deoptimize_a_lot, vm.is_multiprocessor());
         let target = Self::new(&host::ARCHITECTURE, &features, stresses, vm.heap.barriers(), is_multiprocessor);
         Self { stresses_guards: stresses, ..target }
+    }
+
+    /// Why portable code for this target cannot run on the present machine.
+    pub fn misfit(&self) -> Option<Misfit> {
+        let missing = host::features().into_iter().find(|(name, has)| !has && host::BASELINE.contains(name));
+        let missing = missing.map(|(name, _)| Misfit::MissingFeature(name.trim_start_matches("has_")));
+        missing.or((vm().is_multiprocessor() && !self.is_multiprocessor).then_some(Misfit::SeveralCpus))
     }
 
     /// With `verifies`, Cranelift checks what it is given.

@@ -41,13 +41,24 @@ pub enum Bailout {
     Unfit(&'static str),
 }
 
+/// Why the code in a snapshot cannot run on the machine that restores it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misfit {
+    /// It was compiled for one CPU.
+    SeveralCpus,
+    MissingFeature(&'static str),
+}
+
 pub trait Compiler: Send + Sync {
     /// Runs on the compiler's thread. It polls or is in the native state often enough to keep other threads punctual.
     fn compile(&self, thread: &Thread, request: &Request) -> Result<Compilation, Bailout>;
+
+    /// Runs in the pause of a restore, when nothing is being compiled. Later code is for the new machine.
+    fn adapt_to_machine(&self) -> Option<Misfit>;
 }
 
 pub(crate) struct Broker {
-    compiler: Box<dyn Compiler>,
+    pub compiler: Box<dyn Compiler>,
     always_waits: bool,
     /// The first request is the one in work.
     queue: Mutex<VecDeque<Request>>,

@@ -179,16 +179,27 @@ impl CodeCache {
         vm().threads.while_stopped(|| {
             flag.store(true, Ordering::Relaxed);
             let outdated = dependents(&self.state.lock());
-            let starts: HashSet<_> = outdated.iter().map(|code| code.region.start).collect();
-            for code in outdated.iter().filter(|code| self.retire(code)) {
-                code.request.log(format_args!("invalidated by {cause}"));
-            }
-            vm().threads.for_each(|thread| {
-                thread
-                    .compiled_frames()
-                    .filter(|frame| starts.contains(&frame.code.region.start))
-                    .for_each(|frame| frame.redirect(thread));
-            });
+            self.abandon(&outdated, cause);
+        });
+    }
+
+    /// Takes every frame out of compiled code, and retires it all. The world is stopped.
+    pub fn drop_all(&self, cause: core::fmt::Arguments) {
+        let all = self.state.lock().installed.clone();
+        self.abandon(&all, cause);
+    }
+
+    /// The world is stopped.
+    fn abandon(&self, outdated: &[Arc<Code>], cause: core::fmt::Arguments) {
+        let starts: HashSet<_> = outdated.iter().map(|code| code.region.start).collect();
+        for code in outdated.iter().filter(|code| self.retire(code)) {
+            code.request.log(format_args!("invalidated by {cause}"));
+        }
+        vm().threads.for_each(|thread| {
+            thread
+                .compiled_frames()
+                .filter(|frame| starts.contains(&frame.code.region.start))
+                .for_each(|frame| frame.redirect(thread));
         });
     }
 

@@ -26,7 +26,7 @@ mod tiering;
 
 pub(crate) use arch::{REORDERS_STORES, stack_pointer, store_fence};
 pub(crate) use broker::Broker;
-pub use broker::{Bailout, Compiler, Request};
+pub use broker::{Bailout, Compiler, Misfit, Request};
 pub(crate) use cache::CodeCache;
 pub(crate) use calls::{call, interpreter_entry};
 pub use calls::{frame_offsets, preserving_service_entry, service_entry};

@@ -67,7 +67,8 @@ impl Tiering {
 
     /// Makes a request, unless that entry has code or has been asked for.
     fn request(&mut self, routine: &'static Routine, loop_header: Option<u32>) -> Option<Request> {
-        if self.requested.contains(&loop_header) || self.code_for(loop_header).is_some() {
+        let is_watched = loop_header.is_none() && routine.is_watched.load(Ordering::Relaxed);
+        if is_watched || self.requested.contains(&loop_header) || self.code_for(loop_header).is_some() {
             return None;
         }
         self.requested.push(loop_header);

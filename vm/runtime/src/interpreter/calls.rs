@@ -1,12 +1,14 @@
 //! The calls that are more than a new frame: natives, linkers, compiled code, and the first or a hot call of bytecode.
 
+use core::sync::atomic::Ordering;
+
 use super::execute::execute;
 use super::handlers::find_handler;
 use super::routine::Implementation;
 use super::{Frame, FrameKind, Routine, profile};
 use crate::native::{Arguments, NativeFunction};
 use crate::thread::monitor;
-use crate::{Local, Method, Object, Result, Thread, compiled};
+use crate::{Local, Method, Object, Result, Thread, compiled, watch};
 
 pub(super) enum Admission {
     /// The method has run, and this is its result.
@@ -44,7 +46,12 @@ pub(super) unsafe fn admit(thread: &Thread, mut method: &'static Method) -> Resu
     thread.holding_arguments(FrameKind::Arguments, routine, || {
         thread.check_stack()?;
         if !method.is_compiled() {
-            compiled::note_hot_call(thread, routine);
+            if routine.is_watched.load(Ordering::Relaxed) {
+                // SAFETY: the caller's promise.
+                unsafe { watch::report(thread, routine, arguments) }?;
+            } else {
+                compiled::note_hot_call(thread, routine);
+            }
             thread.reserve_interpreter_stack(Frame::end(routine, arguments))?;
         }
         Ok(())

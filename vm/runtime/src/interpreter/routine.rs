@@ -2,7 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use ibrik_classfile::bytecode::{self, Body, Handler, Switch};
 use ibrik_classfile::frames::{self, Frames, SlotKind};
@@ -46,6 +46,8 @@ pub struct Routine {
     pub(crate) calls: AtomicU32,
     pub(crate) call_limit: AtomicU32,
     pub(crate) back_edges: AtomicU32,
+    /// Whether calls go to [`crate::watch::report`].
+    pub(crate) is_watched: AtomicBool,
     parameters: SmallVec<[Kind; 16]>,
     bcis: Box<[u16]>,
     pub(super) handlers: Box<[Handler]>,
@@ -165,10 +167,12 @@ impl Routine {
             counts: (0..=table.targets.len()).map(|_| AtomicU32::new(0)).collect(),
             table,
         };
+        let is_watched = method.is_watched();
         Some(Box::new(Self {
             method,
+            is_watched: AtomicBool::new(is_watched),
             implementation,
-            call_limit: AtomicU32::new(if ops.is_empty() { 0 } else { Tiering::first_call_limit() }),
+            call_limit: AtomicU32::new(if ops.is_empty() || is_watched { 0 } else { Tiering::first_call_limit() }),
             ops,
             sites: sites.finish(),
             max_locals: body.max_locals,

@@ -91,7 +91,7 @@ fn single(method: &Method, index: u32, instruction: Instruction, sites: &mut All
         Instruction::Compare(Kind::Double, unordered) => with(Code::DoubleCompare, unordered as u32),
         Instruction::Compare(..) => plain(Code::LongCompare),
         Instruction::Switch(table) => with(Code::Switch, table),
-        Instruction::Return(_) if method.needs_freeze() => plain(Code::ReturnFrozen),
+        Instruction::Return(_) if method.may_need_freeze() => plain(Code::ReturnFrozen),
         Instruction::Return(_) if method.narrows_result() => Op::new(Code::ReturnNarrowed, method.result() as u8, 0, 0),
         Instruction::Return(kind) => Op::new(Code::Return, kind.map_or(0, Kind::slots) as u8, 0, 0),
         Instruction::GetStatic(entry) => symbolic(Symbolic::GetStatic, 0, entry),

@@ -1,10 +1,9 @@
 //! Pauses of the collector, their log, and the threads that do its work between them.
 
-use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use core::time::Duration;
 
 use ibrik_heap::{CollectionKind, Progress, Report, Request};
-use spin::Once;
 
 use super::roots::AllRoots;
 use crate::thread::WaitQueue;
@@ -24,7 +23,7 @@ const MOST_HELP: usize = 8;
 pub struct Collections {
     count: AtomicU64,
     stress_allocations: AtomicU32,
-    has_threads: Once<()>,
+    thread_count: AtomicUsize,
     has_work: WaitQueue,
 }
 
@@ -35,11 +34,10 @@ impl Collections {
 
     /// Without memory for the threads, those that allocate do the work.
     fn wake_background_threads(&'static self) {
-        self.has_threads.call_once(|| {
-            for _ in 0..vm().platform.scheduler().cpu_count().div_ceil(CPUS_PER_THREAD) {
-                let _ = vm().threads.spawn(BACKGROUND_STACK, |thread| self.serve(thread));
-            }
-        });
+        let wanted = vm().platform.scheduler().cpu_count().div_ceil(CPUS_PER_THREAD);
+        for _ in self.thread_count.fetch_max(wanted, Ordering::Relaxed)..wanted {
+            let _ = vm().threads.spawn(BACKGROUND_STACK, |thread| self.serve(thread));
+        }
         self.has_work.wake_all();
     }
 
@@ -104,7 +102,7 @@ impl Thread {
 /// The world is stopped.
 fn collect(request: Request, bytes_wanted: usize, roots: &mut AllRoots) -> Report {
     let vm = vm();
-    vm.buffers.0.iter().for_each(|buffer| vm.heap.retire(&mut buffer.0.lock()));
+    vm.buffers.all().iter().for_each(|buffer| vm.heap.retire(&mut buffer.0.lock()));
     // SAFETY: the world is stopped.
     vm.threads.for_each(|thread| vm.heap.retire(unsafe { &mut *thread.buffer.get() }));
     vm.code.free_unused();
@@ -117,7 +115,7 @@ fn pause(cause: &str, action: impl FnOnce(&mut AllRoots) -> Option<Report>) -> O
     let (number, report, time) = vm.threads.while_stopped(|| {
         let start = vm.platform.uptime();
         // The compiler holds classes that it has found in profiles, and nothing else may.
-        let unloads = vm.broker.as_ref().is_none_or(|broker| broker.is_idle());
+        let unloads = vm.is_compiler_idle();
         let report = action(&mut AllRoots { unloads })?;
         let time = vm.platform.uptime() - start;
         vm.statistics.note_collection(&report, time);

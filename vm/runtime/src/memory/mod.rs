@@ -5,7 +5,8 @@ pub(crate) mod metadata;
 mod ranges;
 mod roots;
 
-use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::cell::UnsafeCell;
 use core::time::Duration;
 
 use ibrik_heap::{AllocationBuffer, Heap, Request};
@@ -17,7 +18,10 @@ use crate::thread::Mutex;
 use crate::{Result, Thread, Vm, vm};
 
 /// The allocation buffer of each CPU, while no thread has it.
-pub(crate) struct Buffers(Box<[ParkedBuffer]>);
+pub(crate) struct Buffers(UnsafeCell<Vec<ParkedBuffer>>);
+
+// SAFETY: the list changes only in a pause, and nobody borrows it across a safepoint.
+unsafe impl Sync for Buffers {}
 
 #[derive(Default)]
 #[repr(align(64))]
@@ -25,12 +29,26 @@ struct ParkedBuffer(Mutex<AllocationBuffer>);
 
 impl Buffers {
     pub fn new(cpus: usize) -> Self {
-        Self((0..cpus).map(|_| ParkedBuffer::default()).collect())
+        Self(UnsafeCell::new((0..cpus).map(|_| ParkedBuffer::default()).collect()))
+    }
+
+    #[inline(always)]
+    fn all(&self) -> &[ParkedBuffer] {
+        // SAFETY: see `Sync`.
+        unsafe { &*self.0.get() }
+    }
+
+    /// # Safety
+    /// The world is stopped.
+    pub unsafe fn extend_to(&self, cpus: usize) {
+        // SAFETY: the caller's promise.
+        let buffers = unsafe { &mut *self.0.get() };
+        buffers.resize_with(cpus.max(buffers.len()), ParkedBuffer::default);
     }
 
     /// Hands the buffer from the CPU to a thread that starts to run, or back.
     pub fn swap(&self, thread: &Thread) {
-        let mut parked = self.0[vm().platform.scheduler().current_cpu()].0.lock();
+        let mut parked = self.all()[vm().platform.scheduler().current_cpu()].0.lock();
         // SAFETY: only the thread itself uses its buffer while it runs.
         core::mem::swap(&mut *parked, unsafe { &mut *thread.buffer.get() });
     }

@@ -5,6 +5,7 @@
 
 mod census;
 mod cpu_clock;
+mod gate;
 mod java;
 pub mod monitor;
 mod parts;
@@ -26,6 +27,7 @@ use core::time::Duration;
 
 use ibrik_heap::{AllocationBuffer, Request};
 
+pub use gate::Unfinished;
 pub use java::Status;
 pub use parts::PART_LENGTH;
 pub use registry::Threads;
@@ -100,6 +102,7 @@ pub struct Thread {
     /// Set while the thread builds an `OutOfMemoryError` or `StackOverflowError`, which must not recurse.
     pub(crate) failing: Cell<bool>,
     pub(crate) is_compiler: Cell<bool>,
+    is_at_gate: Cell<bool>,
 }
 
 impl Thread {
@@ -128,6 +131,7 @@ impl Thread {
             hash_state: Cell::new(1),
             failing: Cell::new(false),
             is_compiler: Cell::new(false),
+            is_at_gate: Cell::new(false),
         }
     }
 
@@ -249,6 +253,7 @@ impl Thread {
         let result = action();
         self.cpu_clock.resume();
         vm().buffers.swap(self);
+        self.pass_gate();
         result
     }
 

@@ -177,7 +177,7 @@ pub fn enter(thread: &Thread, object: &Object) {
 /// Most monitors are held for less time than it takes to sleep and wake. The growing pauses leave the object's cache
 /// line with the owner.
 fn acquire_spinning(thread: &Thread, object: ObjectRef) -> bool {
-    for round in 0..if vm().is_multiprocessor { SPIN_ROUNDS } else { 0 } {
+    for round in 0..if vm().is_multiprocessor() { SPIN_ROUNDS } else { 0 } {
         if object.mark_word().load(Ordering::Relaxed) & LOCKED == 0 && try_acquire(object) {
             return true;
         }

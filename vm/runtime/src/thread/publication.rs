@@ -14,7 +14,7 @@ use crate::{Field, Method, compiled, vm};
 /// Whether other CPUs may see a thread's stores in another order than it made them.
 #[inline(always)]
 pub fn reorders_stores() -> bool {
-    compiled::REORDERS_STORES && vm().is_multiprocessor
+    compiled::REORDERS_STORES && vm().is_multiprocessor()
 }
 
 /// Makes other CPUs see this thread's earlier stores before its later ones.
@@ -37,8 +37,13 @@ pub(crate) fn published(word: u64) -> u64 {
 impl Method {
     /// Whether it is a constructor whose stores need a fence when it returns.
     pub fn needs_freeze(&self) -> bool {
+        reorders_stores() && self.may_need_freeze()
+    }
+
+    /// Whether it would be with several CPUs, as a restore may bring.
+    pub(crate) fn may_need_freeze(&self) -> bool {
         let is_frozen = |field: &Field| field.flags().contains(AccessFlags::FINAL) || field.is_stable();
-        reorders_stores()
+        compiled::REORDERS_STORES
             && self.is_constructor()
             && self.class().fields().iter().any(|field| !field.is_static() && is_frozen(field))
     }

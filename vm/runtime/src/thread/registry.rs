@@ -9,6 +9,7 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 use hashbrown::HashSet;
 use ibrik_platform::OutOfMemory;
 
+use super::gate::Gate;
 use super::spin::Sharded;
 use super::stack::{HEADROOM, Stacks};
 use super::{Mutex, Stack, Thread, WaitQueue, Waker};
@@ -31,6 +32,7 @@ pub struct Threads {
     pub(super) essential: AtomicUsize,
     pub(super) ended: WaitQueue,
     pub(super) stacks: Stacks,
+    pub(crate) gate: Gate,
     /// The number of stacks with headroom that the last trimming left. It only steers, so it is relaxed.
     left_roomy: AtomicUsize,
 }

@@ -45,7 +45,7 @@ impl Thread {
     }
 
     /// Makes the thread, which is stopped, read memory afresh, as compiled code need not after a poll or an allocation.
-    fn refresh(&self) {
+    pub(crate) fn refresh(&self) {
         // SAFETY: as in `frames`.
         if self.frames().next().is_some_and(|top| unsafe { (*top).kind } == FrameKind::Compiled) {
             self.compiled_frames().take(1).for_each(|frame| frame.redirect(self));

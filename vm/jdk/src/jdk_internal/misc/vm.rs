@@ -2,7 +2,6 @@
 
 use core::ops::ControlFlow;
 
-use ibrik_options::{Entry, Options};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Local, Result, Thread, natives, vm};
 
@@ -36,7 +35,5 @@ fn latest_user_loader(thread: &Thread) -> Option<Local> {
 
 /// The options, without those that say what to run.
 fn runtime_arguments(thread: &Thread) -> Result<Local> {
-    let options =
-        Options { entry: Entry::None, class_path: None, program_arguments: [].into(), ..vm().options.clone() };
-    thread.new_string_array(options.to_arguments())
+    thread.new_string_array(vm().options.without_program().to_arguments())
 }
