@@ -1,0 +1,6 @@
+//! Appliance images.
+
+mod file;
+mod write;
+
+pub use file::Image;
