@@ -11,11 +11,19 @@ SECTIONS
     . = ALIGN(4K);
     __constants_start = .;
     .note : { KEEP(*(.note.pvh)) }
-    .rodata : { *(.rodata .rodata.* .data.rel.ro .data.rel.ro.*) }
+    .rodata : { __build_id = . + 16; KEEP(*(.note.gnu.build-id)) *(.rodata .rodata.* .data.rel.ro .data.rel.ro.*) }
 
     . = ALIGN(4K);
     __data_start = .;
     .got : { *(.got) }
+    /* What a snapshot holds: all but the kernel's own statics, unless those ask for it. */
+    .saved : {
+        __saved_start = .;
+        *(.data.saved)
+        *(EXCLUDE_FILE(*libibrik_kernel-*) .data EXCLUDE_FILE(*libibrik_kernel-*) .data.*)
+        *(EXCLUDE_FILE(*libibrik_kernel-*) .bss EXCLUDE_FILE(*libibrik_kernel-*) .bss.*)
+        __saved_end = .;
+    }
     .data : { *(.data .data.*) }
     .bss : { *(.bss .bss.* COMMON) }
     . = ALIGN(4K);

@@ -18,6 +18,7 @@ use crate::{machine, report, scheduler};
 const SLACK: usize = 512 << 10;
 
 static DEVICE: Lock<Option<Box<dyn Device + Send>>> = Lock::new(None);
+#[unsafe(link_section = ".data.saved")]
 pub static SURROUND_WAIT: Once<SurroundWait> = Once::new();
 
 /// Names the machine's data disk, before the kernel starts.

@@ -6,6 +6,8 @@
 extern crate alloc;
 
 mod arch;
+#[cfg(target_os = "none")]
+mod checkpoint;
 mod cpu;
 mod data;
 mod entropy;

@@ -23,6 +23,8 @@ pub type Program = fn(&'static dyn Platform) -> !;
 
 /// Mounts the volumes, and runs `program` on the first thread. The caller becomes the idle thread.
 pub fn start(volumes: Vec<&'static [u8]>, program: Program) -> ! {
+    #[cfg(target_os = "none")]
+    let volumes = crate::checkpoint::restore_or_boot(volumes);
     memory::commit(FIRST_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = Box::new(move || {
         let files = FileSystem::new(&volumes, &Kernel).unwrap_or_else(|error| report::refuse(error));
@@ -75,6 +77,12 @@ impl Platform for Mounted {
         entropy::fill(bytes);
     }
 
+    #[cfg(target_os = "none")]
+    fn checkpoint(&self, kind: CheckpointKind) -> Result<Restored, CheckpointError> {
+        crate::checkpoint::checkpoint(self.files, kind)
+    }
+
+    #[cfg(not(target_os = "none"))]
     fn checkpoint(&self, _: CheckpointKind) -> Result<Restored, CheckpointError> {
         Err(CheckpointError::Unsupported)
     }

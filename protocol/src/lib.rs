@@ -24,11 +24,12 @@ enum Channel {
     Exit = 4,
     Stdin = 5,
     StdinEnd = 6,
+    Snapshot = 7,
 }
 
 impl Channel {
     fn from_byte(byte: u8) -> Option<Self> {
-        [Self::Stdout, Self::Stderr, Self::Log, Self::Exit, Self::Stdin, Self::StdinEnd]
+        [Self::Stdout, Self::Stderr, Self::Log, Self::Exit, Self::Stdin, Self::StdinEnd, Self::Snapshot]
             .into_iter()
             .find(|&channel| channel as u8 == byte)
     }
@@ -43,6 +44,8 @@ pub enum Message<'a> {
     Stderr(&'a [u8]),
     /// Kernel to host: the `defmt` stream, in its default encoding.
     Log(&'a [u8]),
+    /// Kernel to host: the saved machine. The exit status follows it.
+    Snapshot(&'a [u8]),
     /// Kernel to host: the exit status. Nothing follows it.
     Exit(i32),
     /// Host to kernel: the program's standard input.
@@ -65,6 +68,7 @@ impl Message<'_> {
             Self::Stdout(bytes) => (Channel::Stdout, bytes),
             Self::Stderr(bytes) => (Channel::Stderr, bytes),
             Self::Log(bytes) => (Channel::Log, bytes),
+            Self::Snapshot(bytes) => (Channel::Snapshot, bytes),
             Self::Stdin(bytes) => (Channel::Stdin, bytes),
         };
         bytes.chunks(usize::from(u16::MAX)).for_each(|chunk| frame(channel, chunk));
@@ -103,6 +107,7 @@ impl Decoder {
                 Channel::Stdout => Message::Stdout,
                 Channel::Stderr => Message::Stderr,
                 Channel::Log => Message::Log,
+                Channel::Snapshot => Message::Snapshot,
                 Channel::Stdin => Message::Stdin,
                 Channel::Exit => {
                     let Some(status) = self.take_word(input) else { return Ok(None) };

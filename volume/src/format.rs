@@ -4,7 +4,7 @@ use zerocopy::little_endian::{I64, U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 pub const MAGIC: [u8; 8] = *b"IbrikVol";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -22,6 +22,7 @@ pub struct Header {
     pub magic: [u8; 8],
     pub version: U32,
     pub entry_count: U32,
+    /// Whole pages, without the checksums.
     pub volume_size: U64,
     pub table_offset: U64,
     /// Zero when the volume has no command.

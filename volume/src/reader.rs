@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use core::cmp::Ordering;
 use core::ops::Range;
 
-use ibrik_platform::Command;
 use ibrik_platform::files::Timestamp;
+use ibrik_platform::{Command, PAGE_SIZE};
 use zerocopy::FromBytes;
 
 use crate::format::{self, Header, Kind, MAGIC, Record, VERSION};
@@ -50,6 +50,13 @@ fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
 }
 
 impl<'a> Volume<'a> {
+    /// How many bytes the checksums cover, if these are the first of a volume in this format.
+    pub fn checked_size(start: &[u8]) -> Option<usize> {
+        let (header, _) = Header::ref_from_prefix(start).ok()?;
+        let size = usize::try_from(header.volume_size.get()).ok()?;
+        (header.magic == MAGIC && header.version == VERSION && size.is_multiple_of(PAGE_SIZE)).then_some(size)
+    }
+
     /// `bytes` may run on past the end of the volume.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
         let (header, rest) = Header::ref_from_prefix(bytes).map_err(|_| Error::NotAVolume)?;

@@ -13,6 +13,7 @@ use ibrik_platform::files::Timestamp;
 use ibrik_platform::{Command, PAGE_SIZE};
 use zerocopy::{FromZeros, IntoBytes};
 
+use crate::checksums::{CLUSTER_SIZE, Checksum};
 use crate::format::{self, Header, Kind, MAGIC, Record, VERSION};
 
 /// Files of a page or more start on a page, so that reading one loads no more pages than it fills.
@@ -218,7 +219,7 @@ impl Builder {
         };
         header.checksum = format::checksum(&header, &command).into();
 
-        let mut output = BufWriter::new(output);
+        let mut output = BufWriter::new(Summing { output, cluster: Vec::new(), checksums: Vec::new() });
         let mut emit = |bytes: &[u8]| output.write_all(bytes).map_err(WriteError::Write);
         let padding = |from: u64, to: u64| &[0; PAGE_SIZE][..(to - from) as usize];
         [header.as_bytes(), &command, table.as_bytes(), &names].into_iter().try_for_each(&mut emit)?;
@@ -233,8 +234,8 @@ impl Builder {
             position = record.offset.get() + record.size.get();
         }
         emit(padding(position, volume_size))?;
-        output.flush().map_err(WriteError::Write)?;
-        Ok(volume_size)
+        let summing = output.into_inner().map_err(|error| WriteError::Write(error.into_error()))?;
+        Ok(volume_size + summing.finish().map_err(WriteError::Write)?)
     }
 
     /// Every node in breadth-first order, which keeps the entries of a folder together.
@@ -282,5 +283,46 @@ fn stream(
                 remaining -= count as u64;
             }
         }
+    }
+}
+
+/// Passes a volume on, and then its checksums.
+struct Summing<W> {
+    output: W,
+    cluster: Vec<u8>,
+    checksums: Vec<u8>,
+}
+
+impl<W: Write> Summing<W> {
+    fn end_cluster(&mut self) {
+        let mut checksum = Checksum::default();
+        checksum.add(&self.cluster);
+        self.checksums.extend(checksum.value().to_le_bytes());
+        self.cluster.clear();
+    }
+
+    /// Gives the number of bytes that it adds.
+    fn finish(mut self) -> io::Result<u64> {
+        if !self.cluster.is_empty() {
+            self.end_cluster();
+        }
+        self.checksums.resize(self.checksums.len().next_multiple_of(PAGE_SIZE), 0);
+        self.output.write_all(&self.checksums)?;
+        self.output.flush().map(|()| self.checksums.len() as u64)
+    }
+}
+
+impl<W: Write> Write for Summing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.output.write(&bytes[..bytes.len().min(CLUSTER_SIZE - self.cluster.len())])?;
+        self.cluster.extend_from_slice(&bytes[..count]);
+        if self.cluster.len() == CLUSTER_SIZE {
+            self.end_cluster();
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
     }
 }

@@ -14,6 +14,7 @@ mod process;
 mod run;
 mod sdk;
 mod setup;
+mod snapshot;
 mod spelling;
 mod test;
 mod values;

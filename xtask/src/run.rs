@@ -13,7 +13,7 @@ use crate::content::{self, Content};
 use crate::kernel::{Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
-use crate::{folders, process};
+use crate::{folders, process, snapshot};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,6 +30,12 @@ pub struct Options {
     /// Use a kernel that encodes every reference in the heap, to find accesses that go past the barriers
     #[arg(long, conflicts_with = "self_test")]
     encoded_references: bool,
+    /// Write what the machine saves at its -XX:Checkpoint to this file
+    #[arg(long, hide = true, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Go on from a file that --save has written for the same command line
+    #[arg(long, hide = true, value_name = "FILE")]
+    restore: Option<PathBuf>,
     /// A `java` command line, such as `-cp app.jar Main`, `-jar app.jar` or `App.java` [default: an example]
     #[arg(last = true)]
     java: Vec<String>,
@@ -60,13 +66,18 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 
     if options.print_command {
         volumes.push(write_lasting(&program)?);
+        volumes.extend(options.restore.clone());
         println!("{}", process::shell_line(&options.machine.command(&kernel, &volumes)?));
         return Ok(ExitCode::SUCCESS);
     }
     let file = write_nameless(&program)?;
     volumes.push(format!("/proc/self/fd/{}", file.as_raw_fd()).into());
+    volumes.extend(options.restore.clone());
+    if let Some(path) = &options.save {
+        return snapshot::make(&options.machine, &kernel, &volumes, path).map(|()| ExitCode::SUCCESS);
+    }
     // Linux keeps only the low byte of any process's status.
-    Ok(ExitCode::from(options.machine.run(&kernel, &volumes)? as u8))
+    Ok(ExitCode::from(options.machine.run(&kernel, &volumes, None)? as u8))
 }
 
 fn write_lasting(volume: &Builder) -> Result<PathBuf> {

@@ -14,6 +14,7 @@ mod resolve;
 mod tests;
 mod tree;
 
+use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -30,7 +31,7 @@ use crate::lock::Relax;
 use descriptors::Descriptors;
 pub use disk::{Server, Threads};
 use mapping::Windows;
-use tree::{Body, Device, NodeId, Tree};
+use tree::{Body, Device, Layers, NodeId, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConsoleStream {
@@ -82,7 +83,8 @@ const DEVICES: [(&str, Device); 7] = [
 
 pub struct FileSystem {
     services: &'static dyn Services,
-    command: Command,
+    /// It is replaced with the volumes, and an old one stays valid.
+    command: SpinMutex<&'static Command, Relax>,
     /// Only threads that cannot be pre-empted take it.
     state: SpinMutex<State, Relax>,
     /// The bytes in the disk's cache, for those who do not hold the lock.
@@ -101,17 +103,22 @@ struct State {
     disk: Option<disk::Disk>,
 }
 
+/// Their roots, the last volume's first, and the last command.
+fn open_volumes(volumes: &[&'static [u8]]) -> Result<(Layers, &'static Command), MountError> {
+    let (mut roots, mut command) = (Layers::new(), Command::default());
+    for (index, bytes) in volumes.iter().enumerate() {
+        let damaged = |error| MountError::Volume { index, error };
+        let volume = Volume::parse(bytes).map_err(damaged)?;
+        command = volume.command().map_err(damaged)?.unwrap_or(command);
+        roots.insert(0, (volume, volume.root().map_err(damaged)?));
+    }
+    Ok((roots, Box::leak(Box::new(command))))
+}
+
 impl FileSystem {
     /// Overlays `volumes`: folders merge, and otherwise a later volume hides an earlier one.
     pub fn new(volumes: &[&'static [u8]], services: &'static dyn Services) -> Result<Self, MountError> {
-        let mut command = Command::default();
-        let mut roots = Vec::new();
-        for (index, bytes) in volumes.iter().enumerate() {
-            let damaged = |error| MountError::Volume { index, error };
-            let volume = Volume::parse(bytes).map_err(damaged)?;
-            command = volume.command().map_err(damaged)?.unwrap_or(command);
-            roots.insert(0, (volume, volume.root().map_err(damaged)?));
-        }
+        let (roots, command) = open_volumes(volumes)?;
         let state = State {
             services,
             volumes: volumes.into(),
@@ -121,14 +128,29 @@ impl FileSystem {
             working_directory: NodeId::ROOT,
             disk: None,
         };
-        let files = Self { services, command, state: SpinMutex::new(state), cache_size: Arc::default() };
+        let files = Self {
+            services,
+            command: SpinMutex::new(command),
+            state: SpinMutex::new(state),
+            cache_size: Arc::default(),
+        };
         files.populate()?;
         Ok(files)
     }
 
     /// The command of the last volume that has one; an empty command if none has.
     pub fn command(&self) -> &Command {
-        &self.command
+        *self.command.lock()
+    }
+
+    /// Lays the tree over other volumes. No file has been written, and those that are in use lie in the first, which
+    /// stays the same.
+    pub fn replace_volumes(&self, volumes: &[&'static [u8]]) -> Result<(), MountError> {
+        let (roots, command) = open_volumes(volumes)?;
+        *self.command.lock() = command;
+        let mut state = self.state.lock();
+        state.volumes = volumes.into();
+        state.tree.replace_layers(NodeId::ROOT, roots).map_err(|error| MountError::Path { path: "/".into(), error })
     }
 
     fn populate(&self) -> Result<(), MountError> {
@@ -147,7 +169,7 @@ impl FileSystem {
         self.create_directories("/tmp").map_err(at("/tmp"))?;
         self.set_permissions(Target::Follow(Path::new("/tmp")), 0o1777).map_err(at("/tmp"))?;
 
-        let path = &self.command.working_directory;
+        let path = &self.command().working_directory;
         let directory = self.create_directories(path).map_err(at(path))?;
         let mut state = self.state.lock();
         state.tree.node(directory).holds += 1;

@@ -31,6 +31,7 @@ struct Arena {
 
 struct Bins([List<Arena>; TOP_BIN + 1]);
 
+#[unsafe(link_section = ".data.saved")]
 static BINS: Lock<Bins> = Lock::new(Bins([const { List::new() }; TOP_BIN + 1]));
 
 impl Bins {

@@ -4,6 +4,8 @@
 //! a block's size when they free it, so blocks have no headers.
 
 mod arenas;
+#[cfg(target_os = "none")]
+mod boot;
 mod list;
 mod slabs;
 mod spans;
@@ -12,6 +14,8 @@ use core::alloc::{GlobalAlloc, Layout};
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
+#[cfg(target_os = "none")]
+pub use boot::end_boot;
 use ibrik_platform::OutOfMemory;
 pub use slabs::empty_caches;
 pub use spans::retained_size;
@@ -19,6 +23,7 @@ pub use spans::retained_size;
 use crate::cpu::{self, Events};
 use crate::lock::Lock;
 use crate::memory::Claimant;
+use crate::memory::layout::KERNEL_HEAP;
 
 /// It guards no data.
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
@@ -79,6 +84,11 @@ pub fn has_failed() -> bool {
     HAS_FAILED.load(Relaxed)
 }
 
+#[inline(always)]
+fn is_from_boot(block: *mut u8) -> bool {
+    cfg!(target_os = "none") && (block as usize) < KERNEL_HEAP.start
+}
+
 #[cold]
 fn fail(_: OutOfMemory) -> *mut u8 {
     HAS_FAILED.store(true, Relaxed);
@@ -92,13 +102,19 @@ pub struct Allocator;
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        #[cfg(target_os = "none")]
+        if boot::is_booting() {
+            return boot::allocate(layout) as *mut u8;
+        }
         allocate(layout, Claimant::Kernel).map_or_else(fail, |block| block as *mut u8)
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { free(block as usize, layout) };
+        if !is_from_boot(block) {
+            // SAFETY: the caller's promise.
+            unsafe { free(block as usize, layout) };
+        }
     }
 
     #[inline]
@@ -107,8 +123,10 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe {
             let new_layout = Layout::from_size_align_unchecked(new_size, layout.align());
             match (Tier::of(layout), Tier::of(new_layout)) {
-                (Tier::Small(old), Tier::Small(new)) if old == new => block,
-                (Tier::Large(old), Tier::Large(new)) if spans::can_hold(block as usize, new) => {
+                (Tier::Small(old), Tier::Small(new)) if old == new && !is_from_boot(block) => block,
+                (Tier::Large(old), Tier::Large(new))
+                    if !is_from_boot(block) && spans::can_hold(block as usize, new) =>
+                {
                     spans::resize(block as usize, old, new, Claimant::Kernel).map_or_else(fail, |()| block)
                 }
                 _ => {

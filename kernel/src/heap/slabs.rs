@@ -107,6 +107,7 @@ impl Slab {
 }
 
 /// For each class, the slabs that have room.
+#[unsafe(link_section = ".data.saved")]
 static OPEN_SLABS: [Lock<List<Slab>>; CLASS_COUNT] = [const { Lock::new(List::new()) }; CLASS_COUNT];
 
 struct Cache {
@@ -118,6 +119,7 @@ struct Cache {
 // SAFETY: only its own CPU touches a cache, inside a critical section.
 unsafe impl Sync for Cache {}
 
+#[unsafe(link_section = ".data.saved")]
 static CACHES: PerCpu<[Cache; CLASS_COUNT]> =
     per_cpu!([const { Cache { blocks: Stack::new(), room: Cell::new(0) } }; CLASS_COUNT]);
 

@@ -27,10 +27,12 @@ struct Zone {
     retained: List<usize>,
 }
 
+#[unsafe(link_section = ".data.saved")]
 static ZONES: [Lock<Zone>; SLOT_SIZES.len()] =
     [const { Lock::new(Zone { bitmap_words: 0, search_from: 0, retained: List::new() }) }; SLOT_SIZES.len()];
 
 /// A statistic, which guards no data.
+#[unsafe(link_section = ".data.saved")]
 static RETAINED_SIZE: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,6 +3,8 @@
 //! A board's image lies below 2 GiB.
 
 use ibrik_platform::Region;
+#[cfg(target_os = "none")]
+use ibrik_platform::address_space::{CODE, HEAP, HEAP_TABLES, METADATA, STACKS};
 
 const GIB: usize = 1 << 30;
 
@@ -31,3 +33,20 @@ pub const WRITTEN_FILES: Region = Region::new(32768 * GIB, 16384 * GIB);
 
 /// Rust's allocator.
 pub const KERNEL_HEAP: Region = Region::new(1024 * GIB, 3072 * GIB);
+
+/// The index of the snapshot that the machine has restored.
+#[cfg(target_os = "none")]
+pub const SNAPSHOT_INDEX: Region = Region::new(125 * GIB, GIB);
+
+/// The stacks of the kernel's own threads, each with unmapped addresses below it.
+#[cfg(target_os = "none")]
+const KERNEL_STACKS: Region = Region::new(FIRST_STACK.start, GIB);
+
+/// What a snapshot holds, in ascending order.
+#[cfg(target_os = "none")]
+pub const SAVED: [Region; 8] = [METADATA, HEAP, HEAP_TABLES, CODE, KERNEL_STACKS, KERNEL_HEAP, STACKS, WRITTEN_FILES];
+
+#[cfg(target_os = "none")]
+pub fn holds_stacks(address: usize) -> bool {
+    KERNEL_STACKS.contains(address) || STACKS.contains(address)
+}

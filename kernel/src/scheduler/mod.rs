@@ -9,6 +9,8 @@ mod idle;
 mod queues;
 mod records;
 mod running;
+#[cfg(target_os = "none")]
+mod suspension;
 mod waiting;
 mod world;
 
@@ -22,6 +24,8 @@ pub use idle::run as idle;
 use queues::NEVER;
 use records::State;
 pub use running::serve;
+#[cfg(target_os = "none")]
+pub use suspension::{resume, suspend};
 pub use world::{in_parallel, stop_the_world};
 
 use crate::cpu::{self, CriticalSection};

@@ -18,8 +18,12 @@ use crate::lock::Lock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
+    /// No thread has the record.
+    Vacant,
     Runnable,
-    Parked { until: Instant },
+    Parked {
+        until: Instant,
+    },
     AwaitingDevice,
 }
 
@@ -43,6 +47,7 @@ const ONE_USE: u64 = 1 << 32;
 const FIRST_CHUNK_LENGTH: usize = 16;
 
 /// Each is twice as long as the one before.
+#[unsafe(link_section = ".data.saved")]
 static CHUNKS: [Once<Box<[Record]>>; 28] = [const { Once::new() }; 28];
 
 struct Supply {
@@ -50,6 +55,7 @@ struct Supply {
     unused: Vec<Thread>,
 }
 
+#[unsafe(link_section = ".data.saved")]
 static SUPPLY: Lock<Supply> = Lock::new(Supply { made: 0, unused: Vec::new() });
 
 /// The chunk of an index, and the index of that chunk's first record.
@@ -65,7 +71,13 @@ pub fn find(thread: ThreadId) -> Option<Thread> {
     Some(&CHUNKS.get(chunk)?.get()?[index - first])
 }
 
-/// Gives a runnable record, which is in no queue.
+/// The records that threads have. Nothing else runs.
+#[cfg(target_os = "none")]
+pub fn in_use() -> impl Iterator<Item = Thread> {
+    CHUNKS.iter().map_while(Once::get).flatten().filter(|record| record.state.get() != State::Vacant)
+}
+
+/// Gives a vacant record, which is in no queue.
 pub fn take() -> Thread {
     let mut supply = SUPPLY.lock();
     supply.unused.pop().unwrap_or_else(|| {
@@ -73,7 +85,7 @@ pub fn take() -> Thread {
         let record = |index| Record {
             id: AtomicU64::new(ONE_USE + index as u64),
             home: AtomicUsize::new(0),
-            state: Cell::new(State::Runnable),
+            state: Cell::new(State::Vacant),
             permit: Cell::new(false),
             stack_pointer: Cell::new(0),
         };
@@ -101,6 +113,7 @@ impl Record {
     /// Under the home's lock, makes the id of a thread that has ended reach no thread.
     pub fn retire(&'static self) {
         self.permit.set(false);
+        self.state.set(State::Vacant);
         let id = self.id().0.wrapping_add(ONE_USE);
         self.id.store(id, Relaxed);
         if id >= ONE_USE {

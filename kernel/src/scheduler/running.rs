@@ -17,7 +17,7 @@ pub struct Running {
     /// `None` while the CPU's idle loop runs.
     thread: Cell<Option<Thread>>,
     pub poll_word: Cell<*const AtomicUsize>,
-    cpu_word: Cell<*const AtomicUsize>,
+    pub cpu_word: Cell<*const AtomicUsize>,
     pub is_preemptible: Cell<bool>,
     /// The thread should make way, for a pause or for another thread.
     is_asked: Cell<bool>,
@@ -106,6 +106,8 @@ pub fn switch_to(next: Option<Thread>, mut dispatcher: Locked) {
         (running.poll_word.get(), running.cpu_word.get(), running.is_preemptible.get());
     // SAFETY: `target` is where `next` was saved or prepared, and whoever switches back leaves the lock held.
     unsafe {
+        // A stack that is still in a snapshot must be read before an interrupt can use it.
+        (target as *const u8).read_volatile();
         arch::switch(saved.as_ptr(), target);
         finish_switch(poll_word, cpu_word, is_preemptible, section);
     }

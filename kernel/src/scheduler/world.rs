@@ -28,7 +28,9 @@ static RUNS_THREADS: PerCpu<AtomicBool> = per_cpu!(AtomicBool::new(false));
 static HELD: AtomicU64 = AtomicU64::new(0);
 
 /// Stoppers take turns in the order in which they come. Passing the turn releases the pause's work to the next.
+#[unsafe(link_section = ".data.saved")]
 static NEXT_TICKET: AtomicUsize = AtomicUsize::new(0);
+#[unsafe(link_section = ".data.saved")]
 static TURN: AtomicUsize = AtomicUsize::new(0);
 
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
@@ -136,14 +138,44 @@ pub fn in_parallel(mut work: Work) {
         running.idle_stack_pointer.get()
     };
     assert!(UNFINISHED.0.load(Relaxed) == 0, "parallel work within parallel work");
-    WORK.store((&raw mut work).cast(), Relaxed);
-    UNFINISHED.0.store(u64::MAX >> (64 - cpu::count()), Release);
-    cpu::others().for_each(cpu::wake);
+    hand_out(&raw mut work, 0);
     let mut caller = 0;
     let caller = &raw mut caller;
     // SAFETY: the idle loop is switched out for the whole pause, and uses nothing below its stack pointer.
     unsafe { arch::switch(caller, arch::prepare_stack(idle_stack_pointer & !15, do_own_share, caller as usize)) };
     waiting::wait(|| UNFINISHED.0.load(Acquire) == 0);
+}
+
+/// Gives `work` to every CPU but those in a mask.
+fn hand_out(work: *mut Work, spared: u64) {
+    WORK.store(work.cast(), Relaxed);
+    UNFINISHED.0.store(u64::MAX >> (64 - cpu::count()) & !spared, Release);
+    cpu::others().for_each(cpu::wake);
+}
+
+/// Within a pause, stops the other CPUs for good: they no longer even serve their timers.
+#[cfg(target_os = "none")]
+pub fn freeze_others() {
+    /// Each CPU releases what it has done.
+    static FROZEN: AtomicUsize = AtomicUsize::new(0);
+    static FREEZE: Work = &|_| {
+        let _section = CriticalSection::enter();
+        FROZEN.fetch_add(1, Release);
+        loop {
+            cpu::relax();
+        }
+    };
+    hand_out((&raw const FREEZE).cast_mut(), 1 << cpu::index());
+    while FROZEN.load(Acquire) + 1 < cpu::count() {
+        cpu::relax();
+    }
+}
+
+/// Takes up the pause in which a snapshot was made. No other thread is queued yet.
+#[cfg(target_os = "none")]
+pub fn resume_pause(section: &CriticalSection) {
+    running::local(section).stops_the_world.set(true);
+    STOPPER.0.store(cpu::index(), SeqCst);
 }
 
 pub fn has_job() -> bool {

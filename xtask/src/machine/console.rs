@@ -12,11 +12,11 @@ use ibrik_protocol::{Decoder, Message};
 const BUFFER_SIZE: usize = 32 << 10;
 
 /// Passes standard input on. It never returns, since QEMU discards the guest's output once `guest` is closed.
-pub fn send_input(mut guest: impl Write) {
+pub fn send_input(mut guest: impl Write, has_input: bool) {
     // A write fails only when QEMU has gone, which the other direction reports.
     let mut send = |message: Message| message.encode(|bytes| drop(guest.write_all(bytes)));
     let mut buffer = vec![0; BUFFER_SIZE];
-    while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
+    while has_input && let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
         send(Message::Stdin(&buffer[..count]));
     }
     send(Message::StdinEnd);
@@ -26,7 +26,7 @@ pub fn send_input(mut guest: impl Write) {
 }
 
 /// Passes the guest's output on, until its exit status comes or the stream ends without one.
-pub fn receive_output(mut guest: impl Read, kernel: File) -> Result<Option<i32>> {
+pub fn receive_output(mut guest: impl Read, kernel: File, mut snapshot: Option<File>) -> Result<Option<i32>> {
     // Unbuffered, so that the two streams keep their order and a prompt shows at once.
     let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut log = Log { kernel, table: None, pending: Vec::new() };
@@ -43,6 +43,10 @@ pub fn receive_output(mut guest: impl Read, kernel: File) -> Result<Option<i32>>
                 Message::Stdout(bytes) => stdout.write_all(bytes),
                 Message::Stderr(bytes) => io::stderr().write_all(bytes),
                 Message::Log(bytes) => io::stderr().write_all(log.decode(bytes)?.as_bytes()),
+                Message::Snapshot(bytes) => {
+                    let file = snapshot.as_mut().context("the machine has saved itself unasked; use `image`")?;
+                    Ok(file.write_all(bytes).context("cannot write the snapshot")?)
+                }
                 Message::Exit(status) => return Ok(Some(status)),
                 Message::Stdin(_) | Message::StdinEnd => anyhow::bail!("the kernel sent a frame meant for itself"),
             };

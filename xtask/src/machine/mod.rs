@@ -4,6 +4,7 @@ mod console;
 mod qemu;
 mod size;
 
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -98,11 +99,12 @@ impl Machine {
         Ok(command)
     }
 
-    /// Runs the machine on our standard streams and returns the status to exit with.
-    pub fn run(&self, kernel: &Path, volumes: &[PathBuf]) -> Result<i32> {
+    /// Runs the machine on our standard streams and returns the status to exit with. One that is to save a `snapshot`
+    /// gets no input.
+    pub fn run(&self, kernel: &Path, volumes: &[PathBuf], snapshot: Option<File>) -> Result<i32> {
         let mut command = self.command(kernel, volumes)?;
         let ending = match (&self.board.qemu, self.gdb) {
-            (Some(_), _) => qemu::run(self, command, kernel)?,
+            (Some(_), _) => qemu::run(self, command, kernel, snapshot)?,
             // The debugger takes our place, so that Ctrl-C is its own.
             (None, true) => return Err(command.exec()).context("cannot start gdb"),
             (None, false) => match Process::spawn(&mut command)?.wait(self.timeout)? {

@@ -101,7 +101,12 @@ pub fn command(machine: &Machine, qemu: &QemuMachine, kernel: &Path, volumes: &[
 }
 
 /// QEMU's own exit status means nothing: only the console's last frame tells a finished program from a crash.
-pub(super) fn run(machine: &Machine, mut command: Command, kernel: &Path) -> Result<Ending> {
+pub(super) fn run(
+    machine: &Machine,
+    mut command: Command,
+    kernel: &Path,
+    snapshot: Option<fs::File>,
+) -> Result<Ending> {
     let executable = fs::File::open(kernel)?;
     let mut qemu = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     if machine.gdb {
@@ -114,8 +119,9 @@ pub(super) fn run(machine: &Machine, mut command: Command, kernel: &Path) -> Res
     };
     // These threads may block on our own streams for ever, so only a finished machine waits for any.
     let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || console::send_input(input));
-    thread::spawn(move || sender.send(console::receive_output(output, executable)));
+    let has_input = snapshot.is_none();
+    thread::spawn(move || console::send_input(input, has_input));
+    thread::spawn(move || sender.send(console::receive_output(output, executable, snapshot)));
     let errors = thread::spawn(move || io::copy(&mut errors, &mut io::stderr()));
 
     let exit = match receiver.recv_timeout(machine.timeout.unwrap_or(Duration::MAX)) {

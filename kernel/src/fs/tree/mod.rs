@@ -254,6 +254,29 @@ impl Tree {
         Ok(())
     }
 
+    /// Lays a directory, and those below it, over other folders. It forgets the files that nothing holds, so that they
+    /// are looked up anew.
+    pub fn replace_layers(&mut self, id: NodeId, layers: Layers) -> Result<()> {
+        let directory = self.directory(id)?;
+        directory.layers = layers;
+        let known: Vec<_> = directory.entries.iter().map(|(name, &child)| (name.clone(), child)).collect();
+        for (name, child) in known {
+            match child.map(|child| (child, self.node(child))) {
+                Some((child, Node { body: Body::Directory(_), .. })) => {
+                    let below = self.directory(id)?.in_layers(&name)?.map(|(_, layers)| layers);
+                    self.replace_layers(child, below.unwrap_or_default())?;
+                }
+                Some((child, Node { body: Body::File(_) | Body::Link(_), holds: 0, .. })) => {
+                    self.nodes.remove(&child);
+                    self.directory(id)?.entries.remove(&name);
+                }
+                Some(_) => (),
+                None => drop(self.directory(id)?.entries.remove(&name)),
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `directory` is `ancestor` or lies below it.
     pub fn is_within(&mut self, mut directory: NodeId, ancestor: NodeId) -> Result<bool> {
         while directory != ancestor && directory != NodeId::ROOT {

@@ -44,6 +44,14 @@ pub fn start_clock(counter: Rate, timer: Rate, wall_clock: Duration) {
     CLOCK.call_once(|| Clock { counter, timer, count_at_boot: arch::counter(), wall_clock_at_boot: wall_clock });
 }
 
+/// The uptime at which the clock started. It is set before any thread runs, so it is relaxed.
+static HEAD_START: AtomicU64 = AtomicU64::new(0);
+
+/// Makes the uptime go on from that of a saved machine.
+pub fn continue_from(saved: u64) {
+    HEAD_START.store(saved, Relaxed);
+}
+
 /// The highest count that any CPU has read. It is kept only while CPUs start, unless their counters disagree.
 static HIGHEST_COUNT: AtomicU64 = AtomicU64::new(0);
 /// It is written only while CPUs start.
@@ -67,7 +75,7 @@ pub fn uptime() -> u64 {
         // All CPUs agree on the order of one word's changes.
         count = count.max(HIGHEST_COUNT.fetch_max(count, Relaxed));
     }
-    clock.counter.nanoseconds(count.wrapping_sub(clock.count_at_boot))
+    clock.counter.nanoseconds(count.wrapping_sub(clock.count_at_boot)) + HEAD_START.load(Relaxed)
 }
 
 fn clock() -> &'static Clock {
@@ -75,7 +83,7 @@ fn clock() -> &'static Clock {
 }
 
 pub fn wall_clock() -> Duration {
-    clock().wall_clock_at_boot + Duration::from_nanos(uptime())
+    clock().wall_clock_at_boot + Duration::from_nanos(uptime() - HEAD_START.load(Relaxed))
 }
 
 /// Interrupts this CPU once, when [`uptime`] reaches `deadline` or sooner: the hardware counts 31 bits at most.

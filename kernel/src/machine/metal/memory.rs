@@ -9,9 +9,9 @@ use ibrik_platform::address_space::CODE;
 use ibrik_platform::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
 use spin::Once;
 
-use super::cpus;
 pub use super::page_tables::most_table_bytes;
 use super::page_tables::{Access, IS_SPLITTING, PageTables, Table};
+use super::{cpus, snapshot};
 use crate::lock::Lock;
 use crate::memory::frames::{FrameMap, Frames};
 use crate::memory::layout::PHYSICAL;
@@ -122,7 +122,12 @@ pub fn is_mapped(address: usize) -> bool {
     address >> 48 == 0 && ROOT.get().is_some_and(|root| root.translate(address).is_some())
 }
 
+pub fn next_mapped(region: Region) -> Option<usize> {
+    with_tables(|tables| tables.root.next_mapped(region)).0
+}
+
 pub fn is_committed(address: usize) -> bool {
+    snapshot::settle(Region::new(address, 1), false);
     with_tables(|_| is_mapped(address)).0
 }
 
@@ -137,6 +142,7 @@ pub fn is_mapped_again(address: usize) -> bool {
 /// Backs the pages of `region` that have no memory, out of a claim, and gives the number of bytes that this took.
 pub fn map(region: Region) -> usize {
     const MOST_AT_ONCE: usize = 64 * 1024;
+    snapshot::settle(region, false);
     let access = if CODE.contains(region.start) { Access::Execute } else { Access::ReadWrite };
     let map_small = |piece| with_tables(|tables| map_small_pages(tables, piece, access)).1;
     pieces(region, LARGE_PAGE_SIZE)
@@ -177,24 +183,26 @@ fn map_small_pages(tables: &mut PageTables, mut region: Region, access: Access) 
     }
 }
 
-/// Maps `PAGES` vacant pages read-only and all at once, after `fill` has had each run of their frames with the run's
-/// offset. Other CPUs may use the tables while it fills.
-pub fn map_filled<const PAGES: usize>(start: usize, mut fill: impl FnMut(usize, &mut [u8])) {
-    let size = PAGES * PAGE_SIZE;
-    let most_tables = most_table_bytes(Region::new(start, size));
-    claim(size + most_tables);
-    let (mut runs, mut filled) = ([None; PAGES], 0);
+/// Maps up to `MOST` vacant `pages` under one table, out of a claim and all at once. First `fill` has each run of their
+/// frames, with the run's offset among them. Other CPUs may use the tables while it fills.
+pub fn map_filled<const MOST: usize>(
+    pages: impl Iterator<Item = usize> + Clone,
+    access: Access,
+    mut fill: impl FnMut(usize, &mut [u8]),
+) {
+    let size = pages.clone().count() * PAGE_SIZE;
+    let (mut runs, mut filled) = ([None; MOST], 0);
     while filled < size {
         let frames = with_tables(|tables| take_claimed(tables, size - filled)).0;
         // SAFETY: the frames are ours alone until they are mapped.
         fill(filled, unsafe { bytes_of(frames) });
-        runs[filled / PAGE_SIZE] = Some((start + filled, frames));
+        runs[filled / PAGE_SIZE] = Some(frames);
         filled += frames.0.size();
     }
-    let map = |tables: &mut PageTables| {
-        runs.into_iter().flatten().for_each(|(address, frames)| tables.map(address, frames, Access::ReadOnly));
-    };
-    pool::release(most_tables - with_tables(map).1);
+    let frames = runs.into_iter().flatten().flat_map(|Frames(run)| pieces(run, PAGE_SIZE).map(Frames));
+    with_claim(most_table_bytes(Region::new(0, PAGE_SIZE)), |tables| {
+        pages.zip(frames).for_each(|(page, frame)| tables.map(page, frame, access));
+    });
 }
 
 /// # Safety
@@ -209,13 +217,15 @@ unsafe fn bytes_of(Frames(frames): Frames) -> &'static mut [u8] {
 /// # Safety
 /// Nothing uses the range.
 pub unsafe fn unmap(region: Region) -> usize {
-    pieces(region, 8 * LARGE_PAGE_SIZE).map(|piece| with_tables(|tables| tables.unmap(piece)).1).sum()
+    let unmap = |piece| with_tables(|tables| tables.unmap(piece)).1;
+    snapshot::settle(region, true) + pieces(region, 8 * LARGE_PAGE_SIZE).map(unmap).sum::<usize>()
 }
 
 /// # Safety
 /// The range is committed code that no CPU runs.
 pub unsafe fn write_code(address: usize, code: &[u8]) {
     let region = Region::new(address, code.len());
+    snapshot::settle(region, false);
     for piece in pieces(region, PAGE_SIZE) {
         let physical = with_tables(|tables| tables.root.translate(piece.start)).0.expect("the code is committed");
         // SAFETY: the caller owns these bytes.

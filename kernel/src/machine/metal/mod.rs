@@ -12,6 +12,7 @@ mod memory;
 mod page_tables;
 #[cfg(target_arch = "x86_64")]
 pub mod pc;
+pub(crate) mod snapshot;
 mod virtio;
 mod volumes;
 
@@ -24,6 +25,7 @@ pub use cpus::start_cpus;
 pub(crate) use cpus::synchronize_others;
 pub(crate) use cpus::{catch_up, other_cpu_main};
 use ibrik_platform::Region;
+pub(crate) use memory::allocate_contiguous;
 pub use memory::{map_device, physical_to_virtual};
 pub(crate) use page_tables::Access;
 pub use virtio::Device;
@@ -74,7 +76,11 @@ pub unsafe fn init(write_early: fn(&[u8]), ram: impl Iterator<Item = Region> + C
 
 /// Serves a fault on a page that was not mapped, with interrupts masked. It tells whether the access may be repeated.
 pub(crate) fn serve_absent_page(address: usize, is_read: bool) -> bool {
-    cpu::without_events(|| (is_read && volumes::serve_file_fault(address)) || memory::is_mapped_again(address))
+    cpu::without_events(|| {
+        (is_read && volumes::serve_file_fault(address))
+            || snapshot::serve_fault(address)
+            || memory::is_mapped_again(address)
+    })
 }
 
 /// Starts the drivers and unmasks interrupts. It gives the volumes, in the order of their disks' serial numbers.

@@ -71,6 +71,17 @@ impl Table {
         (entry != 0).then(|| paging::address(entry) + address % table.entry_size)
     }
 
+    /// The lowest mapped address in a range.
+    pub fn next_mapped(self, mut rest: Region) -> Option<usize> {
+        while rest.start < rest.end {
+            match self.walk(rest.start) {
+                (table, 0) => rest.start = (rest.start + 1).next_multiple_of(table.entry_size),
+                _ => return Some(rest.start),
+            }
+        }
+        None
+    }
+
     /// Whether a large page could go at `address`.
     pub fn is_large_page_vacant(self, address: usize) -> bool {
         let (table, entry) = self.walk(address);
