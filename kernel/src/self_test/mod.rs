@@ -3,6 +3,7 @@
 //! With no argument it runs every check and prints `ok NAME` for each; a failed check is a panic. An argument asks
 //! for a rest, or for one of the ways to end badly, instead.
 
+mod checkpoint;
 mod cpus;
 mod devices;
 mod memory;
@@ -49,13 +50,10 @@ const CHECKS: &[Check] = &[
 
 pub fn run(machine: Machine) -> ! {
     match machine.command().arguments.first().map(String::as_str) {
-        None => {
-            for (name, check) in CHECKS {
-                check(machine);
-                print(machine, format!("ok {name}\n").as_bytes());
-            }
-            print(machine, format!("passed on {} CPUs\n", machine.scheduler().cpu_count()).as_bytes());
-            machine.exit(0)
+        None => check_all(machine),
+        Some("checkpoint") => {
+            checkpoint::save_and_go_on(machine);
+            check_all(machine)
         }
         Some("rest") => cpus::rest(machine),
         Some("fault") => {
@@ -70,9 +68,18 @@ pub fn run(machine: Machine) -> ! {
             black_box(vec![1_u8; 1000].leak());
         },
         Some(other) => report::refuse(format_args!(
-            "no self-test is named {other}: try rest, fault, overflow, panic, panic-elsewhere or exhaust"
+            "no self-test is named {other}: try checkpoint, rest, fault, overflow, panic, panic-elsewhere or exhaust"
         )),
     }
+}
+
+fn check_all(machine: Machine) -> ! {
+    for (name, check) in CHECKS {
+        check(machine);
+        print(machine, format!("ok {name}\n").as_bytes());
+    }
+    print(machine, format!("passed on {} CPUs\n", machine.scheduler().cpu_count()).as_bytes());
+    machine.exit(0)
 }
 
 fn recurse(depth: usize) -> usize {

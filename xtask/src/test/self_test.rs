@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
@@ -50,7 +50,11 @@ pub(super) fn cases() -> Vec<Case> {
             },
         )
     };
-    BOARDS.iter().flat_map(|board| CHECKS.map(|check| case(board, check))).collect()
+    let snapshots = BOARDS.iter().filter(|board| board.qemu.is_some()).map(|board| {
+        let kernel = Some(Kernel { board, variant: Variant::SelfTest });
+        Case::new(format!("kernel/{}/snapshot", board.name), kernel, |setting| snapshot(board, setting))
+    });
+    BOARDS.iter().flat_map(|board| CHECKS.map(|check| case(board, check))).chain(snapshots).collect()
 }
 
 /// The kernel reads the files under `/self-test` and echoes its input.
@@ -65,6 +69,45 @@ fn checks(mut run: Command, setting: &Setting, cpus: usize) -> Result<()> {
     ensure!(output.stdout.starts_with(b"ok "), "no check reported:\n{start}");
     ensure!(output.stdout.ends_with(format!("passed on {cpus} CPUs\n").as_bytes()), "some CPUs have not started");
     ensure!(output.stdout.windows(input.len()).any(|window| window == input), "the input came back changed");
+    Ok(())
+}
+
+/// One snapshot goes on in other machines, each with the right time and its own secrets, unless it is damaged.
+fn snapshot(board: &Board, setting: &Setting) -> Result<()> {
+    let folder = folders::scratch()?;
+    let (file, content) = (folder.path().join("saved, é"), folder.path().join("content"));
+    fs::write(&content, vec![7; 1 << 20])?;
+    let machine = |action: &str, memory: &str, cpus: &str| {
+        let mut run = run_command(setting.jdk, board);
+        run.args(["--self-test", "--memory", memory, "--cpus", cpus, action]).arg(&file);
+        run.arg("--file").arg(format!("{}:/self-test/", content.display())).args(["--", "checkpoint"]);
+        run
+    };
+    let saved = process::capture(&mut machine("--save", "64M", "2"), b"", setting.limit)?;
+    ensure!(saved.status == Some(0), "{}", saved.summary());
+
+    let mut secrets = Vec::new();
+    for (memory, cpus) in [("32M", "1"), ("96M", "3")] {
+        let start = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+        let output = process::capture(&mut machine("--restore", memory, cpus), b"input", setting.limit)?;
+        let text = String::from_utf8_lossy(&output.stdout).into_owned();
+        ensure!(text.ends_with(&format!("passed on {cpus} CPUs\n")), "{text}\n{}", output.summary());
+        let line = text.lines().next().and_then(|line| line.strip_prefix("ok restored ")?.split_once(' '));
+        let (seconds, secret) = line.context("it has not been restored")?;
+        let times = start - 2..=SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+        ensure!(times.contains(&seconds.parse()?), "its clock says {seconds}, outside {times:?}");
+        secrets.push(secret.to_owned());
+    }
+    ensure!(secrets[0] != secrets[1], "two boots have the same random bytes");
+
+    expect_message(&mut machine("--restore", "16M", "1"), setting, 1, "--memory")?;
+    let whole = fs::read(&file)?;
+    for place in [40, whole.len() / 2] {
+        let mut damaged = whole.clone();
+        damaged[place] ^= 1;
+        fs::write(&file, damaged)?;
+        expect_message(&mut machine("--restore", "64M", "1"), setting, 1, "damaged")?;
+    }
     Ok(())
 }
 
