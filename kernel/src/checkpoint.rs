@@ -8,7 +8,7 @@ use spin::Once;
 
 use crate::fs::FileSystem;
 use crate::machine::metal::snapshot;
-use crate::{heap, report, scheduler};
+use crate::{data, heap, report, scheduler};
 
 struct Arrival {
     volumes: Vec<&'static [u8]>,
@@ -29,6 +29,7 @@ pub fn restore_or_boot(mut volumes: Vec<&'static [u8]>) -> Vec<&'static [u8]> {
 }
 
 pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Restored, CheckpointError> {
+    files.leave_disk()?;
     snapshot::load_pending();
     heap::trim();
     scheduler::suspend(snapshot::save);
@@ -36,6 +37,12 @@ pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Re
     let arrival = ARRIVAL.get().expect("only a restored machine gets here");
     if kind == CheckpointKind::BootedJdk {
         files.replace_volumes(&arrival.volumes).unwrap_or_else(|error| report::refuse(error));
+    }
+    match (files.has_disk(), data::is_attached()) {
+        (true, true) => files.rejoin_disk(),
+        (false, false) => (),
+        (true, false) => report::refuse("the program was saved with a disk at /data, and this machine has none"),
+        (false, true) => report::refuse("the image was built without a disk at /data; build it with --data or --disk"),
     }
     Ok(Restored { gap: arrival.gap })
 }

@@ -26,18 +26,59 @@ pub fn attach(device: Box<dyn Device + Send>) {
     *DEVICE.lock() = Some(device);
 }
 
+/// It is asked before the disk's thread runs.
+pub fn is_attached() -> bool {
+    DEVICE.lock().is_some()
+}
+
+pub fn refuse(error: ibrik_disk::Error) -> ! {
+    report::refuse(format_args!("cannot use the data disk: {error}"))
+}
+
+/// The device of whichever boot is running, so that a snapshot holds no driver. Only the disk's thread has one.
+struct Attached;
+
+impl Attached {
+    /// The driver blocks, so it leaves the lock meanwhile.
+    fn with<T>(work: impl FnOnce(&mut dyn Device) -> T) -> T {
+        let mut device = DEVICE.lock().take().expect("a disk is attached");
+        let result = work(&mut device);
+        attach(device);
+        result
+    }
+}
+
+impl Device for Attached {
+    fn size(&self) -> u64 {
+        Self::with(|device| device.size())
+    }
+
+    fn read(&mut self, offset: u64, buffer: &mut [u8]) -> ibrik_disk::Result<()> {
+        Self::with(|device| device.read(offset, buffer))
+    }
+
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> ibrik_disk::Result<()> {
+        Self::with(|device| device.write(offset, bytes))
+    }
+
+    fn flush(&mut self) -> ibrik_disk::Result<()> {
+        Self::with(|device| device.flush())
+    }
+}
+
 /// Mounts the data disk if there is one, or ends the run with a message.
 pub fn mount(files: &'static FileSystem) {
     static MOUNTED: Once = Once::new();
-    let Some(device) = DEVICE.lock().take() else { return };
+    if !is_attached() {
+        return;
+    }
     memory::commit(DISK_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = scheduler::current();
     let serve = Box::new(move || {
-        let server = Server::mount(files, device, &Kernel);
-        let server = server.unwrap_or_else(|error| report::refuse(format_args!("cannot use the data disk: {error}")));
+        let server = Server::mount(files, Attached, &Kernel).unwrap_or_else(|error| refuse(error));
         MOUNTED.call_once(|| ());
         scheduler::unpark(first);
-        server.run()
+        server.run(|| Attached)
     });
     // SAFETY: the stack is committed for good, and is this thread's alone.
     unsafe { scheduler::spawn(DISK_STACK.end, serve, Box::new(|| ())) };

@@ -16,6 +16,10 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
+    pub fn stale(region: Region) -> Self {
+        Self { region, stale_end: region.end }
+    }
+
     /// Takes the first `size` bytes.
     pub fn split_off(&mut self, size: usize) -> Self {
         let region = Region::new(self.region.start, size);
@@ -46,6 +50,9 @@ pub(crate) trait Collector {
     fn max_size(&self) -> usize;
 
     fn reserve(&mut self) -> &mut Reserve;
+
+    /// Follows a full collection. It also zeroes the free memory that it cannot return.
+    fn release_free_memory(&mut self);
 
     fn adapt_to_machine(&mut self, max_size: Option<usize>);
 

@@ -241,6 +241,11 @@ impl Heap {
         })
     }
 
+    /// Returns to the pool even what the next allocations will need, so that a snapshot holds no garbage.
+    pub fn release_free_memory(&self) {
+        with_collector!(self, |chosen| chosen.release_free_memory())
+    }
+
     /// Sizes the heap for a machine with other memory and CPUs. The world has been stopped since a full collection.
     pub fn adapt_to_machine(&self, max_size: Option<usize>) {
         with_collector!(self, |chosen| chosen.adapt_to_machine(max_size))

@@ -23,4 +23,7 @@ pub enum CheckpointError {
     Unsupported,
     #[error("{0} is open; close it before the checkpoint")]
     OpenFile(String),
+    /// It may work after [`Files::sync_all`](crate::Files::sync_all).
+    #[error("the data disk is busy")]
+    Busy,
 }

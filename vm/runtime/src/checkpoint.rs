@@ -24,6 +24,8 @@ impl Thread {
         restored: impl FnOnce(Restored) -> T,
     ) -> Result<Option<T>, CheckpointError> {
         let vm = vm();
+        // A disk that has failed holds nothing more to wait for.
+        let _ = vm.platform.files().sync_all();
         self.wait_for_compiler();
         vm.threads.while_stopped(|| {
             if !vm.is_compiler_idle() || !is_ready() {
@@ -38,7 +40,11 @@ impl Thread {
             self.collect(Request::FullShrinking, CAUSE);
             drop((soft, kept));
             vm.threads.trim_stacks();
-            let outcome = vm.platform.checkpoint(kind)?;
+            vm.heap.release_free_memory();
+            let outcome = match vm.platform.checkpoint(kind) {
+                Err(CheckpointError::Busy) => return Ok(None),
+                outcome => outcome?,
+            };
             vm.adapt_to_machine();
             Ok(Some(restored(outcome)))
         })

@@ -8,6 +8,7 @@
 
 mod cache;
 mod server;
+mod snapshots;
 mod stores;
 
 use alloc::boxed::Box;
@@ -63,6 +64,8 @@ pub enum Request {
     Checkpoint,
     /// A checkpoint with all stores through mappings.
     Flush,
+    /// The machine has been restored, and its disk may be any.
+    Reopen,
 }
 
 struct Ticket {

@@ -11,7 +11,7 @@ use core::time::Duration;
 
 use ibrik_disk::{Changes, Device, Inode, ROOT, Store};
 use ibrik_platform::DATA_DIRECTORY;
-use ibrik_platform::files::{Errno, FileKind, Result};
+use ibrik_platform::files::{Errno, FileKind, Result, Status};
 
 use super::cache::Cache;
 use super::stores::{Page, Stores, pages_of};
@@ -33,18 +33,26 @@ pub struct Server<D: Device> {
     threads: &'static dyn Threads,
     store: Store<D>,
     next_checkpoint: Option<Duration>,
+    /// Gives the device of a restored machine.
+    reopen: Option<fn() -> D>,
 }
 
 fn inode(id: NodeId) -> Inode {
     id.inode().expect("requests are for stored nodes")
 }
 
+/// The store, the status of its root, and the first numbers for new nodes.
+fn open<D: Device>(files: &FileSystem, device: D) -> ibrik_disk::Result<(Store<D>, Status, Vec<Inode>)> {
+    let memory = files.services.memory().usage().total;
+    let mut store = Store::open(device, (memory / 128).clamp(256 << 10, 16 << 20))?;
+    let (root, inodes) = (store.status(ROOT)?, store.lend_inodes(INODES_AT_ONCE)?);
+    Ok((store, root, inodes))
+}
+
 impl<D: Device> Server<D> {
     /// Mounts a disk and makes it the working directory. The calling thread is to [run](Server::run) the server.
     pub fn mount(files: &'static FileSystem, device: D, threads: &'static dyn Threads) -> ibrik_disk::Result<Self> {
-        let memory = files.services.memory().usage().total;
-        let mut store = Store::open(device, (memory / 128).clamp(256 << 10, 16 << 20))?;
-        let (root, inodes) = (store.status(ROOT)?, store.lend_inodes(INODES_AT_ONCE)?);
+        let (mut store, root, inodes) = open(files, device)?;
         let mut state = files.state.lock();
         state.disk = Some(Disk {
             threads,
@@ -65,10 +73,11 @@ impl<D: Device> Server<D> {
         state.working_directory = state.tree.mount(&DATA_DIRECTORY.as_bytes()[1..], &root);
 
         drop(state);
-        Ok(Self { files, threads, store, next_checkpoint: None })
+        Ok(Self { files, threads, store, next_checkpoint: None, reopen: None })
     }
 
-    pub fn run(mut self) -> ! {
+    pub fn run(mut self, reopen: fn() -> D) -> ! {
+        self.reopen = Some(reopen);
         loop {
             self.step();
         }
@@ -92,7 +101,9 @@ impl<D: Device> Server<D> {
             // Writers go on during a checkpoint, so it starts when they are halfway to the limit.
             disk.wake_at = disk.backlog / 2;
             let is_due = *self.next_checkpoint.get_or_insert(now + WRITE_DELAY) <= now;
-            if is_due || gathered.max(self.store.pending().bytes()) >= disk.wake_at {
+            // The store of a saved machine must not write to this one's disk.
+            let is_stale = disk.tickets.front().is_some_and(|ticket| matches!(ticket.request, Request::Reopen));
+            if !is_stale && (is_due || gathered.max(self.store.pending().bytes()) >= disk.wake_at) {
                 drop(state);
                 // Whoever changes something next learns of a failure.
                 let _ = self.serve(if is_due { &Request::Flush } else { &Request::Checkpoint });
@@ -127,6 +138,7 @@ impl<D: Device> Server<D> {
                 Ok(())
             }
             Request::Collect(id, range) => self.collect(pages_of(*id, range.clone())),
+            Request::Reopen => self.reopen(),
             Request::Sync => self.save(Store::sync),
             Request::Checkpoint => self.save(Store::checkpoint),
             Request::Flush => {
@@ -134,6 +146,18 @@ impl<D: Device> Server<D> {
                 self.collect(ALL_PAGES).and_then(|()| self.save(Store::checkpoint))
             }
         }
+    }
+
+    fn reopen(&mut self) -> Result<()> {
+        let device = self.reopen.ok_or(Errno::EIO)?();
+        let (mut store, root, inodes) = open(self.files, device).unwrap_or_else(|error| crate::data::refuse(error));
+        let mut state = self.state();
+        state.tree.refresh(&root);
+        let disk = state.disk();
+        (disk.inodes, disk.total_blocks, disk.room, disk.has_pending) =
+            (inodes, store.total_blocks(), store.room(), false);
+        (self.store, self.next_checkpoint) = (store, None);
+        Ok(())
     }
 
     fn with_store<T>(&mut self, work: impl FnOnce(&mut Store<D>) -> ibrik_disk::Result<T>) -> Result<T> {

@@ -55,10 +55,28 @@ impl Tree {
         if let Body::Directory(directory) = &mut body {
             (directory.parent, directory.name, directory.is_partial) = (parent, name.into(), true);
         }
-        let node = self.add(id_of(status), body, status.permissions, status.created);
-        (node.links, node.user, node.group) = (status.links, status.user, status.group);
+        self.add(id_of(status), body, status.permissions, status.created);
+        self.refresh(status)
+    }
+
+    /// Takes in the status of a node that is loaded.
+    pub fn refresh(&mut self, status: &Status) -> &mut Node {
+        let node = self.node(id_of(status));
+        (node.links, node.user, node.group, node.permissions) =
+            (status.links, status.user, status.group, status.permissions);
         (node.accessed, node.modified, node.changed) = (status.accessed, status.modified, status.changed);
         node
+    }
+
+    /// If any stored node but the root is open or mapped: the path of one, unless its name is gone from the cache.
+    pub fn held_stored_path(&mut self) -> Option<Option<Vec<u8>>> {
+        let stored = || self.nodes.range(FIRST_STORED..);
+        let (&held, _) = stored().find(|&(&id, node)| node.holds > 0 && id != NodeId::stored(ibrik_disk::ROOT))?;
+        let place = stored().find_map(|(&id, node)| {
+            let Body::Directory(directory) = &node.body else { return None };
+            directory.entries.iter().find(|(_, child)| **child == Some(held)).map(|(name, _)| (id, name.clone()))
+        });
+        Some(place.and_then(|(parent, name)| self.path(parent, Some(&name)).ok()))
     }
 
     /// Takes in what the disk has under a name: a node, with its target if it is a link.

@@ -184,6 +184,11 @@ impl Collector for G1 {
         &mut self.policy.reserve
     }
 
+    fn release_free_memory(&mut self) {
+        self.regions.trim(0, usize::MAX);
+        Chunk::stale(self.promotion_room).zeroed();
+    }
+
     fn adapt_to_machine(&mut self, max_size: Option<usize>) {
         // If the pool refuses the tables, it cannot give more regions either, which the capacity shows.
         let _ = self.regions.set_max_size(max_size);

@@ -65,6 +65,11 @@ impl Collector for Serial {
         &mut self.policy.reserve
     }
 
+    fn release_free_memory(&mut self) {
+        self.spaces.trim_all();
+        Chunk::stale(self.spaces[Name::Old].free()).zeroed();
+    }
+
     fn adapt_to_machine(&mut self, max_size: Option<usize>) {
         self.spaces.set_max_size(max_size);
         self.policy = Policy::new(self.capacity(), self.used(), self.policy.initial_size);
