@@ -314,6 +314,12 @@ impl Heap {
         with_collector!(self, |chosen| chosen.committed())
     }
 
+    /// What the heap must still get from the pool before the program can count on any room.
+    pub fn uncommitted_reserve(&self) -> usize {
+        with_collector!(self, |chosen| (chosen.occupied() + 3 * chosen.reserve().portion())
+            .saturating_sub(chosen.committed()))
+    }
+
     /// The most that [`Heap::committed`] can reach: `Runtime.maxMemory`.
     pub fn max_size(&self) -> usize {
         with_collector!(self, |chosen| chosen.max_size())

@@ -89,6 +89,10 @@ impl Reserve {
         Self { portion, portions: 2, futile_streak: 0, memory_is_short: false }
     }
 
+    pub fn portion(&self) -> usize {
+        self.portion
+    }
+
     pub fn withheld(&self) -> usize {
         self.portions * self.portion
     }

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_platform::Region;
 
-use super::region::{RegionId, Traits};
+use super::region::{REGION_SIZE, RegionId, Traits};
 use super::regions::Regions;
 use crate::cards::CLEAN;
 use crate::forwarding::Forwarding;
@@ -33,8 +33,9 @@ pub(super) fn collect<S: Slot>(
     }
     marker::mark::<S, _>(clears_soft, roots, pending);
 
-    let small: Vec<_> = all.iter().filter(|region| region.large_object().is_none()).map(|it| it.extent()).collect();
-    let rest = plan(&small);
+    let small: Vec<_> = all.iter().filter(|region| region.large_object().is_none()).map(|it| it.usable()).collect();
+    let mut ends = Vec::new();
+    let rest = plan(&small, &mut ends);
     let large = all.iter().filter(|&&region| region.head() == region).filter_map(|region| region.large_object());
     let large = large.filter(|object| MARKS.is_marked(object.address()));
     large.clone().for_each(|object| SCRATCH.set(object.address(), (object.address() / OBJECT_ALIGNMENT) as u32));
@@ -45,7 +46,9 @@ pub(super) fn collect<S: Slot>(
     for object in large {
         let size = iterate::<S, _>(object, Plain, &mut forwarding);
         RegionId::containing(object.address()).record().used.store(size, Relaxed);
+        ends.push(object.address() + size);
     }
+    ends.into_iter().for_each(|end| regions.crop(end));
 
     for &region in all.iter().rev() {
         clear_marks(region.extent());
@@ -64,8 +67,9 @@ fn clear_marks(range: Region) {
     SCRATCH.fill(range, 0);
 }
 
-/// Gives each block a destination, such that the objects which start in it lie in one region. Gives what is left.
-fn plan(regions: &[Region]) -> Region {
+/// Gives each block a destination, such that the objects which start in it lie in one region. It notes where the objects
+/// will end in each region but the last, and gives what is left of that.
+fn plan(regions: &[Region], ends: &mut Vec<usize>) -> Region {
     let mut destinations = regions.iter();
     let mut room = Region::new(0, 0);
     for region in regions {
@@ -79,7 +83,8 @@ fn plan(regions: &[Region]) -> Region {
                 size += one;
                 address = MARKS.next_marked(address + one, region.end);
             }
-            if size > room.size() {
+            while size > room.size() {
+                ends.extend(Some(room.start).filter(|end| !end.is_multiple_of(REGION_SIZE)));
                 room = *destinations.next().expect("objects fit in their own region");
             }
             SCRATCH.set(first, (room.start / OBJECT_ALIGNMENT) as u32 - MARKS.marked_before(first));

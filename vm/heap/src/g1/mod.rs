@@ -113,19 +113,19 @@ impl G1 {
     }
 
     /// Finds memory for an allocation that needs regions of its own, if the policy allows it.
-    fn provide(&mut self, size: usize) -> Option<core::ops::Range<usize>> {
+    fn provide(&mut self, size: usize, spared: usize) -> Option<core::ops::Range<usize>> {
         let count = size.div_ceil(REGION_SIZE).max(1);
         if count > self.room() || self.eden_regions() >= self.policy.eden_limit {
             return None;
         }
-        // The first touch of memory can be slow under a hypervisor. So eden takes new regions, and the program meets that
-        // cost a little at a time, while the next pause finds used ones to copy into.
-        let spared = self.policy.expected_copies(!self.cycle.candidates.is_empty());
         if count == 1 { self.regions.provide_one(spared) } else { self.regions.provide_run(count) }
     }
 
     fn take_young(&mut self, size: usize) -> Option<Chunk> {
-        let run = self.provide(size)?;
+        // The first touch of memory can be slow under a hypervisor. So eden takes new regions, and the program meets that
+        // cost a little at a time, while the next pause finds used ones to copy into.
+        let spared = self.policy.expected_copies(!self.cycle.candidates.is_empty());
+        let run = self.provide(size, spared)?;
         self.young.extend(run.clone().map(RegionId));
         let chunk = self.regions.take(run, Traits::CONDEMNED);
         self.pace();
@@ -165,19 +165,19 @@ impl Collector for G1 {
     }
 
     fn occupied(&self) -> usize {
-        self.regions.taken() * REGION_SIZE
+        self.regions.taken_size()
     }
 
     fn committed(&self) -> usize {
-        self.regions.committed() * REGION_SIZE
+        self.regions.committed_size()
     }
 
     fn capacity(&self) -> usize {
-        self.regions.capacity() * REGION_SIZE
+        self.occupied() + self.regions.free() * REGION_SIZE
     }
 
     fn max_size(&self) -> usize {
-        self.regions.max() * REGION_SIZE
+        self.regions.max_size()
     }
 
     fn reserve(&mut self) -> &mut Reserve {
@@ -307,7 +307,7 @@ impl Collector for G1 {
     fn fit(&mut self, wanted: usize) -> bool {
         let is_mixed = !self.cycle.candidates.is_empty();
         self.policy.fit_eden(self.room(), self.survivor_bytes, is_mixed);
-        self.provide(wanted).is_some()
+        self.provide(wanted, 0).is_some()
     }
 
     fn visit_objects(&self, visit: &mut dyn FnMut(ObjectRef)) {

@@ -60,6 +60,8 @@ pub(super) struct Record {
     pub used: AtomicUsize,
     /// The bytes that the running marking has found alive.
     pub marked: AtomicUsize,
+    /// The bytes at its end that have no memory.
+    pub cropped: AtomicUsize,
     /// All the groups that its blocks are remembered for.
     pub remembered: AtomicU32,
     /// The collections that its large object has survived.
@@ -95,6 +97,11 @@ impl RegionId {
     #[inline(always)]
     pub fn extent(self) -> Region {
         Region::new(HEAP.start + (self.0 << REGION_SHIFT), REGION_SIZE)
+    }
+
+    /// The part that has memory.
+    pub fn usable(self) -> Region {
+        Region::new(self.extent().start, REGION_SIZE - self.record().cropped.load(Relaxed))
     }
 
     #[inline(always)]

@@ -1,13 +1,14 @@
 //! Which regions are in use and which have memory, within the heap's budget.
 //!
 //! There are addresses for more regions than the budget allows, so that a large object finds a run of free ones.
+//! A full collection *crops* a region that its objects do not fill: the rest of its memory goes back to the budget.
 
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 
 use ibrik_platform::address_space::HEAP;
-use ibrik_platform::{Memory, OutOfMemory, Region};
+use ibrik_platform::{Memory, OutOfMemory, PAGE_SIZE, Region};
 use memchr::{memchr, memrchr2};
 
 use super::region::{REGION_SIZE, RegionId, Traits};
@@ -22,13 +23,15 @@ const TABLE_BYTES: usize = 1 + 8 + 8 + 4;
 /// An eden, an old generation and the reserve.
 const FEWEST_REGIONS: usize = 4;
 
+const WORTH_CROPPING: usize = REGION_SIZE / 16;
+
 /// The states of a region. A free one that has memory is fresh, and so zero, or stale.
 const ABSENT: u8 = 0;
 const FRESH: u8 = 1;
 const STALE: u8 = 2;
 const TAKEN: u8 = 3;
 
-/// All its counts are of regions.
+/// Its counts are of regions.
 pub(super) struct Regions {
     memory: &'static dyn Memory,
     states: Vec<u8>,
@@ -37,32 +40,44 @@ pub(super) struct Regions {
     taken: usize,
     stale: usize,
     committed: usize,
-    capacity: usize,
-    max: usize,
+    /// In bytes: what the heap may commit now and at most, and what has been cropped off.
+    budget: usize,
+    max_size: usize,
+    cropped: usize,
 }
 
 impl Regions {
     pub fn new(memory: &'static dyn Memory, max_size: Option<usize>) -> Result<Self, OutOfMemory> {
-        let mut regions =
-            Self { memory, states: Vec::new(), high_water: 0, taken: 0, stale: 0, committed: 0, capacity: 0, max: 0 };
+        let mut regions = Self {
+            memory,
+            states: Vec::new(),
+            high_water: 0,
+            taken: 0,
+            stale: 0,
+            committed: 0,
+            budget: 0,
+            max_size: 0,
+            cropped: 0,
+        };
         regions.set_max_size(max_size).map(|()| regions)
     }
 
     /// It is never more than the pool can give now, nor less than is committed.
     pub fn set_max_size(&mut self, max_size: Option<usize>) -> Result<(), OutOfMemory> {
-        let most = self.committed * REGION_SIZE + spare_memory(self.memory, TABLE_BYTES);
-        let max = (max_size.unwrap_or(usize::MAX).min(most).min(HEAP.size()) / REGION_SIZE).max(self.committed);
+        let most = self.committed_size() + spare_memory(self.memory, TABLE_BYTES);
+        let max_size = max_size.unwrap_or(usize::MAX).min(most).min(HEAP.size()).max(self.committed_size());
+        let max = max_size / REGION_SIZE;
         if max < FEWEST_REGIONS {
             return Err(OutOfMemory);
         }
         let count = (4 * max).min(HEAP.size() / REGION_SIZE).max(self.states.len());
         let mut tables = RegionId::tables(count);
-        for (table, old) in tables.iter_mut().zip(RegionId::tables(self.states.len())).filter(|_| self.max > 0) {
+        for (table, old) in tables.iter_mut().zip(RegionId::tables(self.states.len())).filter(|_| self.max_size > 0) {
             table.start = old.end;
         }
         commit_all(self.memory, &tables)?;
         self.states.resize(count, ABSENT);
-        (self.capacity, self.max) = (max, max);
+        (self.budget, self.max_size) = (max_size, max_size);
         Ok(())
     }
 
@@ -70,20 +85,25 @@ impl Regions {
         self.taken
     }
 
-    pub fn committed(&self) -> usize {
-        self.committed
+    /// In bytes, like the next two.
+    pub fn committed_size(&self) -> usize {
+        self.committed * REGION_SIZE - self.cropped
+    }
+
+    pub fn taken_size(&self) -> usize {
+        self.taken * REGION_SIZE - self.cropped
+    }
+
+    pub fn max_size(&self) -> usize {
+        self.max_size
     }
 
     pub fn capacity(&self) -> usize {
-        self.capacity
-    }
-
-    pub fn max(&self) -> usize {
-        self.max
+        ((self.budget + self.cropped) / REGION_SIZE).min(self.states.len())
     }
 
     pub fn free(&self) -> usize {
-        self.capacity - self.taken
+        self.capacity() - self.taken
     }
 
     /// The addresses of all regions that may be in use.
@@ -98,7 +118,7 @@ impl Regions {
 
     /// Asks the pool what it can still give.
     pub fn review_capacity(&mut self) {
-        self.capacity = (self.committed + spare_memory(self.memory, TABLE_BYTES) / REGION_SIZE).min(self.max);
+        self.budget = (self.committed_size() + spare_memory(self.memory, TABLE_BYTES)).min(self.max_size);
     }
 
     /// Finds a free region with memory: the lowest that has been used, unless no more than `spared` such are left.
@@ -113,7 +133,7 @@ impl Regions {
             return memchr(FRESH, &self.states);
         }
         let index = memchr(ABSENT, &self.states)?;
-        let fills_large_page = self.capacity * REGION_SIZE >= PLENTIFUL && self.states[index ^ 1] == ABSENT;
+        let fills_large_page = self.capacity() * REGION_SIZE >= PLENTIFUL && self.states[index ^ 1] == ABSENT;
         let is_committed =
             (fills_large_page && self.commit(index..index + 2).is_ok()) || self.commit(index..index + 1).is_ok();
         is_committed.then_some(index)
@@ -131,7 +151,7 @@ impl Regions {
         let run = start..start + count;
         let absent = self.states[run.clone()].iter().filter(|&&state| state == ABSENT).count();
         // The budget may be committed to free regions elsewhere.
-        let excess = (self.committed + absent).saturating_sub(self.capacity);
+        let excess = (self.committed + absent).saturating_sub(self.capacity());
         let excess = excess - self.uncommit_within(run.end..self.states.len(), excess);
         self.uncommit_within(0..run.start, excess);
         while let Some(offset) = memchr(ABSENT, &self.states[run.clone()]) {
@@ -162,9 +182,32 @@ impl Regions {
         record.age.store(0, Relaxed);
         region.set_large_object(0);
         region.set_traits(Traits::empty());
-        self.states[region.0] = STALE;
-        self.stale += 1;
         self.taken -= 1;
+        let cropped = record.cropped.swap(0, Relaxed);
+        if cropped == 0 {
+            self.states[region.0] = STALE;
+            self.stale += 1;
+        } else {
+            let mut parts = self.parts(&(region.0..region.0 + 1));
+            parts[0].end -= cropped;
+            // SAFETY: the region is free.
+            unsafe { uncommit_all(self.memory, &parts) };
+            self.states[region.0] = ABSENT;
+            self.committed -= 1;
+            self.cropped -= cropped;
+        }
+    }
+
+    /// Returns the memory from `end` to the end of its region, if that is worth it. No object will lie there.
+    pub fn crop(&mut self, end: usize) {
+        let region = RegionId::containing(end - 1);
+        let rest = Region { start: end.next_multiple_of(PAGE_SIZE), end: region.usable().end };
+        if rest.size() >= WORTH_CROPPING {
+            // SAFETY: the caller's word.
+            unsafe { self.memory.uncommit(rest) };
+            region.record().cropped.fetch_add(rest.size(), Relaxed);
+            self.cropped += rest.size();
+        }
     }
 
     /// Returns the memory of free regions to the pool, the highest first, until `kept` have memory or `most` are gone.
@@ -196,7 +239,7 @@ impl Regions {
     }
 
     fn commit(&mut self, run: Range<usize>) -> Result<(), OutOfMemory> {
-        if self.committed + run.len() > self.capacity {
+        if self.committed + run.len() > self.capacity() {
             return Err(OutOfMemory);
         }
         commit_all(self.memory, &self.parts(&run))?;

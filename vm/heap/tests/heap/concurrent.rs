@@ -166,18 +166,18 @@ fn refinement_loses_no_store() {
 
 #[test]
 fn the_heap_fills_up_reports_it_and_shrinks_again() {
-    for length in [100, 100_000, 250_000] {
+    for length in [100, 65_536, 100_000, 131_072, 262_144] {
         let world = &mut World::new(64 * MIB, Config { algorithm: G1, ..Config::default() });
         for _ in 0..2 {
             let arrays = std::iter::from_fn(|| world.push(0, Class::Objects(length)).map(|array| array.size()));
             let live: usize = arrays.sum();
-            assert!(live > 40 * MIB && world.heap.committed() <= world.heap.max_size(), "{live} bytes");
+            assert!(live > 50 * MIB && world.heap.committed() <= world.heap.max_size(), "{live} bytes");
             assert!((0..100).all(|_| world.push(1, Class::Objects(100)).is_some()));
             world.roots.strong.fill(None);
             world.collect(Request::FullShrinking);
             assert!(world.pool.used() < 4 * MIB, "the heap keeps {} bytes", world.pool.used());
         }
         assert_eq!(world.allocate(64 * MIB), None);
-        world.new_object(Class::Bytes(world.heap.max_size() - 3 * MIB));
+        world.new_object(Class::Bytes(world.heap.max_size() - 4 * MIB));
     }
 }

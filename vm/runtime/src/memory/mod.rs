@@ -63,7 +63,8 @@ impl Vm {
     pub fn can_spare(&self, bytes: usize) -> core::result::Result<(), OutOfMemory> {
         let pool = self.platform.memory().usage();
         let margin = Heap::margin(pool.total);
-        let is_plenty = pool.available.saturating_sub(margin + ELBOW_ROOM.min(pool.total / 16)) > bytes;
+        let for_heap = margin + ELBOW_ROOM.min(pool.total / 16) + self.heap.uncommitted_reserve();
+        let is_plenty = pool.available.saturating_sub(for_heap) > bytes;
         let may_use_margin =
             || self.heap.committed() > pool.total / 2 && pool.available.saturating_sub(margin / 4) > bytes;
         if is_plenty || may_use_margin() { Ok(()) } else { Err(OutOfMemory) }

@@ -139,7 +139,7 @@ pub(super) fn evacuate<S: Slot>(
         region.set_traits(Traits::CONDEMNED);
     }
     let sources = regions.all().filter(|region| region.is_old()).map(|region| match region.extent() {
-        extent if extent.end == promotion_room.end => Region { end: promotion_room.start, ..extent },
+        extent if region.usable().end == promotion_room.end => Region { end: promotion_room.start, ..extent },
         extent => extent,
     });
     let queue = Queue::new(sources.collect(), host.scheduler);
