@@ -9,7 +9,9 @@ fn main() {
     };
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../metal.ld");
     println!("cargo::rerun-if-changed={script}");
-    for argument in [&format!("--defsym=IMAGE_START={image_start}"), &format!("-T{script}"), "-Tdefmt.x", "--build-id=fast"] {
+    for argument in
+        [&format!("--defsym=IMAGE_START={image_start}"), &format!("-T{script}"), "-Tdefmt.x", "--build-id=fast"]
+    {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
 }

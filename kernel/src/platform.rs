@@ -87,6 +87,11 @@ impl Platform for Mounted {
         Err(CheckpointError::Unsupported)
     }
 
+    fn await_warmup(&self) {
+        #[cfg(target_os = "none")]
+        machine::await_warmup();
+    }
+
     fn exit(&self, status: i32) -> ! {
         report::exit(status)
     }

@@ -25,11 +25,14 @@ enum Channel {
     Stdin = 5,
     StdinEnd = 6,
     Snapshot = 7,
+    Listening = 8,
+    WarmedUp = 9,
 }
 
 impl Channel {
     fn from_byte(byte: u8) -> Option<Self> {
-        [Self::Stdout, Self::Stderr, Self::Log, Self::Exit, Self::Stdin, Self::StdinEnd, Self::Snapshot]
+        use Channel::*;
+        [Stdout, Stderr, Log, Exit, Stdin, StdinEnd, Snapshot, Listening, WarmedUp]
             .into_iter()
             .find(|&channel| channel as u8 == byte)
     }
@@ -46,10 +49,14 @@ pub enum Message<'a> {
     Log(&'a [u8]),
     /// Kernel to host: the saved machine. The exit status follows it.
     Snapshot(&'a [u8]),
+    /// Kernel to host: the program listens, and is to be warmed up before it is saved.
+    Listening,
     /// Kernel to host: the exit status. Nothing follows it.
     Exit(i32),
     /// Host to kernel: the program's standard input.
     Stdin(&'a [u8]),
+    /// Host to kernel: the answer to [`Message::Listening`], once the warm-up command has ended.
+    WarmedUp,
     /// Host to kernel: standard input has ended.
     StdinEnd,
 }
@@ -65,6 +72,8 @@ impl Message<'_> {
         let (channel, bytes) = match self {
             Self::Exit(status) => return frame(Channel::Exit, &status.to_le_bytes()),
             Self::StdinEnd => return frame(Channel::StdinEnd, &[]),
+            Self::Listening => return frame(Channel::Listening, &[]),
+            Self::WarmedUp => return frame(Channel::WarmedUp, &[]),
             Self::Stdout(bytes) => (Channel::Stdout, bytes),
             Self::Stderr(bytes) => (Channel::Stderr, bytes),
             Self::Log(bytes) => (Channel::Log, bytes),
@@ -111,13 +120,11 @@ impl Decoder {
                 Channel::Stdin => Message::Stdin,
                 Channel::Exit => {
                     let Some(status) = self.take_word(input) else { return Ok(None) };
-                    self.frame = None;
-                    return Ok(Some(Message::Exit(i32::from_le_bytes(status))));
+                    return Ok(Some(self.event(Message::Exit(i32::from_le_bytes(status)))));
                 }
-                Channel::StdinEnd => {
-                    self.frame = None;
-                    return Ok(Some(Message::StdinEnd));
-                }
+                Channel::StdinEnd => return Ok(Some(self.event(Message::StdinEnd))),
+                Channel::Listening => return Ok(Some(self.event(Message::Listening))),
+                Channel::WarmedUp => return Ok(Some(self.event(Message::WarmedUp))),
             };
             if input.is_empty() {
                 return Ok(None);
@@ -127,6 +134,12 @@ impl Decoder {
             self.frame = (bytes.len() < remaining).then_some((channel, remaining - bytes.len()));
             return Ok(Some(stream(bytes)));
         }
+    }
+
+    /// Ends a frame that is no part of a stream.
+    fn event(&mut self, message: Message<'static>) -> Message<'static> {
+        self.frame = None;
+        message
     }
 
     fn take_word(&mut self, input: &mut &[u8]) -> Option<[u8; HEADER_SIZE]> {
@@ -144,7 +157,7 @@ fn parse_header([marker, channel, low, high]: [u8; HEADER_SIZE]) -> Option<(Chan
     let length = usize::from(u16::from_le_bytes([low, high]));
     let length_fits = match channel {
         Channel::Exit => length == size_of::<i32>(),
-        Channel::StdinEnd => length == 0,
+        Channel::StdinEnd | Channel::Listening | Channel::WarmedUp => length == 0,
         _ => length > 0,
     };
     (marker == MARKER && length_fits).then_some((channel, length))
@@ -163,7 +176,7 @@ mod tests {
         let long: Vec<u8> = (0..150_000u32).map(|index| (index % 251) as u8).collect();
         let mut wire = Vec::new();
         let sent = [Message::Stdout(&long), Message::Stdout(b""), Message::Stderr(b"oops"), Message::StdinEnd];
-        for message in sent.into_iter().chain([Message::Exit(-3)]) {
+        for message in sent.into_iter().chain([Message::Listening, Message::WarmedUp, Message::Exit(-3)]) {
             message.encode(|bytes| wire.extend_from_slice(bytes));
         }
         for step in [1, 3, 7, 4096, wire.len()] {
@@ -180,13 +193,13 @@ mod tests {
             }
             assert_eq!(stdout, long);
             assert_eq!(stderr, b"oops");
-            assert_eq!(events, [Message::StdinEnd, Message::Exit(-3)]);
+            assert_eq!(events, [Message::StdinEnd, Message::Listening, Message::WarmedUp, Message::Exit(-3)]);
         }
     }
 
     #[test]
     fn foreign_bytes_are_an_error() {
-        for bytes in [*b"SeaB", [MARKER, 9, 1, 0], [MARKER, Channel::Exit as u8, 5, 0]] {
+        for bytes in [*b"SeaB", [MARKER, 99, 1, 0], [MARKER, Channel::Exit as u8, 5, 0]] {
             assert_eq!(Decoder::new().next(&mut &bytes[..]), Err(BadHeader(bytes)));
         }
     }

@@ -100,6 +100,10 @@ impl Builder {
         Self::default()
     }
 
+    pub fn command(&self) -> Option<&Command> {
+        self.command.as_ref()
+    }
+
     pub fn set_command(&mut self, command: Command) {
         self.command = Some(command);
     }

@@ -37,11 +37,14 @@ pub fn lint() -> Result<ExitCode> {
 
     let jdk = Jdk::find()?;
     for (folder, lints) in [
-        (sdk::SOURCES, "-Xlint:all"),
+        (sdk::SOURCES[0], "-Xlint:all"),
+        (sdk::SOURCES[1], "-Xlint:all"),
+        (crate::checkpoint::REHEARSAL_SOURCES, "-Xlint:all"),
         ("examples/hello", "-Xlint:all"),
         ("examples/values", "-Xlint:all"),
         (source_file::COMPILER_FOLDER, "-Xlint:all"),
         ("tests/bench", "-Xlint:all"),
+        ("tests/checkpoint", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
         ("tests/command/values", "-Xlint:all"),
         ("tests/disk", "-Xlint:all"),

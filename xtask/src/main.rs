@@ -2,6 +2,7 @@
 
 mod bench;
 mod board;
+mod checkpoint;
 mod class_path;
 mod content;
 mod disk;

@@ -7,16 +7,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use ibrik_platform::Command;
 use ibrik_volume::Builder;
 
 use crate::content::{self, Content};
 use crate::kernel::{Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
-use crate::{folders, process, snapshot};
+use crate::{checkpoint, folders, process, snapshot};
 
 #[derive(clap::Args)]
 #[group(skip)]
+#[command(mut_arg("checkpoint", only_when_saving), mut_arg("warmup", only_when_saving))]
 pub struct Options {
     /// Use the kernel as it was last built
     #[arg(long)]
@@ -30,7 +32,7 @@ pub struct Options {
     /// Use a kernel that encodes every reference in the heap, to find accesses that go past the barriers
     #[arg(long, conflicts_with = "self_test")]
     encoded_references: bool,
-    /// Write what the machine saves at its -XX:Checkpoint to this file
+    /// Write the machine to this file, at the program's checkpoint or else as a booted JDK
     #[arg(long, hide = true, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Go on from a file that --save has written for the same command line
@@ -43,6 +45,12 @@ pub struct Options {
     machine: Machine,
     #[command(flatten)]
     content: Content,
+    #[command(flatten)]
+    checkpoint: checkpoint::Arguments,
+}
+
+fn only_when_saving(argument: clap::Arg) -> clap::Arg {
+    argument.hide(true).requires("save")
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
@@ -52,7 +60,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         options.content.plain_volume(&options.java)?
     } else {
         let jdk = Jdk::find()?;
-        let program = options.content.java_volume(&options.java, &jdk, options.machine.disk.is_some())?;
+        let java = options.checkpoint.java_line(&options.java)?.unwrap_or_else(|| options.java.clone());
+        let mut program = options.content.java_volume(&java, &jdk, options.machine.disk.is_some())?;
+        let Command { arguments, working_directory, .. } = program.command().cloned().unwrap_or_default();
+        let java = content::parse_java_line(&arguments)?;
+        if options.save.is_some() && java.checkpoint.is_none() {
+            let shared = java.for_booted_jdk().map_err(anyhow::Error::msg)?;
+            program = checkpoint::rehearsal_volume(&jdk, &shared, &working_directory)?;
+        }
         volumes.push(content::jdk_volume(&jdk)?);
         program
     };
@@ -74,7 +89,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     volumes.push(format!("/proc/self/fd/{}", file.as_raw_fd()).into());
     volumes.extend(options.restore.clone());
     if let Some(path) = &options.save {
-        return snapshot::make(&options.machine, &kernel, &volumes, path).map(|()| ExitCode::SUCCESS);
+        let warmup = options.checkpoint.warmup.as_deref();
+        return snapshot::make(&options.machine, &kernel, &volumes, warmup, path).map(|()| ExitCode::SUCCESS);
     }
     // Linux keeps only the low byte of any process's status.
     Ok(ExitCode::from(options.machine.run(&kernel, &volumes, None)? as u8))

@@ -1,7 +1,7 @@
 //! `sdk`: the jar of Ibrik's Java API, built from `vm/api`.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -14,10 +14,11 @@ use crate::folders;
 use crate::setup::Jdk;
 
 pub const JAR_NAME: &str = "ibrik-api.jar";
-pub const SOURCES: &str = "vm/api/ibrik/value";
+/// A folder for each package.
+pub const SOURCES: [&str; 2] = ["vm/api/ibrik", "vm/api/ibrik/value"];
 /// The oldest Java that the jar runs on.
 const RELEASE: &str = "--release=17";
-const MANIFEST: &str = "Manifest-Version: 1.0\r\nAutomatic-Module-Name: ibrik.api\r\n\r\n";
+const MANIFEST: &str = "Automatic-Module-Name: ibrik.api";
 
 pub fn sdk() -> Result<ExitCode> {
     println!("{}", jar(&Jdk::find()?)?.display());
@@ -26,26 +27,26 @@ pub fn sdk() -> Result<ExitCode> {
 
 /// Builds the jar unless it is cached. The same sources and JDK give the same bytes.
 pub fn jar(jdk: &Jdk) -> Result<PathBuf> {
-    let sources = folders::java_sources(&folders::checkout().join(SOURCES))?;
+    let sources = SOURCES.map(|folder| folders::java_sources(&folders::checkout().join(folder)));
+    let sources = sources.into_iter().collect::<Result<Vec<_>>>()?.concat();
     let classes = jdk.compile(&sources, &[], &[RELEASE.to_owned()])?;
     let mut key = folders::Key::default();
     key.add(classes.as_os_str().as_encoded_bytes());
     key.add(MANIFEST);
     let folder = folders::cached(folders::built("sdk")?.join(key.name()), |folder| {
         fs::create_dir(folder)?;
-        pack(&classes, &folder.join(JAR_NAME))
+        // Stored entries spare the guest from setting up an inflater.
+        pack(&classes, MANIFEST, CompressionMethod::Stored, File::create(folder.join(JAR_NAME))?)
     })?;
     Ok(folder.join(JAR_NAME))
 }
 
-fn pack(classes: &Path, jar: &Path) -> Result<()> {
-    // Stored entries spare the guest from setting up an inflater.
-    let options = SimpleFileOptions::default()
-        .compression_method(CompressionMethod::Stored)
-        .last_modified_time(DateTime::default());
-    let mut archive = ZipWriter::new(File::create(jar)?);
+/// Writes a jar whose manifest has the one `attribute`.
+pub fn pack(classes: &Path, attribute: &str, method: CompressionMethod, jar: impl Write + Seek) -> Result<()> {
+    let options = SimpleFileOptions::default().compression_method(method).last_modified_time(DateTime::default());
+    let mut archive = ZipWriter::new(jar);
     archive.start_file("META-INF/MANIFEST.MF", options)?;
-    archive.write_all(MANIFEST.as_bytes())?;
+    write!(archive, "Manifest-Version: 1.0\r\n{attribute}\r\n\r\n")?;
     for entry in WalkDir::new(classes).sort_by_file_name() {
         let path = entry?.into_path();
         if path.is_file() {

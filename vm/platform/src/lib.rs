@@ -193,6 +193,9 @@ pub trait Platform: Sync {
     /// pause and before any other thread has run. The uptime goes on from where it was; memory and CPUs may differ.
     fn checkpoint(&self, kind: CheckpointKind) -> Result<Restored, CheckpointError>;
 
+    /// Tells the host that is making a snapshot that the program listens, and blocks until it has warmed it up.
+    fn await_warmup(&self);
+
     /// Flushes the console and powers off with the program's exit status. The disk is left as by a crash.
     fn exit(&self, status: i32) -> !;
 

@@ -17,7 +17,7 @@ pub(super) fn provide(jdk: &Jdk, options: &mut Options, tree: &mut Tree, lints: 
     if usage.uses_values && lints {
         values::check(&tree.class_sources)?;
     }
-    if !usage.uses_values || usage.brings_api {
+    if !usage.uses_api || usage.brings_api {
         return Ok(());
     }
     let guest = Path::new(GUEST_FOLDER).join(sdk::JAR_NAME);

@@ -3,20 +3,26 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender};
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use defmt_decoder::{DecodeError, Table};
 use ibrik_protocol::{Decoder, Message};
 
+use crate::process::{self, Process};
+use crate::progress;
+
 const BUFFER_SIZE: usize = 32 << 10;
+const UNASKED: &str = "the machine has saved itself unasked; use `image`";
 
 /// Passes standard input on. It never returns, since QEMU discards the guest's output once `guest` is closed.
-pub fn send_input(mut guest: impl Write, has_input: bool) {
+pub fn send_input(mut guest: impl Write) {
     // A write fails only when QEMU has gone, which the other direction reports.
     let mut send = |message: Message| message.encode(|bytes| drop(guest.write_all(bytes)));
     let mut buffer = vec![0; BUFFER_SIZE];
-    while has_input && let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
+    while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
         send(Message::Stdin(&buffer[..count]));
     }
     send(Message::StdinEnd);
@@ -25,8 +31,29 @@ pub fn send_input(mut guest: impl Write, has_input: bool) {
     }
 }
 
+/// Stands in for [`send_input`] while a machine is to save itself, so that a read of its input lasts into the restore.
+/// Once the program is `listening`, it runs the command and answers.
+pub fn warm_up(guest: &mut impl Write, command: Option<&str>, listening: &Receiver<()>) -> Result<()> {
+    if let (Ok(()), Some(command)) = (listening.recv(), command) {
+        progress!("The program listens; warming it up");
+        let mut shell = Command::new("sh");
+        let status = Process::spawn(shell.args(["-c", command]).stdin(Stdio::null()).stdout(io::stderr()))?.0.wait()?;
+        ensure!(
+            status.success(),
+            "the warm-up command has failed with status {}: {command}",
+            process::shell_status(status)
+        );
+    }
+    Message::WarmedUp.encode(|bytes| drop(guest.write_all(bytes)));
+    Ok(())
+}
+
 /// Passes the guest's output on, until its exit status comes or the stream ends without one.
-pub fn receive_output(mut guest: impl Read, kernel: File, mut snapshot: Option<File>) -> Result<Option<i32>> {
+pub fn receive_output(
+    mut guest: impl Read,
+    kernel: File,
+    mut saving: Option<(File, Sender<()>)>,
+) -> Result<Option<i32>> {
     // Unbuffered, so that the two streams keep their order and a prompt shows at once.
     let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut log = Log { kernel, table: None, pending: Vec::new() };
@@ -44,11 +71,14 @@ pub fn receive_output(mut guest: impl Read, kernel: File, mut snapshot: Option<F
                 Message::Stderr(bytes) => io::stderr().write_all(bytes),
                 Message::Log(bytes) => io::stderr().write_all(log.decode(bytes)?.as_bytes()),
                 Message::Snapshot(bytes) => {
-                    let file = snapshot.as_mut().context("the machine has saved itself unasked; use `image`")?;
+                    let (file, _) = saving.as_mut().context(UNASKED)?;
                     Ok(file.write_all(bytes).context("cannot write the snapshot")?)
                 }
+                Message::Listening => Ok(saving.as_ref().context(UNASKED)?.1.send(())?),
                 Message::Exit(status) => return Ok(Some(status)),
-                Message::Stdin(_) | Message::StdinEnd => anyhow::bail!("the kernel sent a frame meant for itself"),
+                Message::Stdin(_) | Message::StdinEnd | Message::WarmedUp => {
+                    anyhow::bail!("the kernel sent a frame meant for itself")
+                }
             };
         }
     }

@@ -70,6 +70,12 @@ enum Ending {
     Died(ExitStatus),
 }
 
+/// Where a machine's snapshot goes, and the shell command that warms its program up.
+pub struct Saving {
+    pub file: File,
+    pub warmup: Option<String>,
+}
+
 impl Machine {
     /// Fails early, before a long build, if the host cannot run this machine.
     pub fn check_host(&self) -> Result<()> {
@@ -99,12 +105,12 @@ impl Machine {
         Ok(command)
     }
 
-    /// Runs the machine on our standard streams and returns the status to exit with. One that is to save a `snapshot`
+    /// Runs the machine on our standard streams and returns the status to exit with. One that is `saving` itself
     /// gets no input.
-    pub fn run(&self, kernel: &Path, volumes: &[PathBuf], snapshot: Option<File>) -> Result<i32> {
+    pub fn run(&self, kernel: &Path, volumes: &[PathBuf], saving: Option<Saving>) -> Result<i32> {
         let mut command = self.command(kernel, volumes)?;
         let ending = match (&self.board.qemu, self.gdb) {
-            (Some(_), _) => qemu::run(self, command, kernel, snapshot)?,
+            (Some(_), _) => qemu::run(self, command, kernel, saving)?,
             // The debugger takes our place, so that Ctrl-C is its own.
             (None, true) => return Err(command.exec()).context("cannot start gdb"),
             (None, false) => match Process::spawn(&mut command)?.wait(self.timeout)? {

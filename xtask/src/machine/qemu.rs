@@ -105,7 +105,7 @@ pub(super) fn run(
     machine: &Machine,
     mut command: Command,
     kernel: &Path,
-    snapshot: Option<fs::File>,
+    saving: Option<super::Saving>,
 ) -> Result<Ending> {
     let executable = fs::File::open(kernel)?;
     let mut qemu = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
@@ -119,13 +119,29 @@ pub(super) fn run(
     };
     // These threads may block on our own streams for ever, so only a finished machine waits for any.
     let (sender, receiver) = mpsc::channel();
-    let has_input = snapshot.is_none();
-    thread::spawn(move || console::send_input(input, has_input));
-    thread::spawn(move || sender.send(console::receive_output(output, executable, snapshot)));
+    let saving = match saving {
+        None => {
+            thread::spawn(move || console::send_input(input));
+            None
+        }
+        Some(super::Saving { file, warmup }) => {
+            let ((listens, listening), failure, mut input) = (mpsc::channel(), sender.clone(), input);
+            thread::spawn(move || {
+                let _ = console::warm_up(&mut input, warmup.as_deref(), &listening)
+                    .map_err(|error| failure.send(Err(error)));
+                // The input stays open for as long as the output is read.
+                listening.iter().for_each(drop);
+            });
+            Some((file, listens))
+        }
+    };
+    let saves = saving.is_some();
+    thread::spawn(move || sender.send(console::receive_output(output, executable, saving)));
     let errors = thread::spawn(move || io::copy(&mut errors, &mut io::stderr()));
 
     let exit = match receiver.recv_timeout(machine.timeout.unwrap_or(Duration::MAX)) {
         Err(mpsc::RecvTimeoutError::Timeout) => return Ok(Ending::TimedOut),
+        Ok(Err(error)) if saves => return Err(error),
         received => received?.unwrap_or_else(|error| {
             progress!("{error:#}");
             Some(FAILURE_STATUS)

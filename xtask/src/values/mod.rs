@@ -22,6 +22,8 @@ const API_CLASS: &str = "ibrik/value/Values";
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub uses_values: bool,
+    /// Whether they name any class of the API.
+    pub uses_api: bool,
     pub brings_api: bool,
 }
 
@@ -32,11 +34,15 @@ impl Usage {
             let one = if path.is_file() {
                 let mut key = Key::default();
                 key.add_identity(path)?;
-                remembered("usage", &key, || Self::search(path))?
+                remembered("api-usage", &key, || Self::search(path))?
             } else {
                 Self::search(path)
             };
-            Ok(Self { uses_values: all.uses_values || one.uses_values, brings_api: all.brings_api || one.brings_api })
+            Ok(Self {
+                uses_values: all.uses_values || one.uses_values,
+                uses_api: all.uses_api || one.uses_api,
+                brings_api: all.brings_api || one.brings_api,
+            })
         })
     }
 
@@ -45,12 +51,15 @@ impl Usage {
         let (api, attribute) = (memmem::Finder::new("ibrik/value/"), memmem::Finder::new("ValueTypes"));
         let states_beliefs =
             |bytes: &[u8]| ClassFile::parse(bytes).is_ok_and(|class| values::beliefs(&class).is_some());
-        let uses_values = entry
-            .classes()
-            .any(|bytes| api.find(&bytes).is_some() || attribute.find(&bytes).is_some() && states_beliefs(&bytes));
+        let (checkpoint, mut uses_api) = (memmem::Finder::new("ibrik/Checkpoint"), false);
+        let uses_values = entry.classes().any(|bytes| {
+            uses_api |= checkpoint.find(&bytes).is_some();
+            api.find(&bytes).is_some() || attribute.find(&bytes).is_some() && states_beliefs(&bytes)
+        });
+        uses_api |= uses_values;
         // Under a module path's folder it lies one level down.
-        let brings_api = uses_values && entry.names().iter().any(|name| name.ends_with(API_CLASS));
-        Self { uses_values, brings_api }
+        let brings_api = uses_api && entry.names().iter().any(|name| name.ends_with(API_CLASS));
+        Self { uses_values, uses_api, brings_api }
     }
 }
 

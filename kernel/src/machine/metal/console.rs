@@ -3,6 +3,7 @@
 use core::ops::Range;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
 
 use ibrik_protocol::{Decoder, Message};
 use spin::Once;
@@ -24,6 +25,7 @@ struct Console {
     /// The part that is standard input which nobody has read.
     input: Range<usize>,
     input_ended: bool,
+    is_warmed_up: bool,
 }
 
 static CONSOLE: Lock<Option<Console>> = Lock::new(None);
@@ -36,7 +38,14 @@ pub fn set_early_output(write: fn(&[u8])) {
 }
 
 pub fn attach(port: SerialPort) {
-    *CONSOLE.lock() = Some(Console { port, decoder: Decoder::new(), undecoded: 0..0, input: 0..0, input_ended: false });
+    *CONSOLE.lock() = Some(Console {
+        port,
+        decoder: Decoder::new(),
+        undecoded: 0..0,
+        input: 0..0,
+        input_ended: false,
+        is_warmed_up: false,
+    });
 }
 
 impl Console {
@@ -58,6 +67,7 @@ impl Console {
             match message {
                 Some(Message::Stdin(bytes)) => self.input = self.undecoded.start - bytes.len()..self.undecoded.start,
                 Some(Message::StdinEnd) => self.input_ended = true,
+                Some(Message::WarmedUp) => self.is_warmed_up = true,
                 _ => {}
             }
         }
@@ -119,4 +129,13 @@ pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
 
 pub fn input_available() -> usize {
     with_console(|console| if console.poll_input() { console.input.len() } else { 0 }).unwrap_or(0)
+}
+
+/// Asks the host to warm the program up, and waits until it has. Such a host sends no input, so nothing hides its answer.
+pub fn await_warmup() {
+    const GLANCE: Duration = Duration::from_millis(10);
+    send(Message::Listening);
+    while with_console(|console| !console.poll_input() && !console.is_warmed_up) == Some(true) {
+        crate::scheduler::park(Some(Duration::from_nanos(crate::machine::uptime()) + GLANCE));
+    }
 }

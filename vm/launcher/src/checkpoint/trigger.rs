@@ -105,7 +105,8 @@ impl Trigger {
             _ => wait_until_idle(thread),
         }
         if self.when == Checkpoint::Warmup {
-            give_up("this kernel cannot ask its host for a warm-up");
+            thread.blocking(|| vm().platform.await_warmup());
+            wait_until_idle(thread);
         }
         running::take(thread);
         thread.release_held();
