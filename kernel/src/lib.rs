@@ -16,6 +16,7 @@ mod heap;
 mod lock;
 pub mod machine;
 mod memory;
+mod network;
 mod platform;
 pub mod report;
 mod scheduler;

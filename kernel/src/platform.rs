@@ -7,8 +7,8 @@ use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
 use ibrik_platform::{
-    CheckpointError, CheckpointKind, Command, Files, Memory, MemoryUse, OutOfMemory, Platform, Region, Restored,
-    Scheduler, SurroundWait, ThreadId,
+    CheckpointError, CheckpointKind, Command, Files, Memory, MemoryUse, Network, OutOfMemory, Platform, Region,
+    Restored, Scheduler, SurroundWait, ThreadId,
 };
 
 use crate::data::{self, ProgramMemory};
@@ -16,7 +16,7 @@ use crate::fs::{ConsoleStream, FileSystem, Services};
 use crate::memory::layout::{FIRST_STACK, WRITTEN_FILES};
 use crate::memory::{self, Claimant, pool};
 use crate::scheduler::{self, Task};
-use crate::{cpu, entropy, heap, machine, report};
+use crate::{cpu, entropy, heap, machine, network, report};
 
 /// What a board runs.
 pub type Program = fn(&'static dyn Platform) -> !;
@@ -61,6 +61,10 @@ impl Platform for Mounted {
         data::SURROUND_WAIT.call_once(|| surround);
     }
 
+    fn network(&self) -> &dyn Network {
+        self
+    }
+
     fn command(&self) -> &Command {
         self.files.command()
     }
@@ -93,7 +97,14 @@ impl Platform for Mounted {
     }
 
     fn exit(&self, status: i32) -> ! {
+        network::drain();
         report::exit(status)
+    }
+}
+
+impl Network for Mounted {
+    fn with(&self, work: &mut dyn FnMut(&mut dyn ibrik_platform::network::Stack)) {
+        network::with(self.files(), work);
     }
 }
 

@@ -276,7 +276,8 @@ impl Interfaces for Stack {
     }
 
     fn name_servers(&mut self) -> Vec<IpAddr> {
-        self.ip.card.as_ref().map_or_else(Vec::new, |card| card.name_servers())
+        let card = self.ip.card.as_ref().filter(|_| self.ip.name_servers.is_empty());
+        card.map_or(&self.ip.name_servers[..], |card| card.leased_name_servers()).into()
     }
 
     fn can_reach(&mut self, address: IpAddr) -> bool {

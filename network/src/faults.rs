@@ -47,8 +47,7 @@ impl Direction {
 
 impl Faulty {
     /// Drops `percent` of the frames, and reorders and repeats as many.
-    pub fn new(card: Box<dyn Link>, percent: f32, seed: [u8; 16]) -> Self {
-        let mut random = Random::new(seed);
+    pub fn new(card: Box<dyn Link>, percent: f32, random: &mut Random) -> Self {
         let [incoming, outgoing] =
             [(); 2].map(|()| Direction { random: random.fork(), chance: (percent * 10_000.0) as u64, held: None });
         Self { card, incoming, outgoing, frame: [0; LARGEST_FRAME], now: 0 }
@@ -58,6 +57,10 @@ impl Faulty {
 impl Link for Faulty {
     fn hardware_address(&self) -> [u8; 6] {
         self.card.hardware_address()
+    }
+
+    fn assigned_address(&self) -> Option<(core::net::Ipv4Addr, u8)> {
+        self.card.assigned_address()
     }
 
     fn receive(&mut self, now: Instant, take: &mut dyn FnMut(&[u8])) -> bool {

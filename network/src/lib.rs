@@ -17,6 +17,7 @@ mod faults;
 mod ip;
 mod link;
 mod options;
+mod plug;
 mod ports;
 mod random;
 mod readiness;
@@ -27,8 +28,9 @@ mod tcp;
 mod udp;
 
 pub use buffer::Budget;
-pub use faults::Faulty;
-pub use link::{LARGEST_FRAME, Link};
+
+pub use link::{LARGEST_FRAME, Link, hardware_address};
+pub use plug::{Frames, Plug};
 pub use settings::{BadSetting, Settings};
 pub use stack::{Outcome, Stack};
 

@@ -14,7 +14,7 @@ pub struct Settings {
     pub addresses: Vec<Prefix>,
     pub gateways: Vec<IpAddr>,
     pub name_servers: Vec<IpAddr>,
-    /// The percentage of frames that [`crate::Faulty`] is to drop.
+    /// The percentage of frames that the card is to drop, for a trial. It reorders and repeats as many.
     pub loss: Option<f32>,
 }
 

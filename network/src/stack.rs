@@ -20,6 +20,7 @@ use smallvec::SmallVec;
 use smoltcp::wire::IpProtocol;
 
 use crate::buffer::{Budget, Pool};
+use crate::faults::Faulty;
 use crate::ip::{Arrival, Card, Ip};
 use crate::ports::Ports;
 use crate::random::Random;
@@ -90,11 +91,17 @@ impl Stack {
         }
     }
 
-    /// Plugs in a card, in place of any other. All that depends on the card is made anew, and sockets stay.
-    pub fn attach(&mut self, mut link: Box<dyn Link>, settings: &Settings) {
-        link.set_interrupts(true);
+    /// Plugs in a card or none, in place of any other. All that depends on the card is made anew, and sockets stay.
+    pub fn attach(&mut self, link: Option<Box<dyn Link>>, settings: &Settings) {
         self.next_watch = None;
-        self.ip.card = Some(Box::new(Card::new(link, settings, self.random.fork(), self.now)));
+        self.ip.name_servers = settings.name_servers.clone();
+        self.ip.card = link.map(|mut link| {
+            if let Some(percent) = settings.loss {
+                link = Box::new(Faulty::new(link, percent, &mut self.random));
+            }
+            link.set_interrupts(true);
+            Box::new(Card::new(link, settings, self.random.fork(), self.now))
+        });
     }
 
     /// Starts a round.

@@ -34,7 +34,7 @@ pub struct Card {
     pub(super) dhcp: Option<Dhcp>,
     /// The multicast groups that sockets have joined, and how often.
     pub(super) groups: Vec<(IpAddr, usize)>,
-    static_name_servers: Vec<IpAddr>,
+
     reassembly: Reassembly,
     pub(super) random: Random,
     /// No error message is sent before this.
@@ -45,6 +45,8 @@ pub struct Card {
 
 impl Card {
     pub fn new(link: Box<dyn Link>, settings: &Settings, mut random: Random, now: Instant) -> Self {
+        let assigned = link.assigned_address().map(|(address, length)| Prefix { address: address.into(), length });
+        let prefixes = || settings.addresses.iter().copied().chain(assigned);
         let mut card = Self {
             hardware_address: EthernetAddress(link.hardware_address()),
             link: Some(link),
@@ -53,17 +55,17 @@ impl Card {
             neighbours: Neighbours::new(&mut random),
             dhcp: None,
             groups: Vec::new(),
-            static_name_servers: settings.name_servers.clone(),
+
             reassembly: Reassembly::default(),
             random,
             complain_after: 0,
             deadline: now,
         };
         card.addresses.add(card.address_in(LINK_LOCAL_NETWORK), NEVER);
-        settings.addresses.iter().for_each(|&prefix| card.addresses.add(prefix, NEVER));
+        prefixes().for_each(|prefix| card.addresses.add(prefix, NEVER));
         settings.gateways.iter().for_each(|&gateway| card.addresses.add_gateway(gateway, NEVER));
         card.dhcp = (!card.addresses.has_ipv4()).then(|| Dhcp::new(now, card.random.next() as u32));
-        settings.addresses.iter().for_each(|prefix| card.announce(prefix.address));
+        prefixes().for_each(|prefix| card.announce(prefix.address));
         card.solicit_routers(now);
         card.tick(now);
         card
@@ -85,9 +87,8 @@ impl Card {
         Interface { name: "eth0", index: CARD_INDEX, hardware_address, largest_packet: LARGEST_PACKET, addresses }
     }
 
-    pub fn name_servers(&self) -> Vec<IpAddr> {
-        let leased = self.dhcp.as_ref().filter(|_| self.static_name_servers.is_empty());
-        leased.map_or(&self.static_name_servers, |dhcp| &dhcp.name_servers).clone()
+    pub fn leased_name_servers(&self) -> &[IpAddr] {
+        self.dhcp.as_ref().map_or(&[], |dhcp| &dhcp.name_servers)
     }
 
     pub fn address_expected_by(&self, now: Instant) -> Option<Instant> {

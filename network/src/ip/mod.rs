@@ -39,6 +39,8 @@ pub struct Full;
 pub struct Ip {
     pub loopback: Loopback,
     pub card: Option<Box<Card>>,
+    /// Those of the settings, which go before those of a lease.
+    pub name_servers: Vec<IpAddr>,
 }
 
 /// The loopback's address in the family of another.

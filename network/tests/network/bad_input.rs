@@ -86,7 +86,7 @@ proptest! {
             true
         });
         converse(&mut cable);
-        incoming.iter().for_each(|frames| frames.lock().unwrap().extend(late.borrow().iter().cloned()));
+        incoming.iter().for_each(|frames| frames.lock().extend(late.borrow().iter().cloned()));
         cable.wait(SECOND);
         cable.filter = Box::new(|_| true);
         cable.client.close_all();
@@ -111,7 +111,7 @@ proptest! {
         let start = [2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x86, 0xdd, 0x60, 0, 0, 0, 0, body.len() as u8 + 4, 58, 255];
         let mut frame = [&start[..], ends.as_flattened(), &[kind, 0, 0, 0], &body].concat();
         reseal(&mut frame).unwrap();
-        cable.incoming[1].lock().unwrap().push_back(frame);
+        cable.incoming[1].lock().push_back(frame);
         let listener = cable.listen(1);
         let ends = cable.connect(listener, SERVER_6);
         cable.exchange(ends, 100);

@@ -1,10 +1,8 @@
 //! The test bed.
 
-use std::collections::VecDeque;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
 
-use ibrik_network::{Budget, Faulty, Instant, LARGEST_FRAME, Link, NEVER, Stack};
+use ibrik_network::{Budget, Frames, Instant, NEVER, Plug, Stack, hardware_address};
 use ibrik_platform::ThreadId;
 use ibrik_platform::files::{Descriptor, Errno};
 use ibrik_platform::network::{Events, Protocol, Readiness, Sockets, Streams};
@@ -14,55 +12,15 @@ pub const SERVER: &str = "10.1.0.2:80";
 pub const SERVER_6: &str = "[fd00::2]:80";
 /// How long a frame is on its way.
 const LATENCY: u64 = 100;
-const CAPACITY: usize = 128;
-
-pub type Frames = Arc<Mutex<VecDeque<Vec<u8>>>>;
 
 type Filter = Box<dyn FnMut(&mut Vec<u8>) -> bool>;
-
-struct Plug {
-    number: u8,
-    incoming: Frames,
-    outgoing: Frames,
-    frame: [u8; LARGEST_FRAME],
-}
-
-impl Link for Plug {
-    fn hardware_address(&self) -> [u8; 6] {
-        [2, 0, 0, 0, 0, self.number]
-    }
-
-    fn receive(&mut self, _: Instant, take: &mut dyn FnMut(&[u8])) -> bool {
-        let frame = self.incoming.lock().unwrap().pop_front();
-        frame.map(|frame| take(&frame)).is_some()
-    }
-
-    /// Like a card's, the buffer is not clean.
-    fn reserve(&mut self) -> Option<&mut [u8]> {
-        self.frame.fill(0xa5);
-        (self.outgoing.lock().unwrap().len() < CAPACITY).then_some(&mut self.frame)
-    }
-
-    fn commit(&mut self, length: usize) {
-        self.outgoing.lock().unwrap().push_back(self.frame[..length].into());
-    }
-
-    fn flush(&mut self, _: Instant) {}
-
-    fn set_interrupts(&mut self, _: bool) {}
-}
 
 /// A stack, the frames that are on their way to it, and those that it has sent.
 pub fn machine(number: u8, settings: &str, budget: Budget) -> (Stack, Frames, Frames) {
     let (incoming, outgoing) = (Frames::default(), Frames::default());
-    let plug = Plug { number, incoming: incoming.clone(), outgoing: outgoing.clone(), frame: [0; LARGEST_FRAME] };
-    let settings: ibrik_network::Settings = settings.parse().unwrap();
-    let mut link: Box<dyn Link> = Box::new(plug);
-    if let Some(loss) = settings.loss {
-        link = Box::new(Faulty::new(link, loss, [number; 16]));
-    }
+    let plug = Plug::new(hardware_address(number.into()), incoming.clone(), outgoing.clone());
     let mut stack = Stack::new(budget, [number; 16]);
-    stack.attach(link, &settings);
+    stack.attach(Some(Box::new(plug)), &settings.parse().unwrap());
     (stack, incoming, outgoing)
 }
 
@@ -114,8 +72,8 @@ impl Cable {
         let deadline = self.client.finish().deadline.min(self.server.finish().deadline);
         let mut is_busy = false;
         for (outgoing, incoming) in self.outgoing.iter().zip(&self.incoming) {
-            let mut incoming = incoming.lock().unwrap();
-            for mut frame in outgoing.lock().unwrap().drain(..) {
+            let mut incoming = incoming.lock();
+            for mut frame in outgoing.lock().drain(..) {
                 (self.frames, is_busy) = (self.frames + 1, true);
                 incoming.extend((self.filter)(&mut frame).then_some(frame));
             }

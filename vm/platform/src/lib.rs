@@ -19,6 +19,7 @@ use core::time::Duration;
 pub use address_space::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
 pub use checkpoint::{CheckpointError, CheckpointKind, Restored};
 pub use files::Files;
+pub use network::Network;
 
 /// The frame pool cannot cover a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -177,6 +178,8 @@ pub trait Platform: Sync {
 
     /// Has a thread with a poll word go through `surround` whenever it waits for the disk. It is called once.
     fn surround_disk_waits(&self, surround: SurroundWait);
+
+    fn network(&self) -> &dyn Network;
 
     fn command(&self) -> &Command;
 

@@ -3,6 +3,7 @@
 mod api;
 mod jdk;
 mod manifest;
+mod network;
 pub mod source_file;
 mod tree;
 
@@ -39,6 +40,8 @@ pub struct Content {
     /// Do not check how the program uses value types
     #[arg(long)]
     no_lint: bool,
+    #[command(flatten)]
+    card: network::CardSettings,
 }
 
 #[derive(Clone)]
@@ -85,7 +88,7 @@ pub fn class_sources(class_path: &str) -> Result<Vec<PathBuf>> {
 impl Content {
     /// A volume whose command is `arguments`, which name nothing.
     pub fn plain_volume(&self, arguments: &[String]) -> Result<Builder> {
-        Ok(self.finish(Tree::new(&self.files)?, arguments.to_vec()))
+        self.finish(Tree::new(&self.files)?, arguments.to_vec())
     }
 
     /// A volume that runs a `java` command line.
@@ -93,7 +96,7 @@ impl Content {
         let mut options = parse_java_line(&[&self.options_from_environment()?, arguments].concat())?;
         let mut tree = Tree::new(&self.files)?;
         if options.show_version.is_some_and(|version| version.then_exit) {
-            return Ok(self.finish(tree, options.to_arguments()));
+            return self.finish(tree, options.to_arguments());
         }
         for path in [&options.modules.module_path, &options.modules.upgrade_module_path].into_iter().flatten() {
             tree.add_module_path(path)?;
@@ -129,7 +132,7 @@ impl Content {
         if has_disk {
             self.make_way_for_disk(&mut options)?;
         }
-        Ok(self.finish(tree, options.to_arguments()))
+        self.finish(tree, options.to_arguments())
     }
 
     /// A disk hides whatever the image has at `/data`, and is the working directory. So code is named by absolute paths.
@@ -170,11 +173,12 @@ impl Content {
         Ok(options)
     }
 
-    fn finish(&self, tree: Tree, arguments: Vec<String>) -> Builder {
+    fn finish(&self, tree: Tree, arguments: Vec<String>) -> Result<Builder> {
         let mut volume = tree.volume;
+        self.card.add_to(&mut volume)?;
         let (environment, working_directory) = (self.environment.clone(), WORKING_DIRECTORY.to_owned());
         volume.set_command(Command { arguments, environment, working_directory });
-        volume
+        Ok(volume)
     }
 }
 

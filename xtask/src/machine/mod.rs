@@ -1,6 +1,7 @@
 //! Starts a kernel on its board and sees it to its end.
 
 mod console;
+mod network;
 mod qemu;
 mod size;
 
@@ -50,6 +51,8 @@ pub struct Machine {
     /// Make QEMU wait for a debugger; on hosted, start gdb
     #[arg(long, conflicts_with = "timeout")]
     gdb: bool,
+    #[command(flatten)]
+    network: network::Network,
 }
 
 fn parse_cpus(text: &str) -> Result<usize> {
@@ -81,6 +84,7 @@ impl Machine {
     pub fn check_host(&self) -> Result<()> {
         ensure!(self.volatile_cache.is_none() || self.board.qemu.is_none(), "--volatile-cache needs --board hosted");
         self.disk.as_deref().map_or(Ok(()), crate::disk::check)?;
+        self.network.check_host(self.board)?;
         match self.board.architecture() {
             Some(architecture) => qemu::check_host(architecture, self.accel),
             None if self.gdb => setup::program("gdb", "gdb").map(drop),
@@ -101,6 +105,7 @@ impl Machine {
             command.arg("--disk").arg(std::path::absolute(disk)?);
             command.args(self.volatile_cache.iter().flat_map(|seed| ["--volatile-cache".to_owned(), seed.to_string()]));
         }
+        self.network.add_to_hosted(&mut command);
         command.args(["--memory", &self.memory.bytes().to_string(), "--cpus", &self.cpus.to_string()]).args(volumes);
         Ok(command)
     }

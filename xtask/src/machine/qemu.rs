@@ -94,6 +94,7 @@ pub fn command(machine: &Machine, qemu: &QemuMachine, kernel: &Path, volumes: &[
         let slot = if qemu.bus == Bus::Pci { ",addr=0x12" } else { "" };
         command.args(["-device", &format!("virtio-blk-{bus},drive=data{slot}")]);
     }
+    machine.network.add_to_qemu(&mut command, qemu.bus)?;
     if machine.gdb {
         command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);
     }

@@ -1,16 +1,16 @@
 //! The process's own standard streams.
 //!
 //! Their flags are shared with other processes and stay as they are. So that a read blocks only its own thread, a
-//! helper thread plays the device: on request it waits for input and then sends an interrupt.
+//! watcher announces input.
 
-use core::ffi::{c_int, c_void};
-use core::ptr::null_mut;
+use core::ffi::c_int;
 use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use spin::Once;
 
-use super::{Errno, require, signals};
+use super::Errno;
+use super::watcher::{Watcher, is_ready};
 use crate::cpu::CriticalSection;
 use crate::fs::ConsoleStream;
 use crate::lock::Lock;
@@ -30,12 +30,6 @@ pub fn init() {
             libc::close(null);
         }
     }
-}
-
-/// Waits until a descriptor is ready, for at most `timeout` milliseconds; -1 is for ever.
-fn is_ready(descriptor: c_int, events: i16, timeout: c_int) -> bool {
-    // SAFETY: it fills the one structure that it is given.
-    unsafe { libc::poll(&mut libc::pollfd { fd: descriptor, events, revents: 0 }, 1, timeout) > 0 }
 }
 
 /// Output that nobody can receive is dropped, as a console drops it.
@@ -81,31 +75,7 @@ pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
             Err(_) => return Some(0),
         }
     }
-    static REQUESTS: Once<c_int> = Once::new();
-    // SAFETY: it adds to the counter of an eventfd that is ours.
-    unsafe { libc::eventfd_write(*REQUESTS.call_once(start_watcher), 1) };
+    static WATCHER: Once<&Watcher> = Once::new();
+    WATCHER.call_once(|| Watcher::start(libc::STDIN_FILENO)).request();
     None
-}
-
-/// Gives the eventfd on which the helper thread takes requests.
-fn start_watcher() -> c_int {
-    extern "C" fn watch(requests: *mut c_void) -> *mut c_void {
-        loop {
-            // SAFETY: it reads an eventfd that is ours, and signals this process, in which only the CPUs listen.
-            unsafe {
-                libc::eventfd_read(requests as c_int, &mut 0);
-                is_ready(libc::STDIN_FILENO, libc::POLLIN, -1);
-                libc::kill(libc::getpid(), signals::DEVICE);
-            }
-        }
-    }
-    // SAFETY: the thread runs `watch`, which touches no kernel state.
-    unsafe {
-        let requests = require(libc::eventfd(0, 0), "watch standard input");
-        let start = || libc::pthread_create(&mut 0, null_mut(), watch, requests as *mut c_void);
-        match signals::with_interrupts_masked(start) {
-            0 => requests,
-            error => crate::report::refuse(format_args!("cannot watch standard input: {}", Errno(error))),
-        }
-    }
 }

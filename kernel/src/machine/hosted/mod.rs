@@ -5,13 +5,18 @@ mod console;
 mod cpus;
 mod disk;
 mod memory;
+mod relay;
 mod signals;
+mod tap;
+mod watcher;
 
 use core::ffi::{CStr, c_int};
 use core::fmt::{self, Display};
 
 pub use cpus::start_cpus;
 pub use disk::attach_disk;
+pub use relay::{Forward, attach_relay};
+pub use tap::attach_tap;
 
 use crate::memory::pool;
 use crate::report;

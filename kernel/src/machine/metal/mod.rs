@@ -93,6 +93,8 @@ pub fn attach(mut devices: Vec<Device>) -> Vec<&'static [u8]> {
     arch::enable_device_interrupt(console.interrupt);
     console::attach(virtio::SerialPort::new(console.transport));
     virtio::entropy::attach(take(DeviceType::EntropySource, "virtio-rng").transport);
+    let cards = devices.extract_if(.., |device| device.transport.device_type() == DeviceType::Network);
+    cards.take(1).for_each(virtio::attach_card);
     devices.retain(|device| device.transport.device_type() == DeviceType::Block);
     let volumes = volumes::attach(virtio::attach_disks(devices));
     defmt::info!("{=u64} bytes of memory, {=usize} volumes", crate::memory::pool::total() as u64, volumes.len());

@@ -1,12 +1,14 @@
 //! `FileDescriptor`, and the calls on a descriptor that streams and channels have in common.
 
 use ibrik_platform::files::{self, Descriptor, FileKind, OpenFlags, Path, SeekFrom, Target};
+use ibrik_platform::network;
 use ibrik_runtime::known::{KnownClass, KnownField};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Object, Result, Thread, natives};
 
 use super::failure::OrThrow;
 use super::files;
+use crate::java_net::stack;
 
 static FILE_DESCRIPTOR: KnownClass = KnownClass::new("java/io/FileDescriptor");
 static SYNC_FAILED: KnownClass = KnownClass::new("java/io/SyncFailedException");
@@ -42,7 +44,11 @@ pub fn set(holder: &Object, file: Descriptor) {
 
 /// Closes `file`, unless it is [`CLOSED`].
 pub fn close(thread: &Thread, file: Descriptor) -> Result<()> {
-    if file == CLOSED { Ok(()) } else { files().close(file).or_io_exception(thread) }
+    match file {
+        CLOSED => Ok(()),
+        _ if network::owns(file) => stack::close(thread, file).or_io_exception(thread),
+        _ => files().close(file).or_io_exception(thread),
+    }
 }
 
 fn close_holder(thread: &Thread, holder: &Object) -> Result<()> {
@@ -57,6 +63,9 @@ fn close_holder(thread: &Thread, holder: &Object) -> Result<()> {
 
 /// Keeps the number of `file` taken, and makes it lead nowhere.
 pub fn disconnect(file: Descriptor) -> files::Result<()> {
+    if network::owns(file) {
+        return stack::with(|stack| stack.retire(file));
+    }
     let null = files().open(Path::new("/dev/null"), OpenFlags::READ | OpenFlags::WRITE, 0)?;
     files().duplicate_to(null, file).and(files().close(null))
 }

@@ -2,17 +2,19 @@
 
 use ibrik_platform::PAGE_SIZE;
 use ibrik_platform::files::{self, Descriptor, Errno, FileKind, MapMode, SeekFrom, Target};
+use ibrik_platform::network;
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Object, Result, Thread, errors, natives, vm};
 
 use super::linux::copy;
+use super::{selectors, streams};
 use crate::java_io::address::Address;
 use crate::java_io::descriptor::{self, of, unsigned};
 use crate::java_io::failure::{IO_EXCEPTION, OrThrow};
 use crate::java_io::files;
 
 /// Values of `IOStatus`.
-const END_OF_FILE: i32 = -1;
+pub const END_OF_FILE: i32 = -1;
 const UNSUPPORTED_CASE: i64 = -6;
 
 const LOCKED: i32 = 0;
@@ -27,7 +29,11 @@ pub const IO_UTIL: &[Native] = natives![
     "setfdVal(Ljava/io/FileDescriptor;I)V" => |_: &Thread, holder: &Object, file: i32| {
         descriptor::set(holder, Descriptor(file))
     },
-    "makePipe(Z)J" => |thread: &Thread, _: bool| Err::<i64, _>(Errno::ENOSYS).or_io_exception(thread),
+    "makePipe(Z)J" => selectors::make_pipe,
+    "configureBlocking(Ljava/io/FileDescriptor;Z)V" => selectors::configure_blocking,
+    "write1(IB)I" => |thread: &Thread, pipe: i32, byte: i8| selectors::write(thread, pipe, &[byte as u8]),
+    "drain(I)Z" => selectors::drain,
+    "drain1(I)I" => selectors::drain_one,
 ];
 
 pub const NATIVE_THREAD: &[Native] = natives![
@@ -35,7 +41,7 @@ pub const NATIVE_THREAD: &[Native] = natives![
     "supportPendingSignals0()Z" => |_: &Thread| true,
     // Zero would mean no thread.
     "current0()J" => |_: &Thread| vm().platform.scheduler().current().0 as i64 + 1,
-    // No call on a file waits, so there is nothing to break off; a read from the console ends with its input.
+    // Closing a socket wakes those who wait for it, and a read from the console ends with its input.
     "signal0(J)V" => |_: &Thread, _: i64| (),
 ];
 
@@ -47,8 +53,12 @@ pub const DISPATCHER: &[Native] = natives![
     },
 ];
 
+/// Pipes use it too.
 pub const FILE_DISPATCHER: &[Native] = natives![
     "read0(Ljava/io/FileDescriptor;JI)I" => |thread: &Thread, holder: &Object, buffer: Address, length: i32| {
+        if network::owns(of(holder)) {
+            return streams::read(thread, holder, buffer, length);
+        }
         descriptor::read(thread, of(holder), buffer.buffer(length)).map(count_or_end).or_io_exception(thread)
     },
     "pread0(Ljava/io/FileDescriptor;JIJ)I" =>
@@ -56,6 +66,9 @@ pub const FILE_DISPATCHER: &[Native] = natives![
             files().read_at(of(holder), buffer.buffer(length), offset as u64).map(count_or_end).or_io_exception(thread)
         },
     "readv0(Ljava/io/FileDescriptor;JI)J" => |thread: &Thread, holder: &Object, vectors: Address, count: i32| {
+        if network::owns(of(holder)) {
+            return streams::read_vectors(thread, holder, vectors, count);
+        }
         let file = of(holder);
         // A second read from the console could wait although the first has brought something.
         let count = if descriptor::may_block(file) { count.min(1) } else { count };
@@ -64,6 +77,9 @@ pub const FILE_DISPATCHER: &[Native] = natives![
             .or_io_exception(thread)
     },
     "write0(Ljava/io/FileDescriptor;JI)I" => |thread: &Thread, holder: &Object, bytes: Address, length: i32| {
+        if network::owns(of(holder)) {
+            return streams::write(thread, holder, bytes, length);
+        }
         files().write(of(holder), bytes.bytes(length)).map(|count| count as i32).or_io_exception(thread)
     },
     "pwrite0(Ljava/io/FileDescriptor;JIJ)I" =>
@@ -72,6 +88,9 @@ pub const FILE_DISPATCHER: &[Native] = natives![
             count.map(|count| count as i32).or_io_exception(thread)
         },
     "writev0(Ljava/io/FileDescriptor;JI)J" => |thread: &Thread, holder: &Object, vectors: Address, count: i32| {
+        if network::owns(of(holder)) {
+            return streams::write_vectors(thread, holder, vectors, count);
+        }
         let file = of(holder);
         each_vector(vectors, count, |bytes, length| files().write(file, bytes.bytes(length))).or_io_exception(thread)
     },
@@ -131,7 +150,7 @@ fn count_or_end(count: usize) -> i32 {
 }
 
 /// Moves bytes for one buffer after another until one falls short. An error counts only if nothing has moved.
-fn each_vector(
+pub fn each_vector(
     vectors: Address,
     count: i32,
     mut transfer: impl FnMut(Address, i32) -> files::Result<usize>,
@@ -165,6 +184,9 @@ fn map(thread: &Thread, holder: &Object, mode: i32, offset: i64, length: i64, is
 
 fn transfer_to(thread: &Thread, from: &Object, offset: i64, count: i64, to: &Object, _: bool) -> Result<i64> {
     let (from, to) = (of(from), of(to));
+    if network::owns(to) {
+        return streams::send_file(thread, from, offset as u64, count as u64, to);
+    }
     let read = |buffer: &mut [u8], done| files().read_at(from, buffer, offset as u64 + done);
     copy(thread, count as u64, read, |bytes, _| files().write(to, bytes))
         .map(|done| done as i64)

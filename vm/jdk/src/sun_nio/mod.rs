@@ -2,9 +2,14 @@
 
 mod attributes;
 mod channels;
+mod datagrams;
 mod dispatcher;
 mod linux;
+mod multicast;
+mod selectors;
+pub mod socket_options;
 mod sockets;
+mod streams;
 
 use ibrik_runtime::native::Native;
 
@@ -21,10 +26,15 @@ pub fn natives(class: &[u8]) -> Option<&'static [Native]> {
         b"ch/FileDispatcherImpl" => channels::TRANSFERS,
         b"ch/FileKey" => channels::FILE_KEY,
         b"ch/Net" => sockets::NET,
-        b"ch/NativeSocketAddress" => sockets::SOCKET_ADDRESS,
+        b"ch/NativeSocketAddress" => datagrams::SOCKET_ADDRESS,
+        b"ch/DatagramChannelImpl" => datagrams::CHANNEL,
+        b"ch/DatagramDispatcher" => datagrams::DISPATCHER,
+        b"ch/SocketDispatcher" => streams::DISPATCHER,
+        b"ch/UnixAsynchronousSocketChannelImpl" => sockets::ASYNCHRONOUS_CHANNEL,
         b"ch/UnixDomainSockets" => sockets::UNIX_DOMAIN,
         b"ch/InheritedChannel" => sockets::INHERITED_CHANNEL,
-        b"ch/EPoll" => sockets::EPOLL,
+        b"ch/EPoll" => selectors::EPOLL,
+        b"ch/EventFD" => selectors::SIGNAL,
         _ => return None,
     })
 }

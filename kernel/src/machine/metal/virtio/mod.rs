@@ -3,12 +3,14 @@
 mod data_disk;
 mod disk;
 pub mod entropy;
+mod network;
 mod serial;
 
 use core::ptr::NonNull;
 
 pub use disk::{Disk, attach_disks};
 use ibrik_platform::{PAGE_SIZE, Region};
+pub use network::attach_card;
 pub use serial::SerialPort;
 use virtio_drivers::transport::mmio::MmioTransport;
 use virtio_drivers::{BufferDirection, PhysAddr};
