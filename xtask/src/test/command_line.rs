@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 
 use super::program::{repeat_line, run_command, verify};
-use super::{Case, Setting, compiler, launcher};
+use super::{Case, Setting, compiler, launcher, ordering};
 use crate::board::{BOARDS, Board, HOSTED};
 use crate::kernel::Kernel;
 use crate::machine::TIMEOUT_STATUS;
@@ -69,7 +69,11 @@ pub(super) fn cases() -> Vec<Case> {
         Case::new(format!("command/{name}"), None, move |setting| mistake(setting, line, status, message))
     });
     let on_each = BOARDS.iter().flat_map(|board| {
-        ON_EACH_BOARD.into_iter().chain(compiler::ON_EACH_BOARD).map(move |check| on_board(board, check))
+        ON_EACH_BOARD
+            .into_iter()
+            .chain(compiler::ON_EACH_BOARD)
+            .chain(ordering::ON_EACH_BOARD)
+            .map(move |check| on_board(board, check))
     });
     let on_hosted =
         ON_HOSTED.into_iter().chain(launcher::CHECKS).chain(compiler::ON_HOSTED).map(|check| on_board(HOSTED, check));

@@ -34,7 +34,7 @@ pub(super) fn encoding() -> Case {
 }
 
 /// Runs the class `Main` of a source, without the class `Missing`, and gives its output.
-fn output_of(mut run: Command, setting: &Setting, source: &str, options: &[&str]) -> Result<String> {
+pub(super) fn output_of(mut run: Command, setting: &Setting, source: &str, options: &[&str]) -> Result<String> {
     let folder = run.get_current_dir().context("the test has a folder")?.to_owned();
     fs::write(folder.join("Main.java"), format!("{source}\nclass Missing {{ static Object field; }}"))?;
     process::read_tool(setting.jdk.javac().current_dir(&folder).args(["-d", "classes", "Main.java"]))?;

@@ -131,7 +131,7 @@ pub(super) fn cases() -> Result<Vec<Case>> {
             let modes = match path {
                 _ if path.starts_with(COMPILER_TESTS) => &["mixed", "eager"][..],
                 _ if CONCURRENT_TESTS.iter().any(|folder| path.starts_with(folder)) => {
-                    &["mixed", "serial-2", "serial-4"]
+                    &["mixed", "g1-2", "g1-4", "serial-2", "serial-4"]
                 }
                 _ => &["mixed"],
             };

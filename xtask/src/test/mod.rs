@@ -8,6 +8,7 @@ mod java;
 mod jtreg;
 mod launcher;
 mod modes;
+mod ordering;
 mod program;
 mod self_test;
 mod unit;

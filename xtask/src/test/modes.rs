@@ -48,6 +48,8 @@ pub static MODES: [Mode; 10] = [
 
 const SERIAL: &[&str] = &["-XX:+UseSerialGC", "-XX:+VerifyAfterGC"];
 const SERIAL_WIDE: &[&str] = &["-XX:+UseSerialGC", "-XX:+VerifyAfterGC", "-XX:-UseCompressedOops"];
+const G1: &[&str] = &["-XX:+UseG1GC", "-XX:+VerifyAfterGC"];
+const G1_WIDE: &[&str] = &["-XX:+UseG1GC", "-XX:+VerifyAfterGC", "-XX:-UseCompressedOops"];
 
 const fn cell(name: &'static str, options: &'static [&'static str], cpus: u32) -> Mode {
     Mode { name, options, cpus: Some(cpus), ..MIXED }
@@ -55,13 +57,19 @@ const fn cell(name: &'static str, options: &'static [&'static str], cpus: u32) -
 
 /// Each collector with each width of references and each number of CPUs. Neighbours differ in as much as they can, so
 /// that tests which take turns are well spread.
-pub static MATRIX: [Mode; 6] = [
-    cell("serial-2", SERIAL, 2),
+pub static MATRIX: [Mode; 12] = [
+    cell("g1-2", G1, 2),
     cell("serial-wide-4", SERIAL_WIDE, 4),
-    cell("serial-1", SERIAL, 1),
-    cell("serial-wide-2", SERIAL_WIDE, 2),
-    cell("serial-4", SERIAL, 4),
+    cell("g1-wide-1", G1_WIDE, 1),
+    cell("serial-2", SERIAL, 2),
+    cell("g1-4", G1, 4),
     cell("serial-wide-1", SERIAL_WIDE, 1),
+    cell("g1-wide-2", G1_WIDE, 2),
+    cell("serial-4", SERIAL, 4),
+    cell("g1-1", G1, 1),
+    cell("serial-wide-2", SERIAL_WIDE, 2),
+    cell("g1-wide-4", G1_WIDE, 4),
+    cell("serial-1", SERIAL, 1),
 ];
 
 /// The collector that these options choose, if they do.
