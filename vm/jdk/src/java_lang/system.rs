@@ -37,6 +37,7 @@ pub static RUNTIME: &[Native] = natives![
     "totalMemory()J" => |_: &Thread, _: &Object| vm().heap.committed() as i64,
     "maxMemory()J" => |_: &Thread, _: &Object| vm().heap.max_size() as i64,
     "gc()V" => |thread: &Thread, _: &Object| if !vm().options.disable_explicit_gc {
+        thread.wait_for_compiler();
         thread.collect(Request::Full, "System.gc()");
     },
 ];

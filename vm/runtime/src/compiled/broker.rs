@@ -1,17 +1,17 @@
-//! The compiler's thread and its queue.
+//! The compiler's threads and their queue.
 //!
-//! The compiler has a thread of its own for the sake of its stack, and so that the timer can pre-empt it. With one
-//! CPU, interpreting while it works gains nothing, so a thread that finds the compiler idle waits for its code, though
-//! not for long. Nobody waits behind another's request, except under `-Xcomp`.
+//! The compiler has threads of its own for the sake of its stack, and so that the timer can pre-empt it. With several
+//! CPUs it works in the background, on whatever is running most. With one, interpreting while it works gains nothing, so
+//! a thread that finds the compiler idle waits for its code, though not for long. Nobody waits behind another's request,
+//! except under `-Xcomp`.
 
 use alloc::boxed::Box;
-use alloc::collections::VecDeque;
+use alloc::vec::Vec;
 use core::fmt::Arguments;
-use core::sync::atomic::{AtomicU64, Ordering};
+
 use core::time::Duration;
 
 use ibrik_options::{ExecutionMode, Options};
-use spin::Once;
 
 use super::cache::InstallError;
 use super::code::Compilation;
@@ -20,6 +20,10 @@ use crate::{Method, Thread, vm};
 
 const COMPILER_STACK: usize = 4 << 20;
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// So many requests for each thread may wait before another thread starts.
+const BACKLOG: usize = 8;
+/// Up to so many threads, and to half the CPUs.
+const MOST_THREADS: usize = 4;
 
 /// What to compile.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +54,7 @@ pub enum Misfit {
 }
 
 pub trait Compiler: Send + Sync {
-    /// Runs on the compiler's thread. It polls or is in the native state often enough to keep other threads punctual.
+    /// Runs on a thread of the compiler's. It polls or is in the native state often enough to keep other threads punctual.
     fn compile(&self, thread: &Thread, request: &Request) -> Result<Compilation, Bailout>;
 
     /// Runs in the pause of a restore, when nothing is being compiled. Later code is for the new machine.
@@ -60,12 +64,49 @@ pub trait Compiler: Send + Sync {
 pub(crate) struct Broker {
     pub compiler: Box<dyn Compiler>,
     always_waits: bool,
-    /// The first request is the one in work.
-    queue: Mutex<VecDeque<Request>>,
-    /// The number of requests that are done. It changes under the queue's lock.
-    finished: AtomicU64,
-    has_thread: Once<()>,
-    changed: WaitQueue,
+    queue: Mutex<Queue>,
+    /// Woken when a request has come, and when one is done.
+    submitted: WaitQueue,
+    finished: WaitQueue,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: Vec<Entry>,
+    /// The tickets of the requests that are being compiled.
+    in_work: Vec<u64>,
+    tickets: u64,
+    threads: usize,
+}
+
+struct Entry {
+    request: Request,
+    ticket: u64,
+    /// The uptime and the method's heat when it was submitted.
+    since: (Duration, u32),
+}
+
+impl Queue {
+    fn is_idle(&self) -> bool {
+        self.waiting.is_empty() && self.in_work.is_empty()
+    }
+
+    fn holds(&self, ticket: u64) -> bool {
+        self.in_work.contains(&ticket) || self.waiting.iter().any(|entry| entry.ticket == ticket)
+    }
+
+    /// Takes the request whose method has been interpreted at the highest rate while it waited; of equals, the oldest.
+    fn take(&mut self) -> Option<Entry> {
+        let now = vm().platform.uptime();
+        let rate = |&Entry { request, since: (time, heat), .. }: &Entry| {
+            let gained = request.heat().saturating_sub(heat);
+            (u64::from(gained) << 20) / (now.saturating_sub(time).as_micros() as u64 + 100)
+        };
+        let hottest = (0..self.waiting.len()).rev().max_by_key(|&position| rate(&self.waiting[position]))?;
+        let entry = self.waiting.remove(hottest);
+        self.in_work.push(entry.ticket);
+        Some(entry)
+    }
 }
 
 impl Request {
@@ -78,11 +119,17 @@ impl Request {
 }
 
 impl Thread {
-    /// Gives the compiler a moment to finish its work.
-    pub(crate) fn wait_for_compiler(&self) {
-        if let Some(broker) = vm().broker.as_ref().filter(|_| !self.is_compiler.get()) {
-            broker.changed.wait_until(self, Some(vm().platform.uptime() + 10 * LONGEST_WAIT), || broker.is_idle());
-        }
+    /// Gives the compiler a moment to finish what it has begun, since no class is unloaded while it has work. What nobody
+    /// waits for and it has not begun is put off.
+    pub fn wait_for_compiler(&self) {
+        let Some(broker) = vm().broker.as_ref().filter(|_| !self.is_compiler.get()) else { return };
+        broker.finished.wait_until(self, Some(vm().platform.uptime() + 10 * LONGEST_WAIT), || {
+            let mut queue = broker.queue.lock();
+            if !broker.always_waits {
+                queue.waiting.drain(..).for_each(|entry| entry.request.postpone());
+            }
+            queue.is_idle()
+        });
     }
 }
 
@@ -92,47 +139,52 @@ impl Broker {
             compiler,
             always_waits: options.execution_mode == ExecutionMode::Compiled || options.compile_threshold.is_some(),
             queue: Mutex::default(),
-            finished: AtomicU64::new(0),
-            has_thread: Once::new(),
-            changed: WaitQueue::new(),
+            submitted: WaitQueue::new(),
+            finished: WaitQueue::new(),
         }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.queue.lock().is_empty()
+        self.queue.lock().is_idle()
     }
 
     /// It is a safepoint.
     pub(super) fn submit(&'static self, thread: &Thread, request: Request) {
-        let start = || vm().threads.spawn(COMPILER_STACK, |thread| self.serve(thread)).map(drop);
-        if thread.is_compiler.get() || self.has_thread.try_call_once(start).is_err() {
+        let (now, mut queue) = (vm().platform.uptime(), self.queue.lock());
+        let most = (vm().platform.scheduler().cpu_count() / 2).clamp(1, MOST_THREADS);
+        if queue.threads < most && queue.waiting.len() >= BACKLOG * queue.threads {
+            queue.threads += usize::from(vm().threads.spawn(COMPILER_STACK, |thread| self.serve(thread)).is_ok());
+        }
+        if thread.is_compiler.get() || queue.threads == 0 {
             return request.postpone();
         }
-        let (ahead, ticket) = {
-            let mut queue = self.queue.lock();
-            queue.push_back(request);
-            (queue.len() - 1, self.finished.load(Ordering::Relaxed) + queue.len() as u64)
-        };
-        self.changed.wake_all();
-        if self.always_waits || ahead == 0 && vm().platform.scheduler().cpu_count() == 1 {
-            let deadline = (!self.always_waits).then(|| vm().platform.uptime() + LONGEST_WAIT);
-            self.changed.wait_until(thread, deadline, || self.finished.load(Ordering::Relaxed) >= ticket);
+        let (was_idle, ticket) = (queue.is_idle(), queue.tickets);
+        queue.tickets += 1;
+        queue.waiting.push(Entry { request, ticket, since: (now, request.heat()) });
+        let has_idle_thread = queue.in_work.len() < queue.threads;
+        drop(queue);
+        if has_idle_thread {
+            self.submitted.wake_all();
+        }
+        if self.always_waits || was_idle && !vm().is_multiprocessor {
+            let deadline = (!self.always_waits).then_some(now + LONGEST_WAIT);
+            self.finished.wait_until(thread, deadline, || !self.queue.lock().holds(ticket));
         }
     }
 
     fn serve(&self, thread: &Thread) {
         thread.is_compiler.set(true);
         loop {
-            self.changed.wait_until(thread, None, || !self.queue.lock().is_empty());
-            let request = self.queue.lock()[0];
-            let start = vm().platform.uptime();
+            let mut taken = None;
+            self.submitted.wait_until(thread, None, || {
+                taken = self.queue.lock().take();
+                taken.is_some()
+            });
+            let (Entry { request, ticket, .. }, start) = (taken.expect("the wait has no end"), vm().platform.uptime());
             self.compile(thread, request);
             vm().statistics.compilations.add(vm().platform.uptime() - start);
-            let mut queue = self.queue.lock();
-            queue.pop_front();
-            self.finished.fetch_add(1, Ordering::Relaxed);
-            drop(queue);
-            self.changed.wake_all();
+            self.queue.lock().in_work.retain(|&other| other != ticket);
+            self.finished.wake_all();
         }
     }
 

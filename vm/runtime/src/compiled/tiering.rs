@@ -101,6 +101,12 @@ impl Request {
         self.method.routine().expect("a hot method is prepared")
     }
 
+    /// How much its method has been interpreted, in calls.
+    pub(super) fn heat(&self) -> u32 {
+        let routine = self.routine();
+        routine.call_count().saturating_add(routine.back_edges.load(Ordering::Relaxed) / BACK_EDGES_PER_CALL)
+    }
+
     pub(super) fn publish(&self, code: &Arc<Code>) {
         let routine = self.routine();
         routine.with_rare(|rare| {
