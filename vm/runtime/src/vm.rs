@@ -11,7 +11,7 @@ use ibrik_jimage::Image;
 use ibrik_options::{Collector, Options};
 use ibrik_platform::files::{Descriptor, Errno, Path};
 use ibrik_platform::{JAVA_HOME, OutOfMemory, Platform};
-use spin::{Mutex, Once};
+use spin::Once;
 
 use crate::class::{self, Domains, Loader, Module};
 use crate::compiled::{Broker, CodeCache, Compiler};
@@ -22,7 +22,7 @@ use crate::object::handle::RootPool;
 use crate::object::string::InternedStrings;
 use crate::statistics::Statistics;
 use crate::thread::monitor::Monitors;
-use crate::thread::{Threads, WaitQueue};
+use crate::thread::{Mutex, Threads, WaitQueue};
 use crate::watch::{Watch, Watcher};
 use crate::{Global, Object, Result, Thread, errors, known, throwable};
 

@@ -166,7 +166,7 @@ impl Broker {
         if has_idle_thread {
             self.submitted.wake_all();
         }
-        if self.always_waits || was_idle && !vm().is_multiprocessor {
+        if self.always_waits || was_idle && !vm().is_multiprocessor() {
             let deadline = (!self.always_waits).then_some(now + LONGEST_WAIT);
             self.finished.wait_until(thread, deadline, || !self.queue.lock().holds(ticket));
         }

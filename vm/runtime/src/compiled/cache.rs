@@ -26,7 +26,7 @@ static FOUND: [AtomicPtr<Code>; 1024] = [const { AtomicPtr::new(core::ptr::null_
 pub(crate) struct CodeCache {
     state: Mutex<State>,
     /// The roots of all code, and of what is being compiled.
-    pub constants: spin::Mutex<RootPool>,
+    pub constants: Mutex<RootPool>,
     /// Set under the lock or in a pause, before the first value type is published, so reading it is relaxed.
     has_value_types: AtomicBool,
 }
@@ -75,7 +75,7 @@ impl CodeCache {
         };
         Self {
             state: Mutex::new(state),
-            constants: spin::Mutex::new(RootPool::new()),
+            constants: Mutex::new(RootPool::new()),
             has_value_types: AtomicBool::new(false),
         }
     }

@@ -11,8 +11,8 @@ use core::ops::Deref;
 use core::ptr::NonNull;
 
 use ibrik_heap::ObjectRef;
-use spin::Mutex;
 
+use crate::thread::Mutex;
 use crate::{Thread, vm};
 
 /// A Java object, never null.

@@ -7,9 +7,9 @@ use core::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use ibrik_classfile::{BasicType, modified_utf8};
 use ibrik_heap::ObjectRef;
-use spin::Mutex;
 
 use crate::known::{self, KnownField, Reference};
+use crate::thread::Mutex;
 use crate::{Class, Local, Object, Result, Thread, vm};
 
 static VALUE: KnownField<Reference> = KnownField::new(&known::STRING, "value");
