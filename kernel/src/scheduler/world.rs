@@ -5,6 +5,7 @@
 //!
 //! A CPU sets its flag and then reads [`STOPPER`]; the stopper writes that and then reads the flags. All four accesses
 //! are `SeqCst`, so at least one side sees the other. They also order a thread's memory accesses with the pause's.
+//! The writes are exchanges, since QEMU lets aarch64's acquiring load overtake a releasing store.
 
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
@@ -54,7 +55,7 @@ pub fn start_running_threads() -> CriticalSection {
     let this = 1 << cpu::index();
     loop {
         let section = CriticalSection::enter();
-        RUNS_THREADS.local().store(true, SeqCst);
+        RUNS_THREADS.local().swap(true, SeqCst);
         if STOPPER.0.load(SeqCst) == NOBODY {
             if HELD.load(Relaxed) & this != 0 {
                 HELD.fetch_and(!this, Relaxed);
@@ -75,7 +76,7 @@ pub fn start_running_threads() -> CriticalSection {
 }
 
 pub fn stop_running_threads() {
-    RUNS_THREADS.local().store(false, SeqCst);
+    RUNS_THREADS.local().swap(false, SeqCst);
     wake_stopper();
 }
 
@@ -97,7 +98,7 @@ pub fn stop_the_world(pause: &mut dyn FnMut()) {
         if is_stopping() { running::step_aside(&section) } else { cpu::relax() }
     }
     running::local(&section).stops_the_world.set(true);
-    STOPPER.0.store(cpu::index(), SeqCst);
+    STOPPER.0.swap(cpu::index(), SeqCst);
     drop(section);
 
     let is_still = || !cpu::others().any(runs_threads);
@@ -114,7 +115,7 @@ pub fn stop_the_world(pause: &mut dyn FnMut()) {
     pause();
 
     let section = CriticalSection::enter();
-    STOPPER.0.store(NOBODY, SeqCst);
+    STOPPER.0.swap(NOBODY, SeqCst);
     let held = HELD.load(SeqCst);
     TURN.store(ticket.wrapping_add(1), Release);
     cpu::others().filter(|cpu| held >> cpu & 1 != 0).for_each(cpu::wake);
@@ -175,7 +176,7 @@ pub fn freeze_others() {
 #[cfg(target_os = "none")]
 pub fn resume_pause(section: &CriticalSection) {
     running::local(section).stops_the_world.set(true);
-    STOPPER.0.store(cpu::index(), SeqCst);
+    STOPPER.0.swap(cpu::index(), SeqCst);
 }
 
 pub fn has_job() -> bool {

@@ -112,7 +112,8 @@ pub fn nap(deadline: u64) {
 fn sleep(prepare: impl FnOnce() -> bool) {
     let met = MET.local().swap(0, SeqCst);
     arch::sleep_if(prepare);
-    MET.local().store(met, SeqCst);
+    // QEMU would let the next load overtake a mere store.
+    MET.local().swap(met, SeqCst);
     catch_up();
 }
 

@@ -129,6 +129,8 @@ impl Machine for Immediate {
     fn store(&mut self, scalar: Scalar, order: MemoryOrder, place: (u64, u64), value: u64) {
         by_width!(scalar, place, |pointer, Bits, Atomic| match order {
             MemoryOrder::Unaligned if !pointer.is_aligned() => pointer.write_unaligned(value as Bits),
+            // QEMU lets aarch64's acquiring load overtake a releasing store, but not an exchange.
+            MemoryOrder::Volatile => _ = Atomic::from_ptr(pointer).swap(value as Bits, order.for_store()),
             _ => Atomic::from_ptr(pointer).store(value as Bits, order.for_store()),
         })
     }

@@ -222,6 +222,9 @@ impl Machine for Emitter<'_> {
             let (address, bits) = (self.whole_address(place), self.reinterpret(value, scalar_type(scalar).as_int()));
             if self.target.architecture.is_weakly_ordered {
                 self.ins().atomic_store(MEMORY, bits, address);
+                if order == MemoryOrder::Volatile && self.target.loads_overtake_releases {
+                    self.ins().fence();
+                }
             } else {
                 // An exchange is quicker than the store and `mfence` that Cranelift would choose.
                 self.ins().atomic_rmw(scalar_type(scalar).as_int(), MEMORY, AtomicRmwOp::Xchg, address, bits);

@@ -25,6 +25,8 @@ pub struct Target {
     pub(super) architecture: &'static Architecture,
     /// With one CPU, threads switch only at safepoints, so no access needs to be atomic or ordered.
     pub(super) is_multiprocessor: bool,
+    /// Whether an acquiring load may come before an earlier releasing store, which the architecture forbids.
+    pub(super) loads_overtake_releases: bool,
     /// `-XX:+DeoptimizeALot`.
     pub(super) stresses_guards: bool,
     can_round: bool,
@@ -39,6 +41,10 @@ mod host {
     pub const FUSING: &str = "has_fma";
     /// What code in a snapshot may use: x86-64-v2.
     pub const BASELINE: &[&str] = &["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"];
+
+    pub fn loads_overtake_releases() -> bool {
+        false
+    }
 
     /// Cranelift's names for the optional features, each with whether this processor has it.
     pub fn features() -> [(&'static str, bool); 11] {
@@ -72,6 +78,14 @@ mod host {
     pub const FUSING: &str = "base";
     pub const BASELINE: &[&str] = &[];
 
+    /// QEMU's emulation does this. Its processor has the implementer's code that is reserved for software.
+    pub fn loads_overtake_releases() -> bool {
+        let identity: u64;
+        // SAFETY: it only reads a register, which Linux too lets a process read.
+        unsafe { core::arch::asm!("mrs {}, midr_el1", out(reg) identity, options(nomem, nostack, preserves_flags)) };
+        identity >> 24 & 0xff == 0
+    }
+
     /// The base architecture has all that is used.
     pub fn features() -> [(&'static str, bool); 0] {
         []
@@ -86,7 +100,7 @@ impl Target {
             host::features().map(|(name, has)| (name, has && (!is_portable || host::BASELINE.contains(&name))));
         let (stresses, is_multiprocessor) = (vm.options.deoptimize_a_lot, vm.is_multiprocessor());
         let target = Self::new(&host::ARCHITECTURE, &features, stresses, vm.heap.barriers(), is_multiprocessor);
-        Self { stresses_guards: stresses, ..target }
+        Self { stresses_guards: stresses, loads_overtake_releases: host::loads_overtake_releases(), ..target }
     }
 
     /// Why portable code for this target cannot run on the present machine.
@@ -130,6 +144,7 @@ impl Target {
             locate: |symbol| symbol.address,
             architecture,
             is_multiprocessor,
+            loads_overtake_releases: false,
             stresses_guards: false,
             can_round: has(host::ROUNDING),
             can_fuse: has(host::FUSING),
