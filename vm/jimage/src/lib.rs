@@ -9,6 +9,7 @@ extern crate alloc;
 
 mod location;
 mod resource;
+mod subset;
 
 use location::Location;
 pub use resource::Resource;

@@ -27,4 +27,16 @@ impl Location {
         let [module, parent, base, extension, offset, compressed_size, size] = values;
         Some(Self { module, parent, base, extension, offset, compressed_size, size })
     }
+
+    pub fn encode(self, bytes: &mut alloc::vec::Vec<u8>) {
+        let Self { module, parent, base, extension, offset, compressed_size, size } = self;
+        for (kind, value) in (1..).zip([module, parent, base, extension, offset, compressed_size, size]) {
+            if value != 0 {
+                let digits = &value.to_be_bytes()[value.leading_zeros() as usize / 8..];
+                bytes.push(kind << 3 | (digits.len() as u8 - 1));
+                bytes.extend_from_slice(digits);
+            }
+        }
+        bytes.push(0);
+    }
 }

@@ -11,9 +11,9 @@ use crate::{Error, Image};
 
 /// A compressed resource starts with this, two 64-bit sizes, the name of its method, 32 bits of configuration, and a
 /// byte that says whether the result is final.
-const COMPRESSED_MAGIC: [u8; 4] = 0xcafe_fafa_u32.to_le_bytes();
+pub const COMPRESSED_MAGIC: [u8; 4] = 0xcafe_fafa_u32.to_le_bytes();
 const METHOD_OFFSET: usize = 20;
-const COMPRESSED_HEADER_SIZE: usize = 29;
+pub const COMPRESSED_HEADER_SIZE: usize = 29;
 /// Deflate cannot shrink data further, so a larger size is damage and deserves no memory.
 const MAX_RATIO: usize = 1032;
 
