@@ -2,8 +2,8 @@
 
 fn main() {
     let image_start = match std::env::var("CARGO_CFG_TARGET_ARCH").as_deref() {
-        // Above the firmware's part of memory.
-        Ok("x86_64") => "0x100000",
+        // Above the large page that holds the firmware's part of memory.
+        Ok("x86_64") => "0x200000",
         // Above the device tree, which QEMU puts at the start of RAM.
         _ => "0x40100000",
     };

@@ -75,6 +75,11 @@ impl Label {
     }
 }
 
+/// Whether the first bytes of a device are those of a data disk, of any version.
+pub fn has_label(start: &[u8]) -> bool {
+    start.starts_with(&MAGIC)
+}
+
 /// Tells quickly, and without writing, whether a device holds a disk of this version.
 pub fn check_label(device: &mut impl Device) -> Result<()> {
     Label::read(device).map(drop)

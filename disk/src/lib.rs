@@ -19,7 +19,7 @@ mod volatile;
 
 pub use changes::{Changes, blank_status};
 use ibrik_platform::files::Errno;
-pub use label::{LEAST_SIZE, VERSION, check_label};
+pub use label::{LEAST_SIZE, VERSION, check_label, has_label};
 pub use store::Store;
 pub use volatile::VolatileCache;
 

@@ -12,3 +12,6 @@ pub use handover::{Date, Handover, Span};
 pub use manifest::{Architecture, Error, MANIFEST_OFFSET, MOST_VOLUMES, Manifest, PART_ALIGNMENT, Part, VERSION};
 
 pub const SECTOR_SIZE: u64 = 512;
+
+/// Under firmware, the console is a virtio-serial port only if the port has this name.
+pub const CONSOLE_PORT_NAME: &str = "ibrik.console";

@@ -11,6 +11,10 @@ pub struct Architecture {
     pub name: &'static str,
     /// Cargo's `--target`: a built-in name, or a file in the checkout.
     pub target: &'static str,
+    pub loader_target: &'static str,
+    /// The crate whose kernel runs on all its machines.
+    pub package: &'static str,
+    pub image_code: ibrik_image::Architecture,
     pub emulator: &'static str,
     /// The Debian package that holds the emulator.
     pub emulator_package: &'static str,
@@ -20,6 +24,9 @@ pub struct Architecture {
 pub static AARCH64: Architecture = Architecture {
     name: "aarch64",
     target: "aarch64-unknown-none",
+    loader_target: "aarch64-unknown-uefi",
+    package: "ibrik-qemu-virt",
+    image_code: ibrik_image::Architecture::Aarch64,
     emulator: "qemu-system-aarch64",
     emulator_package: "qemu-system-arm",
     emulated_cpu: "neoverse-n1",
@@ -28,6 +35,9 @@ pub static AARCH64: Architecture = Architecture {
 pub static X86_64: Architecture = Architecture {
     name: "x86_64",
     target: "boards/targets/x86_64-metal.json",
+    loader_target: "x86_64-unknown-uefi",
+    package: "ibrik-pc",
+    image_code: ibrik_image::Architecture::X86_64,
     emulator: "qemu-system-x86_64",
     emulator_package: "qemu-system-x86",
     emulated_cpu: "max",
@@ -40,13 +50,34 @@ pub enum Bus {
     Pci,
 }
 
+impl Bus {
+    /// How the names of QEMU's virtio devices end.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Mmio => "device",
+            Self::Pci => "pci",
+        }
+    }
+}
+
+/// UEFI firmware for a machine.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Firmware {
+    /// QEMU's machine type.
+    pub machine: &'static str,
+    pub path: &'static str,
+    /// The Debian package that holds it.
+    pub package: &'static str,
+}
+
 /// A machine that QEMU provides.
 #[derive(Debug, PartialEq, Eq)]
 pub struct QemuMachine {
     pub architecture: &'static Architecture,
     pub bus: Bus,
-    /// The machine type, its firmware and the devices that are its alone.
+    /// The machine type for a direct boot, and the BIOS that starts the kernel.
     pub arguments: &'static [&'static str],
+    pub firmware: Option<Firmware>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -56,20 +87,32 @@ pub struct Board {
     pub qemu: Option<QemuMachine>,
 }
 
-const POWER_SWITCH: &str = "isa-debug-exit,iobase=0xf4,iosize=4";
+const VIRT: &str = "virt,gic-version=3";
+const Q35: &str = "q35,sata=off,smbus=off";
 
+/// Within an architecture, the one that boots soonest comes first.
 pub static BOARDS: [Board; 4] = [
     Board { name: "hosted", qemu: None },
     Board {
         name: "qemu-virt",
-        qemu: Some(QemuMachine { architecture: &AARCH64, bus: Bus::Mmio, arguments: &["-M", "virt,gic-version=3"] }),
+        qemu: Some(QemuMachine {
+            architecture: &AARCH64,
+            bus: Bus::Mmio,
+            arguments: &["-M", VIRT],
+            firmware: Some(Firmware {
+                machine: VIRT,
+                path: "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd",
+                package: "qemu-efi-aarch64",
+            }),
+        }),
     },
     Board {
         name: "qemu-microvm",
         qemu: Some(QemuMachine {
             architecture: &X86_64,
             bus: Bus::Mmio,
-            arguments: &["-M", "microvm,acpi=off,pit=on,pic=off,rtc=on", "-device", POWER_SWITCH],
+            arguments: &["-M", "microvm,acpi=off,pit=on,pic=off,rtc=on"],
+            firmware: None,
         }),
     },
     Board {
@@ -77,7 +120,8 @@ pub static BOARDS: [Board; 4] = [
         qemu: Some(QemuMachine {
             architecture: &X86_64,
             bus: Bus::Pci,
-            arguments: &["-M", "q35,sata=off,smbus=off", "-bios", "qboot.rom", "-device", POWER_SWITCH],
+            arguments: &["-M", Q35, "-bios", "qboot.rom"],
+            firmware: Some(Firmware { machine: Q35, path: "/usr/share/ovmf/OVMF.fd", package: "ovmf" }),
         }),
     },
 ];
@@ -94,7 +138,7 @@ impl Board {
 
     /// The name of its crate and of its executable.
     pub fn package(&self) -> String {
-        format!("ibrik-{}", self.name)
+        self.architecture().map_or("ibrik-hosted", |architecture| architecture.package).to_owned()
     }
 
     /// `None` for the host's own target.

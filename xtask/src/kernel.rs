@@ -1,4 +1,4 @@
-//! Builds kernels with Cargo.
+//! Builds kernels and loaders with Cargo.
 
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::os::unix::fs::MetadataExt;
@@ -15,19 +15,26 @@ use crate::{folders, progress, setup};
 /// Turns a board's crate into one that tests the kernel and holds no virtual machine.
 pub const SELF_TEST_FLAGS: [&str; 2] = ["--no-default-features", "--features=self-test"];
 
+pub const LOADER_PACKAGE: &str = "ibrik-loader";
+
 /// Bare-metal builds set variables that build scripts watch. In the host's folder they would make its builds stale.
-fn target_folder(architecture: Option<&Architecture>) -> Result<PathBuf> {
-    Ok(if architecture.is_some() { folders::target()?.join("metal") } else { folders::target()? })
+fn target_folder(target: Option<&str>) -> Result<PathBuf> {
+    Ok(if target.is_some() { folders::target()?.join("metal") } else { folders::target()? })
 }
 
 /// A Cargo command in the checkout, for bare metal or else for the host.
 pub fn cargo(subcommand: &str, architecture: Option<&Architecture>) -> Result<Command> {
+    cargo_for(subcommand, architecture.map(|architecture| architecture.target))
+}
+
+/// The same for any target that has no operating system.
+pub fn cargo_for(subcommand: &str, target: Option<&str>) -> Result<Command> {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(folders::checkout()).env("CARGO_TARGET_DIR", target_folder(architecture)?).arg(subcommand);
-    if let Some(architecture) = architecture {
+    command.current_dir(folders::checkout()).env("CARGO_TARGET_DIR", target_folder(target)?).arg(subcommand);
+    if let Some(target) = target {
         command.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", setup::rust_source()?);
         command.args(["-Zbuild-std=core,alloc", "-Zbuild-std-features=compiler-builtins-mem", "-Zjson-target-spec"]);
-        command.args(["--target", architecture.target]);
+        command.args(["--target", target]);
     }
     Ok(command)
 }
@@ -76,32 +83,51 @@ impl Kernel {
         self.board.package() + &self.variant.name().map(|name| format!("-{name}")).unwrap_or_default()
     }
 
-    /// All kernels of a board leave Cargo at one path, so each gets a lasting name here.
-    fn path(self) -> Result<PathBuf> {
-        Ok(folders::built("kernels")?.join(self.name()))
-    }
-
     /// The executable: up to date, or with `no_build` as it was last built.
     pub fn provide(self, no_build: bool) -> Result<PathBuf> {
-        let path = self.path()?;
+        let (package, target) =
+            (&self.board.package(), self.board.architecture().map(|architecture| architecture.target));
+        Build { package, target, flags: self.variant.cargo_flags(), extension: "" }.provide(&self.name(), no_build)
+    }
+}
+
+/// The UEFI application that starts an image: up to date, or with `no_build` as it was last built.
+pub fn loader(architecture: &Architecture, no_build: bool) -> Result<PathBuf> {
+    let build =
+        Build { package: LOADER_PACKAGE, target: Some(architecture.loader_target), flags: &[], extension: "efi" };
+    build.provide(&format!("{LOADER_PACKAGE}-{}.efi", architecture.name), no_build)
+}
+
+struct Build<'a> {
+    package: &'a str,
+    target: Option<&'a str>,
+    flags: &'a [&'a str],
+    extension: &'a str,
+}
+
+impl Build<'_> {
+    /// All builds of a package leave Cargo at one path, so each gets a lasting `name` here.
+    fn provide(self, name: &str, no_build: bool) -> Result<PathBuf> {
+        let path = folders::built("kernels")?.join(name);
         if no_build {
-            ensure!(path.is_file(), "{} has not been built; run once without --no-build", self.name());
+            ensure!(path.is_file(), "{name} has not been built; run once without --no-build");
         } else {
-            self.build(&path).with_context(|| format!("cannot build {}", self.name()))?;
+            self.run(&path).with_context(|| format!("cannot build {name}"))?;
         }
         Ok(path)
     }
 
-    fn build(self, destination: &Path) -> Result<()> {
-        let (package, architecture) = (self.board.package(), self.board.architecture());
-        let mut command = cargo("build", architecture)?;
-        command.args(["--release", "--package", &package]).args(self.variant.cargo_flags());
-        let mut output = target_folder(architecture)?;
-        output.extend(architecture.and_then(|architecture| Path::new(architecture.target).file_stem()));
-        output.extend(["release", &package]);
+    fn run(self, destination: &Path) -> Result<()> {
+        let Self { package, target, flags, extension } = self;
+        let mut command = cargo_for("build", target)?;
+        command.args(["--release", "--package", package]).args(flags);
+        let mut output = target_folder(target)?;
+        output.extend(target.and_then(|target| Path::new(target).file_stem()));
+        output.extend(["release", package]);
+        output.set_extension(extension);
 
         let waiting = || progress!("Waiting for another build of {package}");
-        let _lock = folders::lock(&destination.with_file_name(&package), waiting)?;
+        let _lock = folders::lock(&destination.with_file_name(package), waiting)?;
         run_quiet_if_fresh(&mut command)?;
         publish(&output, destination).with_context(|| format!("cannot keep {}", output.display()))
     }

@@ -4,9 +4,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::board::BOARDS;
+use crate::board::{AARCH64, BOARDS, X86_64};
 use crate::content::source_file;
-use crate::kernel::{SELF_TEST_FLAGS, cargo};
+use crate::kernel::{LOADER_PACKAGE, SELF_TEST_FLAGS, cargo, cargo_for};
 use crate::setup::{self, Jdk};
 use crate::{folders, process, progress, sdk};
 
@@ -20,19 +20,29 @@ pub fn lint() -> Result<ExitCode> {
     format.args(["--all", "--check"]);
     checks.push(("rustfmt".to_owned(), format));
 
-    let mut clippy = |name, architecture, flags: &[&str]| -> Result<()> {
-        let mut command = cargo("clippy", architecture)?;
+    let mut clippy = |name, target, flags: &[&str]| -> Result<()> {
+        let mut command = cargo_for("clippy", target)?;
         command.args(flags).args(["--", "-D", "warnings"]);
         checks.push((format!("clippy, {name}"), command));
         Ok(())
     };
     clippy("host".to_owned(), None, &["--all-targets"])?;
-    for board in &BOARDS {
-        let package = ["--package", &board.package()];
-        if board.qemu.is_some() {
-            clippy(board.name.to_owned(), board.architecture(), &package)?;
+    let mut boards =
+        Vec::from_iter(BOARDS.iter().map(|board| (board.package(), board.architecture().map(|it| it.target))));
+    boards.dedup();
+    for (name, target) in boards {
+        let package = ["--package", &name];
+        if target.is_some() {
+            clippy(name.clone(), target, &package)?;
         }
-        clippy(format!("{} self-test", board.name), board.architecture(), &[package, SELF_TEST_FLAGS].concat())?;
+        clippy(format!("{name} self-test"), target, &[package, SELF_TEST_FLAGS].concat())?;
+    }
+    for architecture in [&AARCH64, &X86_64] {
+        clippy(
+            format!("{} loader", architecture.name),
+            Some(architecture.loader_target),
+            &["--package", LOADER_PACKAGE],
+        )?;
     }
 
     let jdk = Jdk::find()?;
@@ -48,6 +58,7 @@ pub fn lint() -> Result<ExitCode> {
         ("tests/command", "-Xlint:all"),
         ("tests/command/values", "-Xlint:all"),
         ("tests/disk", "-Xlint:all"),
+        ("tests/image", "-Xlint:all"),
         ("tests/java", JAVA_LINTS),
         ("tests/jtreg", "-Xlint:all"),
     ] {

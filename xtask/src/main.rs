@@ -2,11 +2,13 @@
 
 mod bench;
 mod board;
+mod boot;
 mod checkpoint;
 mod class_path;
 mod content;
 mod disk;
 mod folders;
+mod image;
 mod kernel;
 mod layout;
 mod lint;
@@ -39,6 +41,10 @@ use progress;
 enum Task {
     /// Build what is stale, boot, and run a Java program
     Run(run::Options),
+    /// Write a program, the JDK and the kernel into one disk image
+    Image(image::Options),
+    /// Boot an image, directly or through UEFI firmware
+    Boot(boot::Options),
     /// Make a data disk, and read or fill it from the host
     #[command(subcommand)]
     Disk(disk::Task),
@@ -57,6 +63,8 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
+        Task::Image(options) => image::image(&options),
+        Task::Boot(options) => boot::boot(options),
         Task::Disk(task) => disk::disk(&task),
         Task::Layout(options) => layout::layout(&options),
         Task::Sdk => sdk::sdk(),

@@ -68,7 +68,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             let shared = java.for_booted_jdk().map_err(anyhow::Error::msg)?;
             program = checkpoint::rehearsal_volume(&jdk, &shared, &working_directory)?;
         }
-        volumes.push(content::jdk_volume(&jdk)?);
+        volumes.push(options.content.jdk_volume(&jdk)?);
         program
     };
     options.machine.check_host()?;

@@ -8,15 +8,19 @@ use ibrik_platform::JAVA_HOME;
 use ibrik_volume::Builder;
 use walkdir::WalkDir;
 
+use super::modules;
 use crate::setup::Jdk;
 use crate::{folders, progress};
+
+const MODULES_FILE: &str = "lib/modules";
 
 /// What the JDK keeps in `lib/` for its tools and for HotSpot.
 const LEFT_OUT: [&str; 8] = ["classlist", "ct.sym", "jexec", "jspawnhelper", "jvm.cfg", "src.zip", "client", "server"];
 
-/// Returns the cached volume of this JDK, writing it first if need be.
-pub fn jdk_volume(jdk: &Jdk) -> Result<PathBuf> {
+/// Returns the cached volume of this JDK, writing it first if need be. With no `modules` it has them all.
+pub fn jdk_volume(jdk: &Jdk, modules: &[String]) -> Result<PathBuf> {
     let mut key = jdk.key();
+    modules.iter().for_each(|module| key.add(module));
     // An empty volume is a header alone, which changes when the format does.
     let mut format = Vec::new();
     Builder::new().write(&mut format)?;
@@ -29,11 +33,14 @@ pub fn jdk_volume(jdk: &Jdk) -> Result<PathBuf> {
         // The natives are Ibrik's own, but the JDK tests that a library exists before it asks to load it.
         if path.extension().is_some_and(|extension| extension == "so") {
             volume.add_bytes(guest, [])?;
-        } else {
+        } else if modules.is_empty() || !path.ends_with(MODULES_FILE) {
             volume.add_host(guest, path)?;
         }
     }
     folders::cached(folders::cache()?.join(format!("jdk-{}.volume", key.name())), |partial| {
+        if !modules.is_empty() {
+            volume.add_bytes(Path::new(JAVA_HOME).join(MODULES_FILE), modules::subset(jdk, modules)?)?;
+        }
         progress!("Copying the class library and trusted certificates of {} into the cache", jdk.home().display());
         let file = File::create(partial)?;
         volume.write(&file)?;

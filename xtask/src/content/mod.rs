@@ -3,6 +3,7 @@
 mod api;
 mod jdk;
 mod manifest;
+mod modules;
 mod network;
 pub mod source_file;
 mod tree;
@@ -14,8 +15,6 @@ use anyhow::{Context, Result, bail, ensure};
 use ibrik_options::{Entry, Options};
 use ibrik_platform::{Command, DATA_DIRECTORY};
 use ibrik_volume::Builder;
-
-pub use jdk::jdk_volume;
 
 use crate::folders;
 use crate::setup::Jdk;
@@ -37,6 +36,9 @@ pub struct Content {
     /// Set an environment variable; none is inherited
     #[arg(long = "env", value_name = "KEY=VALUE", value_parser = parse_variable)]
     environment: Vec<(String, String)>,
+    /// Take only these of the JDK's modules, and those that they require [default: all, read on demand]
+    #[arg(long, value_name = "MODULE,...", value_delimiter = ',')]
+    modules: Vec<String>,
     /// Do not check how the program uses value types
     #[arg(long)]
     no_lint: bool,
@@ -86,6 +88,15 @@ pub fn class_sources(class_path: &str) -> Result<Vec<PathBuf>> {
 }
 
 impl Content {
+    pub fn has_all_modules(&self) -> bool {
+        self.modules.is_empty()
+    }
+
+    /// The cached volume with the class library.
+    pub fn jdk_volume(&self, jdk: &Jdk) -> Result<PathBuf> {
+        jdk::jdk_volume(jdk, &self.modules)
+    }
+
     /// A volume whose command is `arguments`, which name nothing.
     pub fn plain_volume(&self, arguments: &[String]) -> Result<Builder> {
         self.finish(Tree::new(&self.files)?, arguments.to_vec())
@@ -95,6 +106,9 @@ impl Content {
     pub fn java_volume(&self, arguments: &[String], jdk: &Jdk, has_disk: bool) -> Result<Builder> {
         let mut options = parse_java_line(&[&self.options_from_environment()?, arguments].concat())?;
         let mut tree = Tree::new(&self.files)?;
+        if !self.has_all_modules() {
+            options.properties.push(<[_; 2]>::from(modules::FIND_BY_DESCRIPTORS).map(str::to_owned).into());
+        }
         if options.show_version.is_some_and(|version| version.then_exit) {
             return self.finish(tree, options.to_arguments());
         }

@@ -65,7 +65,7 @@ pub enum Task {
     },
 }
 
-fn parse_size(text: &str) -> Result<u64> {
+pub fn parse_size(text: &str) -> Result<u64> {
     let size = parse_bytes(text)?;
     ensure!(size >= LEAST_SIZE, "a disk has at least {}M, and a number without a unit counts bytes", LEAST_SIZE >> 20);
     Ok(size.next_multiple_of(BLOCK_SIZE as u64))

@@ -59,6 +59,12 @@ impl Image {
         checked.with_context(|| format!("cannot use {}", self.path.display()))
     }
 
+    pub fn read(&self, part: Part) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; part.size as usize];
+        self.file.read_exact_at(&mut bytes, part.offset)?;
+        Ok(bytes)
+    }
+
     fn check(&self, name: &'static str, part: Part) -> Result<()> {
         let (mut checksum, mut buffer) = (crc32fast::Hasher::new(), vec![0; 256 << 10]);
         for offset in (part.offset..part.end()).step_by(buffer.len()) {

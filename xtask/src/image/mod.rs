@@ -1,6 +1,144 @@
-//! Appliance images.
+//! `image`: from a Java command line to one file that boots.
 
 mod file;
 mod write;
 
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use elf::ElfBytes;
+use elf::endian::LittleEndian;
+use tempfile::NamedTempFile;
+
 pub use file::Image;
+use write::Contents;
+
+use crate::content::Content;
+use crate::kernel::{self, Kernel, Variant};
+use crate::machine::Machine;
+use crate::setup::Jdk;
+use crate::{disk, folders, progress};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// The image to write; a file that exists is replaced only when the new one is whole
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Add a partition for /data, such as 1G; it takes space on the host only as it fills
+    #[arg(long, value_name = "SIZE", value_parser = disk::parse_size)]
+    data: Option<u64>,
+    /// Use the kernel and the loader as they were last built
+    #[arg(long)]
+    no_build: bool,
+    /// Make an image of the kernel's own checks
+    #[arg(long, hide = true)]
+    self_test: bool,
+    /// A `java` command line, such as `-cp app.jar Main`, `-jar app.jar` or `App.java` [default: an example]
+    #[arg(last = true)]
+    java: Vec<String>,
+    #[command(flatten)]
+    machine: Machine,
+    #[command(flatten)]
+    content: Content,
+}
+
+pub fn image(options: &Options) -> Result<ExitCode> {
+    // All that the user may have got wrong comes before the build, which can take minutes.
+    let board = options.machine.board;
+    let architecture =
+        board.architecture().with_context(|| format!("{} has no images; choose a QEMU board", board.name))?;
+    let destination = destination(&options.output)?;
+    drop(beside(&destination)?);
+    let (mut volumes, program) = if options.self_test {
+        (Vec::new(), options.content.plain_volume(&options.java)?)
+    } else {
+        let jdk = Jdk::find()?;
+        // Any boot may bring a data disk.
+        let program = options.content.java_volume(&options.java, &jdk, true)?;
+        (vec![options.content.jdk_volume(&jdk)?], program)
+    };
+    let variant = if options.self_test { Variant::SelfTest } else { Variant::Java };
+    let kernel = Kernel { board, variant }.provide(options.no_build)?;
+    let loader = kernel::loader(architecture, options.no_build)?;
+
+    let scratch = folders::scratch()?;
+    let [program_path, data_path] = ["program", "data"].map(|name| scratch.path().join(name));
+    program.write(File::create(&program_path)?)?;
+    volumes.push(program_path);
+    let data = options.data.map(|size| disk::create(&data_path, size).and_then(|()| Ok(File::open(&data_path)?)));
+
+    let contents = Contents {
+        architecture: architecture.image_code,
+        loader: &fs::read(loader)?,
+        kernel: &without_symbols(fs::read(kernel)?)?,
+        volumes: &volumes.iter().map(File::open).collect::<Result<Vec<_>, _>>()?,
+        data: data.transpose()?,
+    };
+    let partial = beside(&destination)?;
+    let write = || -> Result<Image> {
+        write::write(partial.as_file(), &contents)?;
+        partial.as_file().sync_all()?;
+        let image = Image::open(partial.path())?;
+        partial.persist(&destination)?;
+        Ok(image)
+    };
+    let image = write().with_context(|| format!("cannot write {}", options.output.display()))?;
+    progress!("{}", report(&options.output, &image, options.content.has_all_modules() && !options.self_test));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A link leads to the file that is replaced.
+fn destination(output: &Path) -> Result<PathBuf> {
+    match fs::metadata(output) {
+        Ok(metadata) if metadata.is_file() => Ok(fs::canonicalize(output)?),
+        Ok(metadata) if metadata.is_dir() => bail!("{} is a folder; name a file after -o", output.display()),
+        Ok(_) => bail!("{} is no ordinary file; write the image to one, and `flash` that", output.display()),
+        Err(_) => Ok(std::path::absolute(output)?),
+    }
+}
+
+/// A new file that can be renamed to `destination`.
+fn beside(destination: &Path) -> Result<NamedTempFile> {
+    let folder = destination.parent().unwrap_or(destination);
+    let file =
+        tempfile::Builder::new().prefix(".ibrik-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+    file.map_err(|error| std::io::Error::from(error.kind()))
+        .with_context(|| format!("cannot write in {}", folder.display()))
+}
+
+/// Cuts an executable off after its segments. One that logs keeps its symbols, which are the log's texts.
+fn without_symbols(mut executable: Vec<u8>) -> Result<Vec<u8>> {
+    /// The header's fields for the table of sections: its offset, and its entries' size, count and names.
+    const SECTION_FIELDS: [std::ops::Range<usize>; 2] = [0x28..0x30, 0x3a..0x40];
+    if std::env::var_os("DEFMT_LOG").is_none() {
+        let file = ElfBytes::<LittleEndian>::minimal_parse(&executable).map_err(anyhow::Error::msg)?;
+        let ends = file.segments().into_iter().flatten().map(|segment| segment.p_offset + segment.p_filesz);
+        let end = ends.max().context("the kernel has no segments")?;
+        executable.truncate(end as usize);
+        SECTION_FIELDS.into_iter().for_each(|field| executable[field].fill(0));
+    }
+    Ok(executable)
+}
+
+fn report(path: &Path, image: &Image, has_all_modules: bool) -> String {
+    let amount = |size: u64| match size {
+        ..1_000_000 => format!("{:.1} kB", size as f64 / 1e3),
+        _ => format!("{:.1} MB", size as f64 / 1e6),
+    };
+    let total = image.manifest.size;
+    let mut rows = Vec::from_iter(image.parts().into_iter().map(|(name, part)| (name, part.size)));
+    rows.extend(image.manifest.data().map(|data| ("/data", data.size)));
+    rows.push(("tables and padding", total - rows.iter().map(|(_, size)| size).sum::<u64>()));
+    let mut text = format!("Wrote {}, {} for {}:", path.display(), amount(total), image.architecture().name);
+    for (name, size) in rows {
+        text += &format!("\n  {name:<18} {:>10} {:>4.0}%", amount(size), size as f64 * 100.0 / total as f64);
+    }
+    if has_all_modules {
+        text += "\n  --modules leaves out the modules that the program does not need.";
+    }
+    text
+}

@@ -25,7 +25,7 @@ pub struct Contents<'a> {
     pub kernel: &'a [u8],
     pub volumes: &'a [File],
     /// A data disk, whose holes stay holes.
-    pub data: Option<&'a File>,
+    pub data: Option<File>,
 }
 
 /// Fills an empty file.
@@ -50,7 +50,7 @@ pub fn write(mut file: &File, contents: &Contents) -> Result<()> {
         ("EFI system", EFI_PARTITION_TYPE, EFI_PARTITION_OFFSET..MANIFEST_OFFSET),
         ("Ibrik system", SYSTEM_PARTITION_TYPE, MANIFEST_OFFSET..end),
     ];
-    if let Some(data) = contents.data {
+    if let Some(data) = &contents.data {
         let (offset, size) = (end.next_multiple_of(MEBIBYTE), data.metadata()?.len());
         copy_sparse(file, offset, data)?;
         manifest.set_data(offset, size);
@@ -148,7 +148,7 @@ mod tests {
         data.write_all_at(b"data", 3 * MEBIBYTE).unwrap();
         let output = tempfile::NamedTempFile::new().unwrap();
         let (architecture, volumes, mut file) = (Architecture::Aarch64, &[volume], output.as_file());
-        write(file, &Contents { architecture, loader: b"loader", kernel: b"kernel", volumes, data: Some(&data) })
+        write(file, &Contents { architecture, loader: b"loader", kernel: b"kernel", volumes, data: Some(data) })
             .unwrap();
 
         let image = Image::open(output.path()).unwrap();

@@ -84,6 +84,20 @@ pub fn receive_output(
     }
 }
 
+/// Passes the serial port's text on, without the escape sequences by which firmware would clear the user's terminal.
+pub fn copy_plain_text(port: impl Read, output: impl Write) -> io::Result<()> {
+    const ESCAPE: u8 = 0x1b;
+    let (mut bytes, mut output) = (io::BufReader::new(port).bytes(), io::LineWriter::new(output));
+    while let Some(byte) = bytes.next().transpose()? {
+        match byte {
+            ESCAPE => drop(bytes.by_ref().map_while(Result::ok).find(u8::is_ascii_alphabetic)),
+            b'\r' => {}
+            _ => output.write_all(&[byte])?,
+        }
+    }
+    Ok(())
+}
+
 /// The kernel's `defmt` log. Most runs log nothing, so the format strings are read on first use.
 struct Log {
     kernel: File,

@@ -1,5 +1,6 @@
 //! Starts a kernel on its board and sees it to its end.
 
+mod appliance;
 mod console;
 mod network;
 mod qemu;
@@ -14,6 +15,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use ibrik_protocol::{FAILURE_STATUS, MOST_CPUS};
 
+pub use appliance::{BootDisk, Route};
+pub use qemu::Console;
 pub use size::{MemorySize, parse_bytes};
 
 use crate::board::{self, Board};
@@ -113,7 +116,11 @@ impl Machine {
     /// Runs the machine on our standard streams and returns the status to exit with. One that is `saving` itself
     /// gets no input.
     pub fn run(&self, kernel: &Path, volumes: &[PathBuf], saving: Option<Saving>) -> Result<i32> {
-        let mut command = self.command(kernel, volumes)?;
+        self.run_command(self.command(kernel, volumes)?, kernel, saving)
+    }
+
+    /// Does the same with a command that starts this machine.
+    pub fn run_command(&self, mut command: Command, kernel: &Path, saving: Option<Saving>) -> Result<i32> {
         let ending = match (&self.board.qemu, self.gdb) {
             (Some(_), _) => qemu::run(self, command, kernel, saving)?,
             // The debugger takes our place, so that Ctrl-C is its own.

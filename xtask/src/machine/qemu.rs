@@ -7,10 +7,11 @@ use std::time::Duration;
 use std::{env, fs, io, thread};
 
 use anyhow::{Result, bail, ensure};
+use ibrik_image::CONSOLE_PORT_NAME;
 use ibrik_protocol::FAILURE_STATUS;
 
 use super::{Ending, Machine, console};
-use crate::board::{Architecture, Bus, QemuMachine};
+use crate::board::{Architecture, Bus, QemuMachine, X86_64};
 use crate::process::Process;
 use crate::{folders, progress, setup};
 
@@ -64,37 +65,72 @@ pub fn check_host(architecture: &Architecture, accelerator: Accelerator) -> Resu
     setup::program(architecture.emulator, architecture.emulator_package).map(drop)
 }
 
+/// What QEMU's standard input and output carry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Console {
+    /// The frames that `run` takes apart.
+    Framed,
+    /// The serial port's text.
+    Plain,
+}
+
 pub fn command(machine: &Machine, qemu: &QemuMachine, kernel: &Path, volumes: &[PathBuf]) -> Result<Command> {
-    let architecture = qemu.architecture;
+    let mut command = base(machine, qemu.arguments, qemu.bus, Console::Framed)?;
+    command.arg("-kernel").arg(kernel);
+    for (index, volume) in volumes.iter().enumerate() {
+        add_drive(&mut command, &format!("volume{index}"), volume, false)?;
+        command.args(["-device", &format!("virtio-blk-{},drive=volume{index},serial={index}", qemu.bus.suffix())]);
+    }
+    Ok(command)
+}
+
+pub fn add_drive(command: &mut Command, id: &str, file: &Path, is_written: bool) -> Result<()> {
+    // An absolute path cannot pass for a protocol such as `nbd:`. A full or failing host is the guest's I/O error.
+    let file = folders::text(&std::path::absolute(file)?)?.replace(',', ",,");
+    let access = if is_written { "file.locking=on,werror=report" } else { "readonly=on" };
+    command.args(["-drive", &format!("if=none,id={id},format=raw,{access},file={file}")]);
+    Ok(())
+}
+
+/// The machine of the type in `arguments`, with all but what it boots from.
+pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -> Result<Command> {
+    let architecture = machine.board.architecture().expect("it is a QEMU board");
     let (accelerator, cpu) =
         if machine.accel.uses_kvm(architecture)? { ("kvm", "host") } else { ("tcg", architecture.emulated_cpu) };
-    let (bus, modern_only) = match qemu.bus {
-        Bus::Mmio => ("device", "virtio-mmio.force-legacy=false"),
-        Bus::Pci => ("pci", "virtio-pci.disable-legacy=on"),
+    let modern_only = match bus {
+        Bus::Mmio => "virtio-mmio.force-legacy=false",
+        Bus::Pci => "virtio-pci.disable-legacy=on",
     };
-    let mut command = Command::new(architecture.emulator);
-    command.args(["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]).args(qemu.arguments);
+    let (mut command, suffix) = (Command::new(architecture.emulator), bus.suffix());
+    command.args(["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]).args(arguments);
     command.args(["-accel", accelerator, "-cpu", cpu, "-global", modern_only]);
-    command.args(["-m", &machine.memory.to_string(), "-smp", &machine.cpus.to_string(), "-kernel"]).arg(kernel);
-    // The serial port reports failures that come before the console exists.
-    command.args(["-chardev", "file,id=early,path=/dev/stderr,append=on", "-serial", "chardev:early"]);
-    // A port, since QEMU drops the output of a `virtconsole` when the pipe is full.
-    command.args(["-chardev", "stdio,id=console,signal=off", "-device", &format!("virtio-serial-{bus},max_ports=2")]);
-    command.args(["-device", "virtserialport,chardev=console,nr=1", "-device", &format!("virtio-rng-{bus}")]);
-    for (index, volume) in volumes.iter().enumerate() {
-        let file = folders::text(volume)?.replace(',', ",,");
-        command.args(["-drive", &format!("if=none,id=volume{index},format=raw,readonly=on,file={file}")]);
-        command.args(["-device", &format!("virtio-blk-{bus},drive=volume{index},serial={index}")]);
+    command.args(["-m", &machine.memory.to_string(), "-smp", &machine.cpus.to_string()]);
+    if console == Console::Plain {
+        command.args(["-serial", "stdio"]);
+    } else {
+        // The serial port has the firmware's text, and the failures that come before the console exists.
+        command.args(["-chardev", "file,id=early,path=/dev/stderr,append=on", "-serial", "chardev:early"]);
+        // A port, since QEMU drops the output of a `virtconsole` when the pipe is full.
+        command.args([
+            "-chardev",
+            "stdio,id=console,signal=off",
+            "-device",
+            &format!("virtio-serial-{suffix},max_ports=2"),
+        ]);
+        command.args(["-device", &format!("virtserialport,chardev=console,nr=1,name={CONSOLE_PORT_NAME}")]);
+        // The quickest way out. It leaves QEMU's status odd, which only a command that runs alone would show.
+        if *architecture == X86_64 {
+            command.args(["-device", "isa-debug-exit,iobase=0xf4,iosize=4"]);
+        }
     }
+    command.args(["-device", &format!("virtio-rng-{suffix}")]);
     if let Some(disk) = &machine.disk {
-        // An absolute path cannot pass for a protocol such as `nbd:`. A full or failing host is the guest's I/O error.
-        let file = folders::text(&std::path::absolute(disk)?)?.replace(',', ",,");
-        command.args(["-drive", &format!("if=none,id=data,format=raw,file.locking=on,werror=report,file={file}")]);
+        add_drive(&mut command, "data", disk, true)?;
         // This slot's interrupt line is its own.
-        let slot = if qemu.bus == Bus::Pci { ",addr=0x12" } else { "" };
-        command.args(["-device", &format!("virtio-blk-{bus},drive=data{slot}")]);
+        let slot = if bus == Bus::Pci { ",addr=0x12" } else { "" };
+        command.args(["-device", &format!("virtio-blk-{suffix},drive=data{slot}")]);
     }
-    machine.network.add_to_qemu(&mut command, qemu.bus)?;
+    machine.network.add_to_qemu(&mut command, bus)?;
     if machine.gdb {
         command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);
     }
@@ -113,8 +149,7 @@ pub(super) fn run(
     if machine.gdb {
         progress!("QEMU is waiting for: gdb {} -ex 'target remote {GDB_ADDRESS}'", kernel.display());
     }
-    let (Some(input), Some(output), Some(mut errors)) =
-        (qemu.0.stdin.take(), qemu.0.stdout.take(), qemu.0.stderr.take())
+    let (Some(input), Some(output), Some(errors)) = (qemu.0.stdin.take(), qemu.0.stdout.take(), qemu.0.stderr.take())
     else {
         unreachable!("all three streams are piped")
     };
@@ -138,7 +173,7 @@ pub(super) fn run(
     };
     let saves = saving.is_some();
     thread::spawn(move || sender.send(console::receive_output(output, executable, saving)));
-    let errors = thread::spawn(move || io::copy(&mut errors, &mut io::stderr()));
+    let errors = thread::spawn(move || console::copy_plain_text(errors, io::stderr()));
 
     let exit = match receiver.recv_timeout(machine.timeout.unwrap_or(Duration::MAX)) {
         Err(mpsc::RecvTimeoutError::Timeout) => return Ok(Ending::TimedOut),

@@ -31,6 +31,14 @@ pub fn program(name: &str, package: &str) -> Result<PathBuf> {
     find_program(name).with_context(|| format!("{name} is not on PATH, though {package} is installed"))
 }
 
+/// Finds a file, installing the Debian package that holds it if need be.
+pub fn file<'a>(path: &'a str, package: &str) -> Result<&'a str> {
+    if !std::fs::exists(path)? {
+        install_packages(&[package]).with_context(|| format!("{path} does not exist"))?;
+    }
+    Ok(path)
+}
+
 /// `apt-get` with root's rights, if they can be had without a password.
 fn apt_get() -> Option<Command> {
     find_program("apt-get").filter(|_| may_install())?;

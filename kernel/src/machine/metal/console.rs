@@ -1,4 +1,5 @@
-//! The standard streams, the log and the exit status, as `ibrik_protocol` frames on one serial port.
+//! The standard streams, the log and the exit status, as `ibrik_protocol` frames on a virtio-serial port, or else as
+//! plain text on the machine's own.
 
 use core::ops::Range;
 use core::sync::atomic::AtomicBool;
@@ -6,18 +7,24 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 use ibrik_protocol::{Decoder, Message};
-use spin::Once;
 
+use super::board;
+use super::terminal::Terminal;
 use super::virtio::SerialPort;
 use crate::cpu::{CriticalSection, PerCpu, per_cpu};
 use crate::fs::ConsoleStream;
 use crate::lock::Lock;
-use crate::{arch, report};
+use crate::report;
 
 /// A long write leaves the lock after this many bytes, so that it holds up no sleeper.
 const MOST_AT_ONCE: usize = 16 * 1024;
 
-struct Console {
+enum Console {
+    Framed(Framed),
+    Plain(Terminal),
+}
+
+struct Framed {
     port: SerialPort,
     decoder: Decoder,
     /// The part of the port's received bytes that the decoder has not seen.
@@ -31,24 +38,27 @@ struct Console {
 static CONSOLE: Lock<Option<Console>> = Lock::new(None);
 /// Whether a CPU holds the console or waits for it. Only that CPU asks, when it fails.
 static IS_IN_USE: PerCpu<AtomicBool> = per_cpu!(AtomicBool::new(false));
-static EARLY_OUTPUT: Once<fn(&[u8])> = Once::new();
 
-pub fn set_early_output(write: fn(&[u8])) {
-    EARLY_OUTPUT.call_once(|| write);
+pub fn attach_port(port: SerialPort) {
+    let framed =
+        Framed { port, decoder: Decoder::new(), undecoded: 0..0, input: 0..0, input_ended: false, is_warmed_up: false };
+    *CONSOLE.lock() = Some(Console::Framed(framed));
 }
 
-pub fn attach(port: SerialPort) {
-    *CONSOLE.lock() = Some(Console {
-        port,
-        decoder: Decoder::new(),
-        undecoded: 0..0,
-        input: 0..0,
-        input_ended: false,
-        is_warmed_up: false,
-    });
+pub fn attach_terminal(terminal: Terminal) {
+    *CONSOLE.lock() = Some(Console::Plain(terminal));
 }
 
 impl Console {
+    fn send(&mut self, message: Message) {
+        match self {
+            Self::Framed(framed) => framed.send(message),
+            Self::Plain(terminal) => terminal.send(message),
+        }
+    }
+}
+
+impl Framed {
     fn send(&mut self, message: Message) {
         message.encode(|bytes| self.port.write(bytes));
         self.port.flush();
@@ -72,6 +82,13 @@ impl Console {
             }
         }
         true
+    }
+
+    fn try_read(&mut self, buffer: &mut [u8]) -> Option<usize> {
+        let count = self.poll_input().then(|| self.input.len().min(buffer.len()))?;
+        buffer[..count].copy_from_slice(&self.port.received()[self.input.start..][..count]);
+        self.input.start += count;
+        Some(count)
     }
 }
 
@@ -103,39 +120,42 @@ fn try_send(message: Message) -> bool {
 }
 
 pub fn write_failure(bytes: &[u8]) {
-    if !try_send(Message::Stderr(bytes))
-        && let Some(write_early) = EARLY_OUTPUT.get()
-    {
-        write_early(bytes);
+    if !try_send(Message::Stderr(bytes)) {
+        board::uart::write(bytes);
     }
 }
 
 pub fn exit(status: i32) -> ! {
     let _section = CriticalSection::enter();
     try_send(Message::Exit(status));
-    arch::power_off()
+    board::power_off()
 }
 
 /// Reads what input there is; zero means its end. After `None`, a device interrupt announces more.
 pub fn try_read(buffer: &mut [u8]) -> Option<usize> {
-    let read = |console: &mut Console| {
-        let count = console.input.len().min(buffer.len());
-        buffer[..count].copy_from_slice(&console.port.received()[console.input.start..][..count]);
-        console.input.start += count;
-        count
-    };
-    with_console(|console| console.poll_input().then_some(console).map(read))?
+    with_console(|console| match console {
+        Console::Framed(framed) => framed.try_read(buffer),
+        Console::Plain(terminal) => terminal.try_read(buffer),
+    })?
 }
 
 pub fn input_available() -> usize {
-    with_console(|console| if console.poll_input() { console.input.len() } else { 0 }).unwrap_or(0)
+    let available = |console: &mut Console| match console {
+        Console::Framed(framed) => framed.poll_input().then(|| framed.input.len()),
+        Console::Plain(terminal) => Some(terminal.available()),
+    };
+    with_console(available).flatten().unwrap_or(0)
 }
 
 /// Asks the host to warm the program up, and waits until it has. Such a host sends no input, so nothing hides its answer.
 pub fn await_warmup() {
     const GLANCE: Duration = Duration::from_millis(10);
     send(Message::Listening);
-    while with_console(|console| !console.poll_input() && !console.is_warmed_up) == Some(true) {
+    let is_waiting = |console: &mut Console| match console {
+        Console::Framed(framed) => !framed.poll_input() && !framed.is_warmed_up,
+        Console::Plain(_) => false,
+    };
+    while with_console(is_waiting) == Some(true) {
         crate::scheduler::park(Some(Duration::from_nanos(crate::machine::uptime()) + GLANCE));
     }
 }

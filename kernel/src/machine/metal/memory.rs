@@ -1,9 +1,10 @@
 //! Physical memory behind virtual addresses.
 //!
-//! The image is mapped at its physical address, and all RAM once more in [`PHYSICAL`], which is also the alias that
+//! The image is mapped where it is linked, wherever it lies, and all RAM in [`PHYSICAL`], which is also the alias that
 //! code is written through. The lock is held for little work at a time, and never by code that reads a volume.
 
-use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use ibrik_platform::address_space::CODE;
 use ibrik_platform::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
@@ -20,6 +21,11 @@ use crate::{arch, report};
 
 static TABLES: Once<Lock<PageTables>> = Once::new();
 static ROOT: Once<Table> = Once::new();
+/// What the image's physical addresses exceed its virtual ones by, wrapping. The entry code sets it.
+pub static IMAGE_OFFSET: AtomicUsize = AtomicUsize::new(0);
+
+/// The end of [`PHYSICAL`] shows, one after another, the registers and tables that lie beyond its reach.
+const FAR_START: usize = PHYSICAL.size() - (1 << 30);
 
 unsafe extern "C" {
     // From the linker script; each is page-aligned.
@@ -40,7 +46,7 @@ pub fn virtual_to_physical(address: usize) -> usize {
         return address - PHYSICAL.start;
     }
     assert!(address < &raw const __image_end as usize, "{address:#x} may not be contiguous in physical memory");
-    address
+    address.wrapping_add(IMAGE_OFFSET.load(Relaxed))
 }
 
 /// The caller owns the frames.
@@ -51,22 +57,27 @@ pub fn zero(Frames(frames): Frames) {
 
 /// # Safety
 /// As for [`super::init`].
-pub unsafe fn init(ram: impl Iterator<Item = Region> + Clone) {
+pub unsafe fn init(ram: impl Iterator<Item = Region> + Clone, lowest: usize) {
     let [text, constants, data, image_end] =
         [&raw const __text_start, &raw const __constants_start, &raw const __data_start, &raw const __image_end]
             .map(|symbol| symbol as usize);
-    let ram = ram.map(|ram| Region { start: ram.start, end: ram.end.min(PHYSICAL.size()) / PAGE_SIZE * PAGE_SIZE });
+    let ram = ram.map(|ram| Region { start: ram.start, end: ram.end.min(FAR_START) / PAGE_SIZE * PAGE_SIZE });
 
     let words = FrameMap::storage_words(ram.clone().map(|ram| ram.end).max().unwrap_or(0));
-    let first_free = (image_end + words * 8).next_multiple_of(PAGE_SIZE);
-    if !ram.clone().any(|ram| ram.contains(image_end) && ram.contains(first_free)) {
+    let image_start = virtual_to_physical(text);
+    let storage = image_start + (image_end - text);
+    let first_free = (storage + words * 8).next_multiple_of(PAGE_SIZE);
+    if !ram.clone().any(|ram| ram.contains(storage) && ram.contains(first_free)) {
         report::out_of_memory();
     }
     // SAFETY: this is unused RAM, which the entry code has mapped along with the image.
     let mut frames =
-        FrameMap::new(unsafe { core::slice::from_raw_parts_mut(physical_to_virtual(image_end) as _, words) });
-    let free = ram.clone().map(|ram| Region { start: ram.start.max(first_free).next_multiple_of(PAGE_SIZE), ..ram });
-    let mut free = free.filter(|free| free.start < free.end).map(Frames);
+        FrameMap::new(unsafe { core::slice::from_raw_parts_mut(physical_to_virtual(storage) as _, words) });
+    let beside_image = |ram: Region| {
+        let start = ram.start.max(lowest).next_multiple_of(PAGE_SIZE);
+        [Region { start, end: ram.end.min(image_start) }, Region { start: start.max(first_free), ..ram }]
+    };
+    let mut free = ram.clone().flat_map(beside_image).filter(|free| free.start < free.end).map(Frames);
     // The first tables must come from the RAM that the entry code has mapped, which is where the image is.
     frames.give(free.clone().find(|free| free.0.start == first_free).unwrap_or_else(|| report::out_of_memory()));
 
@@ -74,7 +85,7 @@ pub unsafe fn init(ram: impl Iterator<Item = Region> + Clone) {
     let image =
         [(text, constants, Access::Execute), (constants, data, Access::ReadOnly), (data, image_end, Access::ReadWrite)];
     for (start, end, access) in image {
-        tables.map(start, Frames(Region { start, end }), access);
+        tables.map(start, Frames(Region::new(virtual_to_physical(start), end - start)), access);
     }
     for ram in ram {
         for page in (ram.start - ram.start % LARGE_PAGE_SIZE..ram.end).step_by(LARGE_PAGE_SIZE) {
@@ -238,14 +249,31 @@ pub unsafe fn write_code(address: usize, code: &[u8]) {
 
 /// Maps a device's registers, given their physical addresses, and gives the virtual address of the first.
 pub fn map_device(registers: Region) -> usize {
-    for piece in pieces(registers, PAGE_SIZE) {
-        let frame = Region::new(piece.start - piece.start % PAGE_SIZE, PAGE_SIZE);
-        let page = Region::new(physical_to_virtual(frame.start), PAGE_SIZE);
+    map_physical(registers, Access::Device)
+}
+
+/// Maps what the firmware or the loader has left in memory that is not the pool's.
+pub fn map_firmware(bytes: Region) -> &'static [u8] {
+    // SAFETY: it is mapped now, and nothing writes there.
+    unsafe { core::slice::from_raw_parts(map_physical(bytes, Access::ReadOnly) as *const u8, bytes.size()) }
+}
+
+fn map_physical(region: Region, access: Access) -> usize {
+    /// It guards no data.
+    static NEXT_FAR: AtomicUsize = AtomicUsize::new(FAR_START);
+    let frames = Region { start: region.start - region.start % PAGE_SIZE, end: region.end.next_multiple_of(PAGE_SIZE) };
+    let place = if frames.end <= FAR_START { frames.start } else { NEXT_FAR.fetch_add(frames.size(), Relaxed) };
+    if place + frames.size() > PHYSICAL.size() {
+        report::refuse("the machine's devices have more registers than the kernel can map");
+    }
+    for offset in (0..frames.size()).step_by(PAGE_SIZE) {
+        let page = Region::new(physical_to_virtual(place + offset), PAGE_SIZE);
+        let frame = Frames(Region::new(frames.start + offset, PAGE_SIZE));
         if !is_mapped(page.start) {
-            with_claim(most_table_bytes(page), |tables| tables.map(page.start, Frames(frame), Access::Device));
+            with_claim(most_table_bytes(page), |tables| tables.map(page.start, frame, access));
         }
     }
-    physical_to_virtual(registers.start)
+    physical_to_virtual(place + region.start % PAGE_SIZE)
 }
 
 /// Takes a few zeroed frames that are contiguous, for a driver to share with its device.

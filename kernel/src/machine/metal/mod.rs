@@ -1,9 +1,12 @@
 //! Hardware as a machine.
 //!
 //! The architecture's entry code turns on paging and calls the board's `board_main`, with what the loader passed. The
-//! board then calls [`init`], starts the clock and its interrupt controller, finds its devices, calls [`attach`] and
-//! [`start_cpus`], and ends in [`crate::start`]. On x86_64, [`pc`] does all of that but finding the devices.
+//! board goes on in `pc` or `arm`, which bring up memory, interrupts, devices, the clock and the other CPUs, and end in
+//! [`crate::start`].
 
+mod acpi;
+#[cfg(target_arch = "aarch64")]
+pub mod arm;
 mod clock;
 mod console;
 mod cpus;
@@ -12,27 +15,38 @@ mod memory;
 mod page_tables;
 #[cfg(target_arch = "x86_64")]
 pub mod pc;
+mod pci;
+mod seeds;
 pub(crate) mod snapshot;
+mod storage;
+mod terminal;
 mod virtio;
 mod volumes;
 
 use alloc::vec::Vec;
 use core::panic::PanicInfo;
 
-pub use clock::{Rate, start_clock};
-pub use cpus::start_cpus;
+#[cfg(target_arch = "aarch64")]
+use arm as board;
+pub(crate) use clock::Rate;
+use clock::start_clock;
+use cpus::start_cpus;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use cpus::synchronize_others;
 pub(crate) use cpus::{catch_up, other_cpu_main};
+use ibrik_image::Handover;
 use ibrik_platform::Region;
-pub(crate) use memory::allocate_contiguous;
+pub(crate) use memory::{IMAGE_OFFSET, allocate_contiguous, virtual_to_physical};
 pub use memory::{map_device, physical_to_virtual};
 pub(crate) use page_tables::Access;
+#[cfg(target_arch = "x86_64")]
+use pc as board;
+pub use pci::Setup as PciSetup;
+pub(crate) use pci::acknowledge_devices;
+use terminal::Terminal;
 pub use virtio::Device;
 use virtio_drivers::transport::{DeviceType, Transport};
 
-#[cfg(target_arch = "aarch64")]
-pub use crate::arch::{counter_rate, init_interrupts};
 use crate::{Allocator, arch, cpu, heap, report};
 
 pub(crate) mod interface {
@@ -40,7 +54,7 @@ pub(crate) mod interface {
     pub use super::console::{await_warmup, exit, input_available, try_read, write, write_failure};
     pub use super::cpus::{catch_up, nap, sleep_while_zero, wake_cpu};
     pub use super::memory::{is_committed, is_mapped, map, most_table_bytes, unmap, write_code};
-    pub use super::virtio::entropy::seed;
+    pub use super::seeds::seed;
     pub use super::volumes::{evict_file_pages, file_cache_size};
     pub use crate::arch::interrupt_cpu;
 }
@@ -58,19 +72,29 @@ fn panic(panic: &PanicInfo) -> ! {
 
 /// Installs the exception handlers, the frame pool and the kernel's page tables. Allocation works afterwards.
 ///
-/// `write_early` takes the failure reports that come before the console exists.
-///
 /// # Safety
-/// It is called once. `ram` gives physical memory, of which all that lies above the image is unused.
-pub unsafe fn init(write_early: fn(&[u8]), ram: impl Iterator<Item = Region> + Clone) {
+/// It is called once. `ram` gives physical memory, of which all from `first_free` upwards is unused, but for the image.
+pub unsafe fn init(ram: impl Iterator<Item = Region> + Clone, first_free: usize) {
     static mut EXCEPTION_STACK: [u8; cpus::EXCEPTION_STACK_SIZE] = [0; _];
     let stack = &raw mut EXCEPTION_STACK;
     arch::set_cpu_index(0);
-    console::set_early_output(write_early);
     // SAFETY: the caller's promise, which also makes this the only use of the stack.
     unsafe {
         arch::init_exceptions(&mut *stack);
-        memory::init(ram);
+        memory::init(ram, first_free);
+    }
+}
+
+/// Does [`init`] with the loader's record, and gives the record.
+///
+/// # Safety
+/// As for [`init`], and `handover` is what the loader has passed.
+unsafe fn take_over(handover: usize, first_free: usize) -> Handover {
+    // SAFETY: the caller's promise. The record lies where the pool will be, so it is copied first.
+    unsafe {
+        let handover = (physical_to_virtual(handover) as *const Handover).read();
+        init(handover.ram().iter().map(|span| Region { start: span.start, end: span.end }), first_free);
+        handover
     }
 }
 
@@ -83,20 +107,23 @@ pub(crate) fn serve_absent_page(address: usize, is_read: bool) -> bool {
     })
 }
 
-/// Starts the drivers and unmasks interrupts. It gives the volumes, in the order of their disks' serial numbers.
-pub fn attach(mut devices: Vec<Device>) -> Vec<&'static [u8]> {
-    let mut take = |kind, option| {
-        let index = devices.iter().position(|device| device.transport.device_type() == kind);
-        devices.remove(index.unwrap_or_else(|| report::refuse(format_args!("the machine needs a {option} device"))))
+/// Starts the drivers and unmasks interrupts. It gives the volumes, in order.
+fn attach(mut devices: Vec<Device>, firmware: Option<&Handover>) -> Vec<&'static [u8]> {
+    let mut take = |kind| {
+        let index = devices.iter().position(|device| device.transport.device_type() == kind)?;
+        Some(devices.remove(index))
     };
-    let console = take(DeviceType::Console, "virtio-serial");
-    arch::enable_device_interrupt(console.interrupt);
-    console::attach(virtio::SerialPort::new(console.transport));
-    virtio::entropy::attach(take(DeviceType::EntropySource, "virtio-rng").transport);
-    let cards = devices.extract_if(.., |device| device.transport.device_type() == DeviceType::Network);
-    cards.take(1).for_each(virtio::attach_card);
-    devices.retain(|device| device.transport.device_type() == DeviceType::Block);
-    let volumes = volumes::attach(virtio::attach_disks(devices));
+    // Under firmware, a virtio-serial device may well be there for somebody else's agent.
+    match take(DeviceType::Console).and_then(|device| virtio::SerialPort::new(device, firmware.is_some())) {
+        Some(port) => console::attach_port(port),
+        None => console::attach_terminal(Terminal::new(firmware.is_some())),
+    }
+    seeds::attach(
+        take(DeviceType::EntropySource).map(|device| device.transport),
+        firmware.map(|firmware| firmware.seed),
+    );
+    take(DeviceType::Network).into_iter().for_each(virtio::attach_card);
+    let volumes = volumes::attach(storage::attach(core::iter::from_fn(|| take(DeviceType::Block)), firmware));
     defmt::info!("{=u64} bytes of memory, {=usize} volumes", crate::memory::pool::total() as u64, volumes.len());
     arch::unmask_interrupts();
     volumes

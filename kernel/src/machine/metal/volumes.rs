@@ -12,7 +12,7 @@ use ibrik_platform::{PAGE_SIZE, Region};
 use ibrik_volume::{CLUSTER_SIZE, Checksum, Volume};
 use spin::Once;
 
-use super::virtio::Disk;
+use super::storage::Medium;
 use super::{Access, memory};
 use crate::lock::Lock;
 use crate::memory::layout::VOLUMES;
@@ -25,7 +25,7 @@ const SLOT_SIZE: usize = 96 << 30;
 const CHECKSUMS_SIZE: usize = 4 * PAGE_SIZE;
 
 struct Source {
-    disk: Disk,
+    disk: Medium,
     /// The bytes that the checksums cover, which is also where they start. It is known after the first cluster.
     checked_size: Option<usize>,
     checksums: &'static mut [u8],
@@ -41,13 +41,12 @@ static CACHE_SIZE: AtomicIsize = AtomicIsize::new(0);
 /// Where eviction has got to, on its way round all volumes.
 static EVICTION_HAND: AtomicUsize = AtomicUsize::new(VOLUMES.start);
 
-pub fn attach(mut disks: Vec<Disk>) -> Vec<&'static [u8]> {
-    disks.sort_by_key(Disk::serial_number);
+pub fn attach(disks: Vec<Medium>) -> Vec<&'static [u8]> {
     if disks.len() * SLOT_SIZE > VOLUMES.size() || disks.iter().any(|disk| disk.size() > SLOT_SIZE) {
         let (count, size) = (VOLUMES.size() / SLOT_SIZE, SLOT_SIZE >> 30);
         report::refuse(format_args!("a machine takes at most {count} volumes of {size} GiB"));
     }
-    let place = |(index, disk): (usize, Disk)| {
+    let place = |(index, disk): (usize, Medium)| {
         let (region, checksums) =
             (Region::new(VOLUMES.start + index * SLOT_SIZE, disk.size()), memory::allocate_contiguous(CHECKSUMS_SIZE));
         (region, Lock::new(Source { disk, checked_size: None, checksums, checksums_offset: None }))

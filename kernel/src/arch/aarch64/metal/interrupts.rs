@@ -12,7 +12,7 @@ use spin::Once;
 use super::hardware_id;
 use crate::cpu::{self, Events, PerCpu, per_cpu};
 use crate::lock::Lock;
-use crate::machine::metal::catch_up;
+use crate::machine::metal::{acknowledge_devices, catch_up};
 
 /// The number that Arm's base system architecture gives the virtual timer.
 const TIMER: IntId = IntId::ppi(11);
@@ -80,6 +80,15 @@ pub fn enable_device_interrupt(line: u32) {
     with_controller(|controller| controller.enable(IntId::spi(line), Trigger::Edge, None));
 }
 
+/// Does so for all of them.
+pub fn enable_every_device_interrupt() {
+    with_controller(|controller| {
+        for line in 0..controller.driver.typer().num_spis() {
+            controller.enable(IntId::spi(line), Trigger::Edge, None);
+        }
+    });
+}
+
 /// A CPU that has yet to start finds the reason without an interrupt.
 pub fn interrupt_cpu(cpu: usize) {
     let Some(id) = HARDWARE_IDS[cpu].get() else { return };
@@ -115,7 +124,10 @@ pub(super) extern "C" fn handle() {
     let events = match interrupt {
         TIMER => Events::TIMER,
         CALL => Events::empty(),
-        _ => Events::DEVICE,
+        _ => {
+            acknowledge_devices();
+            Events::DEVICE
+        }
     };
     cpu::masked_interrupt(events, unmask_interrupts);
 }

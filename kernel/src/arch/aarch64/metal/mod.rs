@@ -9,10 +9,10 @@ use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{CNTFRQ_EL0, CNTVCT_EL0, Readable};
 pub use exceptions::init_exceptions;
 pub use interrupts::{
-    are_interrupts_unmasked, enable_device_interrupt, init_interrupts, init_local_interrupts, interrupt_cpu, set_timer,
-    sleep_if, unmask_interrupts,
+    are_interrupts_unmasked, enable_device_interrupt, enable_every_device_interrupt, init_interrupts,
+    init_local_interrupts, interrupt_cpu, set_timer, sleep_if, unmask_interrupts,
 };
-pub use launch::{hardware_id, launch_cpus, power_off};
+pub use launch::{Conduit, hardware_id, has_conduit, launch_cpus, power_off, set_conduit};
 
 use crate::machine::metal::Rate;
 
@@ -29,6 +29,11 @@ pub fn counter() -> u64 {
 /// The rate of both the counter and the timer.
 pub fn counter_rate() -> Rate {
     Rate::new(CNTFRQ_EL0.get(), 1_000_000_000)
+}
+
+/// From the CPU's generator, unless it has none or that is not ready.
+pub fn random_word() -> Option<u64> {
+    aarch64_cpu::asm::random::ArmRng::new()?.rndr()
 }
 
 /// Drops the instructions that this CPU has fetched. Translations need nothing, as `tlbi` reaches every CPU.

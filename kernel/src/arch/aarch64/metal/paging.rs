@@ -74,18 +74,10 @@ pub fn invalidate(region: Region) {
 /// # Safety
 /// The tables map all that the CPU is using, at the same addresses as before.
 pub unsafe fn activate(root: usize) {
-    // SAFETY: the caller's promise. The MMU is off meanwhile, so that the TLB never holds an old block beside the new
-    // pages; these instructions lie at their physical addresses and touch no data.
-    unsafe {
-        asm!(
-            "dsb ish",
-            "mrs {control}, sctlr_el1",
-            "bic {off}, {control}, #1",
-            "msr sctlr_el1, {off}; isb",
-            "msr ttbr0_el1, {root}",
-            "tlbi vmalle1; dsb ish; isb",
-            "msr sctlr_el1, {control}; isb",
-            root = in(reg) root, control = out(reg) _, off = out(reg) _, options(nostack),
-        );
+    unsafe extern "C" {
+        fn switch_tables(root: usize);
     }
+    publish();
+    // SAFETY: the caller's promise.
+    unsafe { switch_tables(root) };
 }

@@ -12,7 +12,7 @@ use x86_64::instructions::port::Port;
 use super::exceptions::{FIRST_INTERRUPT, VECTOR_COUNT};
 use crate::cpu::{self, Events, PerCpu, per_cpu};
 use crate::lock::Lock;
-use crate::machine::metal::catch_up;
+use crate::machine::metal::{acknowledge_devices, catch_up};
 
 const TIMER: u8 = FIRST_INTERRUPT;
 const DEVICE: u8 = FIRST_INTERRUPT + 1;
@@ -152,7 +152,10 @@ pub(super) fn handle(vector: u8) {
         SPURIOUS => return,
         TIMER => Events::TIMER,
         CALL => Events::empty(),
-        _ => Events::DEVICE,
+        _ => {
+            acknowledge_devices();
+            Events::DEVICE
+        }
     };
     // SAFETY: an interrupt is in service.
     with_local(|apic| unsafe { apic.end_of_interrupt() });

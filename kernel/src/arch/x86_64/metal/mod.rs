@@ -10,9 +10,9 @@ pub use interrupts::{
     enable_device_interrupt, hardware_id, init_interrupts, init_local_interrupts, interrupt_cpu, set_timer, sleep_if,
     timer_remaining,
 };
-pub use launch::launch_cpus;
+pub use launch::{TRAMPOLINE, launch_cpus};
 pub use x86_64::instructions::interrupts::{are_enabled as are_interrupts_unmasked, enable as unmask_interrupts};
-use x86_64::instructions::port::Port;
+use x86_64::instructions::random::RdRand;
 /// Drops this CPU's translations. That is a serialising instruction, so it drops fetched instructions too.
 pub use x86_64::instructions::tlb::flush_all as resynchronize;
 
@@ -29,12 +29,13 @@ pub fn counter() -> u64 {
     }
 }
 
-/// Ends QEMU through its `isa-debug-exit` device; any other machine halts.
-pub fn power_off() -> ! {
-    x86_64::instructions::interrupts::disable();
-    // SAFETY: the port is that device's or nobody's.
-    unsafe { Port::new(0xf4).write(0_u32) };
-    loop {
-        x86_64::instructions::hlt();
-    }
+/// From the CPU's generator, unless it has none or that is not ready.
+pub fn random_word() -> Option<u64> {
+    RdRand::new()?.get_u64()
+}
+
+/// Resets the machine, by an exception that finds no handler.
+pub fn reset() -> ! {
+    // SAFETY: nothing runs afterwards.
+    unsafe { core::arch::asm!("lidt [{}]", "ud2", in(reg) &[0_u8; 10], options(noreturn)) }
 }

@@ -1,23 +1,34 @@
-//! Start-up for the x86_64 boards, which differ only in how they find their devices.
+//! Start-up on x86_64: directly, by the PVH protocol, or after UEFI firmware and the loader.
 
 mod calibration;
-pub mod pci;
+mod configuration;
+mod power;
 mod processors;
 mod real_time_clock;
+pub(super) mod uart;
 
 use alloc::vec::Vec;
 use core::ffi::CStr;
+use core::time::Duration;
 
-use calibration::Calibration;
+use acpi::fadt::Fadt;
+use acpi::madt::{Madt, MadtEntry};
+use calibration::{Calibration, Reference};
+use configuration::Ports;
+use ibrik_image::Handover;
 use ibrik_platform::Region;
-use uart_16550::Uart16550;
+pub(super) use power::power_off;
 
+use super::acpi::{Tables, tables};
+use super::pci::{self, Setup};
 use super::{Device, map_device, physical_to_virtual};
-use crate::{Program, arch};
+use crate::{Program, arch, report};
 
-const SERIAL_PORT: u16 = 0x3f8;
-const LOCAL_APIC: Region = Region::new(0xfee0_0000, 0x400);
-const IO_APIC: Region = Region::new(0xfec0_0000, 0x20);
+/// Where the two controllers are after a reset.
+const LOCAL_APIC: usize = 0xfee0_0000;
+const IO_APIC: usize = 0xfec0_0000;
+/// What lies below belongs to the BIOS, to the PVH loader's structures and to CPUs that start.
+const FIRST_FREE: usize = 1 << 20;
 
 /// `hvm_start_info`, version 1, of the PVH boot protocol. Its addresses are physical.
 #[repr(C)]
@@ -38,17 +49,10 @@ struct MemoryMapEntry {
 
 const RAM: u32 = 1;
 
-fn write_early(bytes: &[u8]) {
-    // SAFETY: every PC has its first serial port there, and nothing else drives it.
-    if let Ok(mut uart) = unsafe { Uart16550::new_port(SERIAL_PORT) } {
-        uart.send_bytes_exact(bytes);
-    }
-}
-
-/// Boots, and runs `program`. `find_devices` gets the kernel's command line.
+/// Boots by the PVH protocol, and runs `program`. `find_devices` gets the kernel's command line.
 ///
 /// # Safety
-/// It is called once, with the argument of `board_main`.
+/// It is called once, with the first argument of `board_main`.
 pub unsafe fn boot(start_information: usize, find_devices: fn(&str) -> Vec<Device>, program: Program) -> ! {
     // SAFETY: the loader passes these structures in low memory, which stays mapped and is never given to the pool.
     let (command_line, acpi_root) = unsafe {
@@ -56,19 +60,90 @@ pub unsafe fn boot(start_information: usize, find_devices: fn(&str) -> Vec<Devic
         let entries = physical_to_virtual(information.memory_map) as *const MemoryMapEntry;
         let entries = core::slice::from_raw_parts(entries, information.memory_map_length as usize);
         let ram = entries.iter().filter(|entry| entry.kind == RAM).map(|entry| Region::new(entry.start, entry.size));
-        super::init(write_early, ram);
+        super::init(ram, FIRST_FREE);
         let line = (information.command_line != 0).then(|| physical_to_virtual(information.command_line));
         (line.map(|line| CStr::from_ptr(line as _)), information.acpi_root)
     };
-    // SAFETY: these are the controllers' addresses after a reset.
-    unsafe { arch::init_interrupts(map_device(LOCAL_APIC), map_device(IO_APIC)) };
+    // SAFETY: nothing has moved them.
+    unsafe { init_interrupts(LOCAL_APIC, IO_APIC) };
 
     // The time that the devices take is the interval over which the clocks are compared.
-    let calibration = Calibration::start();
-    let volumes = super::attach(find_devices(command_line.and_then(|line| line.to_str().ok()).unwrap_or("")));
+    let calibration = Calibration::start(Reference::IntervalTimer);
+    let volumes = super::attach(find_devices(command_line.and_then(|line| line.to_str().ok()).unwrap_or("")), None);
     let wall_clock = real_time_clock::read();
     let (counter, timer) = calibration.finish();
     super::start_clock(counter, timer, wall_clock);
-    super::start_cpus(processors::apic_ids(acpi_root).into_iter());
+    super::start_cpus(processors::apic_ids(tables(acpi_root).as_ref()).into_iter());
     crate::start(volumes, program)
+}
+
+/// Boots after the loader, and runs `program`.
+///
+/// # Safety
+/// It is called once, with the second argument of `board_main`.
+pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
+    power::forget_emulator();
+    // SAFETY: the caller's promise.
+    let handover = unsafe { super::take_over(handover, FIRST_FREE) };
+    let tables = tables(handover.acpi_root).unwrap_or_else(|| report::refuse("the firmware has no ACPI tables"));
+    power::learn(&tables);
+    let (local_apic, io_apic) = controllers(&tables).unwrap_or_else(|| report::refuse("the machine has no I/O APIC"));
+    // SAFETY: the firmware has found the controllers, and placed the devices' registers.
+    let devices = unsafe {
+        init_interrupts(local_apic, io_apic);
+        pci_devices(Setup::Firmware { line_of_hint })
+    };
+    let volumes = super::attach(devices, Some(&handover));
+    let timer = tables.find_table::<Fadt>().ok().and_then(|fixed| power::port(fixed.pm_timer_block().ok()??));
+    let (counter, timer) = Calibration::start(timer.map_or(Reference::IntervalTimer, Reference::PowerTimer)).finish();
+    super::start_clock(counter, timer, Duration::from_secs(handover.date.seconds_since_1970()));
+    if can_start_cpus(&handover) {
+        super::start_cpus(processors::apic_ids(Some(&tables)).into_iter());
+    }
+    crate::start(volumes, program)
+}
+
+/// The virtio devices on PCI.
+///
+/// # Safety
+/// It is called once, and nothing else lies where `setup` puts registers.
+pub unsafe fn pci_devices(setup: Setup) -> Vec<Device> {
+    // SAFETY: the caller's promise.
+    unsafe { pci::devices(Ports, setup) }
+}
+
+/// # Safety
+/// The arguments are the controllers' physical addresses, and this is called once.
+unsafe fn init_interrupts(local_apic: usize, io_apic: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { arch::init_interrupts(map_device(Region::new(local_apic, 0x400)), map_device(Region::new(io_apic, 0x20))) }
+}
+
+/// The local APIC, and the I/O APIC that has the first lines.
+fn controllers(tables: &Tables) -> Option<(usize, usize)> {
+    let table = tables.find_table::<Madt>().ok()?;
+    let io_apic = table.get().entries().find_map(|entry| match entry {
+        MadtEntry::IoApic(entry) if entry.global_system_interrupt_base == 0 => Some(entry.io_apic_address),
+        _ => None,
+    })?;
+    Some((table.get().local_apic_address as usize, io_apic as usize))
+}
+
+/// Firmware routes each device to a line of the old interrupt controller, which the I/O APIC has too.
+fn line_of_hint(hint: u8) -> u32 {
+    match hint {
+        3..24 => hint.into(),
+        _ => report::refuse("the firmware has given a virtio device no interrupt line"),
+    }
+}
+
+fn can_start_cpus(handover: &Handover) -> bool {
+    let is_free =
+        handover.ram().iter().any(|ram| ram.start <= arch::TRAMPOLINE.start && arch::TRAMPOLINE.end <= ram.end);
+    if !is_free {
+        super::console::write_failure(
+            b"ibrik: the firmware keeps the memory that other CPUs start in; using one CPU\n",
+        );
+    }
+    is_free
 }

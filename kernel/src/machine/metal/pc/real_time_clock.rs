@@ -2,6 +2,7 @@
 
 use core::time::Duration;
 
+use ibrik_image::Date;
 use x86_64::instructions::port::Port;
 
 /// Second, minute, hour, day, month and year.
@@ -31,11 +32,6 @@ pub fn read() -> Duration {
     };
     let base = if register(STATUS_B) & BINARY == 0 { 10 } else { 16 };
     let [second, minute, hour, day, month, year] =
-        fields.map(|field| u64::from(field >> 4) * base + u64::from(field & 15));
-
-    // With years that start in March, the leap day comes last and the months' lengths follow one formula.
-    const MARCH_1968_TO_1970: u64 = 671;
-    let months = (year + 2000 - 1968) * 12 + month - 3;
-    let days = months / 12 * 1461 / 4 + (months % 12 * 153 + 2) / 5 + day - 1 - MARCH_1968_TO_1970;
-    Duration::from_secs(((days * 24 + hour) * 60 + minute) * 60 + second)
+        fields.map(|field| u32::from(field >> 4) * base + u32::from(field & 15));
+    Duration::from_secs(Date { year: 2000 + year, month, day, hour, minute, second }.seconds_since_1970())
 }

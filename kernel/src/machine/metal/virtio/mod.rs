@@ -8,7 +8,8 @@ mod serial;
 
 use core::ptr::NonNull;
 
-pub use disk::{Disk, attach_disks};
+pub use data_disk::DataDisk;
+pub use disk::Disk;
 use ibrik_platform::{PAGE_SIZE, Region};
 pub use network::attach_card;
 pub use serial::SerialPort;

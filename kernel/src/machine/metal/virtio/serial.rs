@@ -3,23 +3,28 @@
 //! `virtio-drivers` drives only port 0, the console port, whose output QEMU drops when the reader is slow. Any other
 //! port holds output back instead, and a buffer returns only when the host has all of it.
 
+use ibrik_image::CONSOLE_PORT_NAME;
 use ibrik_platform::PAGE_SIZE;
 use virtio_drivers::queue::VirtQueue;
-use virtio_drivers::transport::Transport as _;
+use virtio_drivers::transport::{DeviceStatus, Transport as _};
 
-use super::{Hal, Transport, memory, require};
+use super::{Device, Hal, Transport, memory, require};
+use crate::arch;
 
 const NAME: &str = "virtio-serial";
 const PORT: u8 = 1;
 const BUFFER_SIZE: usize = 5 * PAGE_SIZE;
 
 // Queues and control events, from section 5.3 of the virtio 1.2 specification.
+const CONTROL_RECEIVE_QUEUE: u16 = 2;
 const CONTROL_TRANSMIT_QUEUE: u16 = 3;
 const RECEIVE_QUEUE: u16 = 4;
 const TRANSMIT_QUEUE: u16 = 5;
 const DEVICE_READY: u8 = 0;
+const DEVICE_ADD: u8 = 1;
 const PORT_READY: u8 = 3;
 const PORT_OPEN: u8 = 6;
+const PORT_NAME: u8 = 7;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug)]
@@ -31,10 +36,40 @@ bitflags::bitflags! {
 
 type Queue = VirtQueue<Hal, 2>;
 
+/// The messages that the device sends about its ports while it starts. There is room for those of a few.
+struct Announcements {
+    queue: VirtQueue<Hal, 8>,
+    /// The device's for good.
+    buffers: *const [[u8; 64]; 8],
+}
+
+impl Announcements {
+    fn new(transport: &mut Transport) -> Self {
+        let mut queue = require(VirtQueue::new(transport, CONTROL_RECEIVE_QUEUE, false, false), NAME);
+        queue.set_dev_notify(false);
+        let buffers = memory::allocate_contiguous(PAGE_SIZE).as_chunks_mut().0.first_chunk_mut().expect("they fit");
+        for buffer in &mut *buffers {
+            // SAFETY: the buffer is never freed or written.
+            require(unsafe { queue.add(&[], &mut [buffer]) }, NAME);
+        }
+        Self { queue, buffers }
+    }
+
+    /// Whether our port has had this event. The device announces before it returns the request that makes it do so.
+    fn has(&self, event: u8, text: &str) -> bool {
+        let matches = |message: &[u8; 64]| {
+            message.starts_with(&[PORT, 0, 0, 0, event, 0])
+                && message[8..].split(|&byte| byte == 0).next() == Some(text.as_bytes())
+        };
+        // SAFETY: the buffers are mapped, and any bytes are valid.
+        self.queue.can_pop() && unsafe { self.buffers.read_volatile() }.iter().any(matches)
+    }
+}
+
 pub struct SerialPort {
     transport: Transport,
-    /// The device keeps its address.
-    _control: Queue,
+    /// The device keeps their addresses.
+    _control: (Queue, Option<VirtQueue<Hal, 8>>),
     transmit: Queue,
     output: &'static mut [u8],
     output_length: usize,
@@ -45,22 +80,35 @@ pub struct SerialPort {
 }
 
 impl SerialPort {
-    pub fn new(mut transport: Transport) -> Self {
+    /// Gives `None` if the device has no such port, or if the port `needs_name` and does not have ours.
+    pub fn new(Device { mut transport, interrupt }: Device, needs_name: bool) -> Option<Self> {
         if !transport.begin_init(Features::all()).contains(Features::MULTIPORT) {
-            crate::report::refuse("the virtio-serial device needs max_ports=2, and a virtserialport with nr=1");
+            return None;
         }
+        let announcements = needs_name.then(|| Announcements::new(&mut transport));
         let [mut control, receive, mut transmit] = [CONTROL_TRANSMIT_QUEUE, RECEIVE_QUEUE, TRANSMIT_QUEUE]
             .map(|index| require(Queue::new(&mut transport, index, false, false), NAME));
         control.set_dev_notify(false);
         transmit.set_dev_notify(false);
         transport.finish_init();
-        for event in [DEVICE_READY, PORT_READY, PORT_OPEN] {
+        arch::enable_device_interrupt(interrupt);
+        let steps = [
+            (DEVICE_READY, Some((DEVICE_ADD, ""))),
+            (PORT_READY, Some((PORT_NAME, CONSOLE_PORT_NAME))),
+            (PORT_OPEN, None),
+        ];
+        for (event, answer) in steps {
             // The port in 32 bits, the event in 16, and the value 1 in 16.
             let message = [PORT, 0, 0, 0, event, 0, 1, 0];
             require(control.add_notify_wait_pop(&[&message], &mut [], &mut transport), NAME);
+            if announcements.as_ref().zip(answer).is_some_and(|(heard, (event, text))| !heard.has(event, text)) {
+                transport.set_status(DeviceStatus::empty());
+                return None;
+            }
         }
         let [output, input] = [BUFFER_SIZE; 2].map(memory::allocate_contiguous);
-        Self { transport, _control: control, transmit, output, output_length: 0, receive, input, input_token: None }
+        let _control = (control, announcements.map(|announcements| announcements.queue));
+        Some(Self { transport, _control, transmit, output, output_length: 0, receive, input, input_token: None })
     }
 
     pub fn write(&mut self, mut bytes: &[u8]) {
