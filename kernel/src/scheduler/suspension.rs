@@ -17,12 +17,14 @@ use crate::{arch, machine};
 #[unsafe(link_section = ".data.saved")]
 static SUSPENDER: AtomicU64 = AtomicU64::new(0);
 
+type Save<'a> = &'a dyn Fn() -> core::convert::Infallible;
+
 /// Within a pause, runs `save` while no thread and no other CPU does. It returns after [`resume`], still in the pause.
-pub fn suspend(save: fn() -> !) {
+pub fn suspend(save: Save) {
     extern "C" fn run(save: usize) -> ! {
         records::in_use().for_each(clear_unused_stack);
-        // SAFETY: it is the function below.
-        unsafe { core::mem::transmute::<usize, fn() -> !>(save)() }
+        // SAFETY: it lies on the caller's stack, which stays as it is.
+        match unsafe { (*(save as *const Save))() } {}
     }
 
     world::freeze_others();
@@ -32,7 +34,7 @@ pub fn suspend(save: fn() -> !) {
     SUSPENDER.store(thread.id().0, Relaxed);
     // SAFETY: the idle loop uses nothing below its stack pointer. It is an ordinary switch that comes back.
     unsafe {
-        let below_idle = arch::prepare_stack(running.idle_stack_pointer.get() & !15, run, save as usize);
+        let below_idle = arch::prepare_stack(running.idle_stack_pointer.get() & !15, run, &raw const save as usize);
         arch::switch(thread.stack_pointer.as_ptr(), below_idle);
         running::finish_switch(poll_word, cpu_word, false, &section);
     }

@@ -29,9 +29,19 @@ struct Header {
     /// In nanoseconds.
     uptime: u64,
     wall_clock: u64,
+    setting: Setting,
     chunk_count: u32,
     /// Covers the fields above, each chunk's entry and the statics.
     checksum: u32,
+}
+
+/// What decides whether a snapshot suits a machine. Each field is 0 or 1.
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct Setting {
+    /// A cold boot gives the same result, only later.
+    pub is_optional: u32,
+    pub has_disk: u32,
 }
 
 /// The committed pages within an aligned range. Each mask has a bit for each page.

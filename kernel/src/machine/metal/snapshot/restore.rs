@@ -20,6 +20,9 @@ use crate::memory::layout::{SNAPSHOT_INDEX, holds_stacks};
 use crate::memory::{Claimant, pool};
 use crate::{arch, report};
 
+/// With less memory than this left for the program, a cold boot serves better, since it loads only what it needs.
+const LEAST_ROOM: usize = 6 << 20;
+
 struct Restored {
     /// Where the stored pages start, among the volumes.
     pages: usize,
@@ -40,11 +43,12 @@ fn refuse_damaged() -> ! {
     report::refuse("the snapshot is damaged; build the image again")
 }
 
-/// Replaces the saved statics and continues the clock. Gives the wall-clock time that has passed.
+/// Replaces the saved statics and continues the clock. Gives the wall-clock time that has passed, or nothing if this
+/// machine had better boot cold.
 ///
 /// # Safety
 /// Nothing has used the saved statics or regions in this boot.
-pub unsafe fn restore(volume: &'static [u8]) -> Duration {
+pub unsafe fn restore(volume: &'static [u8], has_disk: bool) -> Option<Duration> {
     let (header, rest) = Header::ref_from_prefix(volume).unwrap_or_else(|_| refuse_damaged());
     if header.kernel != build_id() {
         report::refuse("the snapshot is damaged, or was made by another kernel; build the image again");
@@ -60,7 +64,16 @@ pub unsafe fn restore(volume: &'static [u8]) -> Duration {
 
     // A fault cannot read a volume through its mapping, so the index gets memory of its own.
     let index = Region::new(SNAPSHOT_INDEX.start, (header.index_size() + count).next_multiple_of(PAGE_SIZE));
-    let size = chunks.iter().map(Chunk::committed_size).sum();
+    let size: usize = chunks.iter().map(Chunk::committed_size).sum();
+    let had_disk = header.setting.has_disk != 0;
+    if header.setting.is_optional != 0 && (had_disk != has_disk || size + LEAST_ROOM > pool::usage().available) {
+        return None;
+    }
+    match (had_disk, has_disk) {
+        (true, false) => report::refuse("the program was saved with a disk at /data, and this machine has none"),
+        (false, true) => report::refuse("the program was saved without a disk at /data; build the image with one"),
+        _ => (),
+    }
     if crate::memory::commit(index, Claimant::Program).and_then(|()| pool::claim(size, Claimant::Program)).is_err() {
         let needed = size.div_ceil(1 << 20);
         report::refuse(format_args!("the saved program alone needs {needed} MB: give the machine more with --memory"));
@@ -77,7 +90,7 @@ pub unsafe fn restore(volume: &'static [u8]) -> Duration {
     let pages = volume.as_ptr() as usize + front_size;
     RESTORED.call_once(|| Restored { pages, chunks: copy, is_pending: Lock::new(is_pending) });
     clock::continue_from(header.uptime);
-    clock::wall_clock().saturating_sub(Duration::from_nanos(header.wall_clock))
+    Some(clock::wall_clock().saturating_sub(Duration::from_nanos(header.wall_clock)))
 }
 
 /// Has a fault read the chunk of a committed page, if it is pending.

@@ -5,12 +5,12 @@ use ibrik_protocol::Message;
 use ibrik_volume::Checksum;
 use zerocopy::IntoBytes;
 
-use super::{CHUNK_PAGES, CHUNK_SIZE, Chunk, Header, MAGIC, build_id, saved_statics};
+use super::{CHUNK_PAGES, CHUNK_SIZE, Chunk, Header, MAGIC, Setting, build_id, saved_statics};
 use crate::machine::metal::{clock, console, memory};
 use crate::memory::layout::SAVED;
 
 /// Ends the machine. Nothing else runs, and the caller's stack is not a saved one.
-pub fn save() -> ! {
+pub fn save(setting: Setting) -> ! {
     let send = |bytes: &[u8]| console::send(Message::Snapshot(bytes));
     // SAFETY: nothing changes the statics meanwhile.
     let statics = unsafe { core::slice::from_raw_parts(saved_statics().start as *const u8, saved_statics().size()) };
@@ -19,6 +19,7 @@ pub fn save() -> ! {
         kernel: build_id(),
         uptime: clock::uptime(),
         wall_clock: clock::wall_clock().as_nanos() as u64,
+        setting,
         chunk_count: addresses().count() as u32,
         checksum: 0,
     };
