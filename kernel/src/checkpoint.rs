@@ -8,7 +8,7 @@ use spin::Once;
 
 use crate::fs::FileSystem;
 use crate::machine::metal::snapshot::{self, Setting};
-use crate::{data, heap, report, scheduler};
+use crate::{data, heap, network, report, scheduler};
 
 struct Arrival {
     volumes: Vec<&'static [u8]>,
@@ -32,6 +32,7 @@ pub fn restore_or_boot(mut volumes: Vec<&'static [u8]>) -> Vec<&'static [u8]> {
 
 pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Restored, CheckpointError> {
     files.leave_disk()?;
+    network::leave();
     snapshot::load_pending();
     heap::trim();
     let setting =
@@ -45,5 +46,6 @@ pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Re
     if files.has_disk() {
         files.rejoin_disk();
     }
+    network::rejoin(files);
     Ok(Restored { gap: arrival.gap })
 }

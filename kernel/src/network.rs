@@ -11,13 +11,13 @@ use core::time::Duration;
 use ibrik_network::{Budget, Instant, Link, NEVER, SECOND, Settings, Stack};
 use ibrik_platform::files::{Errno, MAX_DESCRIPTORS, Path};
 use ibrik_platform::network::{self as interface, SETTINGS_PATH};
-use ibrik_platform::{Files, ThreadId};
+use ibrik_platform::{Files, Region, ThreadId};
 
 use crate::lock::Lock;
-use crate::memory::pool;
+use crate::memory::layout::NETWORK_STACKS;
+use crate::memory::{self, Claimant, pool};
 use crate::{cpu, entropy, machine, report, scheduler};
 
-const THREAD_STACK_SIZE: usize = 64 * 1024;
 /// Buffers may take an eighth of memory. Sockets, at about 1 KB each, may take as much.
 const MEMORY_SHARE: usize = 8;
 const SOCKET_SIZE: usize = 1024;
@@ -35,9 +35,11 @@ struct Running {
     timer_thread: ThreadId,
     /// When that thread wakes by itself.
     timer_due: Instant,
+    has_card_thread: bool,
 }
 
 static DRIVER: Lock<Option<Driver>> = Lock::new(None);
+#[unsafe(link_section = ".data.saved")]
 static RUNNING: Lock<Option<Box<Running>>> = Lock::new(None);
 
 /// Names the machine's card. Its driver starts with the stack.
@@ -49,13 +51,17 @@ pub fn now() -> Instant {
     machine::uptime() / 1000
 }
 
-/// A stack within the limits that suit this machine's memory.
-pub fn new_stack() -> Stack {
+/// The limits that suit this machine's memory, and a secret.
+fn provisions() -> (Budget, [u8; 16]) {
     let (bytes, mut seed) = (pool::total() / MEMORY_SHARE, [0; 16]);
     let sockets = (bytes / SOCKET_SIZE).min(2 * MAX_DESCRIPTORS);
     entropy::fill(&mut seed);
-    let mut stack =
-        Stack::new(Budget { bytes, sockets, is_memory_short: || pool::usage().available < LOW_MEMORY }, seed);
+    (Budget { bytes, sockets, is_memory_short: || pool::usage().available < LOW_MEMORY }, seed)
+}
+
+pub fn new_stack() -> Stack {
+    let (budget, seed) = provisions();
+    let mut stack = Stack::new(budget, seed);
     stack.begin(now());
     stack
 }
@@ -99,28 +105,60 @@ fn answer_interrupts() {
     }
 }
 
-fn spawn(body: fn()) -> ThreadId {
-    let stack = Box::leak(Box::<[u128]>::new_uninit_slice(THREAD_STACK_SIZE / size_of::<u128>()));
-    // SAFETY: the stack is aligned, is never freed, and is this thread's alone.
-    unsafe { scheduler::spawn(stack.as_mut_ptr_range().end as usize, Box::new(body), Box::new(|| ())) }
+fn spawn(stack: Region, body: fn()) -> ThreadId {
+    memory::commit(stack, Claimant::Kernel).unwrap_or_else(|_| report::out_of_memory());
+    // SAFETY: the stack is committed for good, and is this thread's alone.
+    unsafe { scheduler::spawn(stack.end, Box::new(body), Box::new(|| ())) }
 }
 
-#[cold]
-fn start(files: &dyn Files) {
+fn read_settings(files: &dyn Files) -> Settings {
     let refuse = |error: &dyn core::fmt::Display| -> ! { report::refuse(format_args!("{SETTINGS_PATH}: {error}")) };
     let text = match files.read_to_end(Path::new(SETTINGS_PATH)) {
         Err(Errno::ENOENT | Errno::ENOTDIR) => Vec::new(),
         text => text.unwrap_or_else(|error| refuse(&error)),
     };
-    let settings: Settings = String::from_utf8_lossy(&text).parse().unwrap_or_else(|error| refuse(&error));
-    RUNNING.lock().get_or_insert_with(|| {
-        let (mut stack, driver) = (new_stack(), DRIVER.lock().take());
-        if driver.is_some() {
-            spawn(answer_interrupts);
+    String::from_utf8_lossy(&text).parse().unwrap_or_else(|error| refuse(&error))
+}
+
+impl Running {
+    /// Starts this boot's card, if there is one.
+    fn plug_in(&mut self, settings: &Settings) {
+        let driver = DRIVER.lock().take();
+        if driver.is_some() && !core::mem::replace(&mut self.has_card_thread, true) {
+            spawn(NETWORK_STACKS[1], answer_interrupts);
         }
-        stack.attach(driver.map(|start| start()), &settings);
-        Box::new(Running { stack, timer_thread: spawn(run_timers), timer_due: 0 })
+        self.stack.attach(driver.map(|start| start()), settings);
+    }
+}
+
+#[cold]
+fn start(files: &dyn Files) {
+    let settings = read_settings(files);
+    RUNNING.lock().get_or_insert_with(|| {
+        let timer_thread = spawn(NETWORK_STACKS[0], run_timers);
+        let mut running = Box::new(Running { stack: new_stack(), timer_thread, timer_due: 0, has_card_thread: false });
+        running.plug_in(&settings);
+        running
     });
+}
+
+/// Resets the connections to other machines and drops the card, since a snapshot can hold neither.
+#[cfg(target_os = "none")]
+pub fn leave() {
+    round(|running| running.stack.reset_connections());
+    round(|running| running.stack.attach(None, &Settings::default()));
+}
+
+/// Gives a restored stack this machine's card, limits and secret.
+#[cfg(target_os = "none")]
+pub fn rejoin(files: &dyn Files) {
+    if RUNNING.lock().is_some() {
+        let (settings, (budget, seed)) = (read_settings(files), provisions());
+        round(|running| {
+            running.stack.renew(budget, seed);
+            running.plug_in(&settings);
+        });
+    }
 }
 
 /// [`interface::Network::with`]. The first call finds the settings among `files`.

@@ -104,6 +104,11 @@ impl Stack {
         });
     }
 
+    /// Takes the limits and the secret of another machine.
+    pub fn renew(&mut self, budget: Budget, seed: [u8; 16]) {
+        (self.pool.budget, self.random) = (budget, Random::new(seed));
+    }
+
     /// Starts a round.
     pub fn begin(&mut self, now: Instant) {
         self.now = self.now.max(now);

@@ -20,6 +20,10 @@ pub const FIRST_STACK: Region = Region::new(127 * GIB, 256 * 1024);
 /// The stack of the data disk's thread, which keeps many whole blocks there.
 pub const DISK_STACK: Region = Region::new(FIRST_STACK.end + (1 << 20), 512 * 1024);
 
+/// The stacks of the network's threads, for its timers and for its card.
+pub const NETWORK_STACKS: [Region; 2] =
+    [Region::new(DISK_STACK.end + (1 << 20), 64 * 1024), Region::new(DISK_STACK.end + (2 << 20), 64 * 1024)];
+
 /// The volumes, each mapped whole.
 #[cfg(target_os = "none")]
 pub const VOLUMES: Region = Region::new(128 * GIB, 384 * GIB);
@@ -39,8 +43,7 @@ pub const KERNEL_HEAP: Region = Region::new(1024 * GIB, 3072 * GIB);
 pub const SNAPSHOT_INDEX: Region = Region::new(125 * GIB, GIB);
 
 /// The stacks of the kernel's own threads, each with unmapped addresses below it.
-#[cfg(target_os = "none")]
-const KERNEL_STACKS: Region = Region::new(FIRST_STACK.start, GIB);
+pub const KERNEL_STACKS: Region = Region::new(FIRST_STACK.start, GIB);
 
 /// What a snapshot holds, in ascending order.
 #[cfg(target_os = "none")]

@@ -151,6 +151,15 @@ impl Stack {
         self.work_on(id, |connection, context| connection.close(true, context));
     }
 
+    /// Resets every connection but those on the loopback interface, whose two ends stay together.
+    pub fn reset_connections(&mut self) {
+        let remote = self.connections.iter().filter(|(ends, _)| !ends.remote.ip().is_loopback());
+        for id in alloc::vec::Vec::from_iter(remote.map(|(_, &id)| id)) {
+            self.work_on(id, |connection, context| connection.reset(Some(Errno::ECONNRESET), context));
+            self.follow_state(id);
+        }
+    }
+
     pub(crate) fn timer_fired(&mut self, id: SocketId) {
         self.work_on(id, |connection, context| {
             connection.books.timer = NEVER;

@@ -10,10 +10,10 @@ use libc::{MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
 
 use super::require;
 use crate::arch;
-use crate::memory::layout::{DISK_STACK, FIRST_STACK, KERNEL_HEAP, WRITTEN_FILES};
+use crate::memory::layout::{KERNEL_HEAP, KERNEL_STACKS, WRITTEN_FILES};
 use crate::memory::{page_mask, pieces};
 
-const DATA: [Region; 8] = [METADATA, HEAP, HEAP_TABLES, FIRST_STACK, DISK_STACK, KERNEL_HEAP, STACKS, WRITTEN_FILES];
+const DATA: [Region; 7] = [METADATA, HEAP, HEAP_TABLES, KERNEL_STACKS, KERNEL_HEAP, STACKS, WRITTEN_FILES];
 const END: usize = WRITTEN_FILES.end;
 
 /// The writable view of [`CODE`].
