@@ -8,6 +8,7 @@ mod java;
 mod jtreg;
 mod launcher;
 mod modes;
+mod network;
 mod ordering;
 mod program;
 mod self_test;
@@ -165,6 +166,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         command_line::cases(),
         value_tools::cases(),
         disk::cases(),
+        network::cases(),
         apps::cases()?,
         java::cases(options.board)?,
         jtreg::cases()?,
