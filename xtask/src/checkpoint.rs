@@ -46,9 +46,13 @@ impl Arguments {
     }
 }
 
+pub fn rehearsal_sources() -> Result<Vec<std::path::PathBuf>> {
+    folders::java_sources(&folders::checkout().join(REHEARSAL_SOURCES))
+}
+
 /// The program's volume of a machine that saves a booted JDK. `options` come from [`Options::for_booted_jdk`].
 pub fn rehearsal_volume(jdk: &Jdk, options: &Options, working_directory: &str) -> Result<Builder> {
-    let classes = jdk.compile(&folders::java_sources(&folders::checkout().join(REHEARSAL_SOURCES))?, &[], &[])?;
+    let classes = jdk.compile(&rehearsal_sources()?, &[], &[])?;
     let mut jar = std::io::Cursor::new(Vec::new());
     sdk::pack(&classes, &format!("Main-Class: {REHEARSAL_CLASS}"), CompressionMethod::Deflated, &mut jar)?;
 

@@ -63,7 +63,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
-        Task::Image(options) => image::image(&options),
+        Task::Image(options) => image::image(options),
         Task::Boot(options) => boot::boot(options),
         Task::Disk(task) => disk::disk(&task),
         Task::Layout(options) => layout::layout(&options),

@@ -14,6 +14,7 @@ use crate::content::{self, Content};
 use crate::kernel::{Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
+use crate::snapshot::{Demand, Java};
 use crate::{checkpoint, folders, process, snapshot};
 
 #[derive(clap::Args)]
@@ -32,6 +33,12 @@ pub struct Options {
     /// Use a kernel that encodes every reference in the heap, to find accesses that go past the barriers
     #[arg(long, conflicts_with = "self_test")]
     encoded_references: bool,
+    /// Start the JDK from the beginning, and not from a snapshot
+    #[arg(long)]
+    cold: bool,
+    /// Make the snapshot of the booted JDK even for options that are new
+    #[arg(long, hide = true, overrides_with = "cold")]
+    restored: bool,
     /// Write the machine to this file, at the program's checkpoint or else as a booted JDK
     #[arg(long, hide = true, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -56,20 +63,20 @@ fn only_when_saving(argument: clap::Arg) -> clap::Arg {
 pub fn run(options: &Options) -> Result<ExitCode> {
     // All that the user may have got wrong comes before the build, which can take minutes.
     let mut volumes = Vec::new();
-    let program = if options.self_test {
-        options.content.plain_volume(&options.java)?
-    } else {
-        let jdk = Jdk::find()?;
+    let jdk = (!options.self_test).then(Jdk::find).transpose()?;
+    let program = if let Some(jdk) = &jdk {
         let java = options.checkpoint.java_line(&options.java)?.unwrap_or_else(|| options.java.clone());
-        let mut program = options.content.java_volume(&java, &jdk, options.machine.disk.is_some())?;
+        let mut program = options.content.java_volume(&java, jdk, options.machine.disk.is_some())?;
         let Command { arguments, working_directory, .. } = program.command().cloned().unwrap_or_default();
         let java = content::parse_java_line(&arguments)?;
         if options.save.is_some() && java.checkpoint.is_none() {
             let shared = java.for_booted_jdk().map_err(anyhow::Error::msg)?;
-            program = checkpoint::rehearsal_volume(&jdk, &shared, &working_directory)?;
+            program = checkpoint::rehearsal_volume(jdk, &shared, &working_directory)?;
         }
-        volumes.push(options.content.jdk_volume(&jdk)?);
+        volumes.push(options.content.jdk_volume(jdk)?);
         program
+    } else {
+        options.content.plain_volume(&options.java)?
     };
     options.machine.check_host()?;
     let variant = match options {
@@ -79,15 +86,25 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     let kernel = Kernel { board: options.machine.board, variant }.provide(options.no_build)?;
 
+    let mut snapshot = options.restore.clone();
+    if let Some(jdk) = &jdk
+        && !(options.cold || options.machine.gdb || options.save.is_some() || snapshot.is_some())
+    {
+        let (java, has_disk) =
+            (Java { jdk, content: &options.content, program: &program }, options.machine.disk.is_some());
+        let demand = if options.restored { Demand::Always } else { Demand::IfLikelyToRecur };
+        snapshot = snapshot::booted_jdk(&options.machine, &kernel, &java, has_disk, demand)?.ok();
+    }
+
     if options.print_command {
         volumes.push(write_lasting(&program)?);
-        volumes.extend(options.restore.clone());
+        volumes.extend(snapshot);
         println!("{}", process::shell_line(&options.machine.command(&kernel, &volumes)?));
         return Ok(ExitCode::SUCCESS);
     }
     let file = write_nameless(&program)?;
     volumes.push(format!("/proc/self/fd/{}", file.as_raw_fd()).into());
-    volumes.extend(options.restore.clone());
+    volumes.extend(snapshot);
     if let Some(path) = &options.save {
         let warmup = options.checkpoint.warmup.as_deref();
         return snapshot::make(&options.machine, &kernel, &volumes, warmup, path).map(|()| ExitCode::SUCCESS);

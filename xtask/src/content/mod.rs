@@ -97,6 +97,12 @@ impl Content {
         jdk::jdk_volume(jdk, &self.modules)
     }
 
+    /// Whether a file of the user's hides or joins those of the JDK.
+    pub fn adds_to_jdk(&self) -> bool {
+        let home = Path::new(ibrik_platform::JAVA_HOME);
+        self.files.iter().any(|file| file.guest.starts_with(home) || home.starts_with(&file.guest))
+    }
+
     /// A volume whose command is `arguments`, which name nothing.
     pub fn plain_volume(&self, arguments: &[String]) -> Result<Builder> {
         self.finish(Tree::new(&self.files)?, arguments.to_vec())

@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use elf::ElfBytes;
 use elf::endian::LittleEndian;
 use tempfile::NamedTempFile;
@@ -20,7 +20,8 @@ use crate::content::Content;
 use crate::kernel::{self, Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
-use crate::{disk, folders, progress};
+use crate::snapshot::{self, Demand, Java};
+use crate::{checkpoint, disk, folders, progress};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -44,32 +45,54 @@ pub struct Options {
     machine: Machine,
     #[command(flatten)]
     content: Content,
+    #[command(flatten)]
+    checkpoint: checkpoint::Arguments,
 }
 
-pub fn image(options: &Options) -> Result<ExitCode> {
+pub fn image(mut options: Options) -> Result<ExitCode> {
     // All that the user may have got wrong comes before the build, which can take minutes.
     let board = options.machine.board;
     let architecture =
         board.architecture().with_context(|| format!("{} has no images; choose a QEMU board", board.name))?;
     let destination = destination(&options.output)?;
     drop(beside(&destination)?);
-    let (mut volumes, program) = if options.self_test {
-        (Vec::new(), options.content.plain_volume(&options.java)?)
-    } else {
-        let jdk = Jdk::find()?;
+    let saving_line = options.checkpoint.java_line(&options.java)?;
+    let jdk = (!options.self_test).then(Jdk::find).transpose()?;
+    let (mut volumes, program) = if let Some(jdk) = &jdk {
         // Any boot may bring a data disk.
-        let program = options.content.java_volume(&options.java, &jdk, true)?;
-        (vec![options.content.jdk_volume(&jdk)?], program)
+        let program = options.content.java_volume(saving_line.as_ref().unwrap_or(&options.java), jdk, true)?;
+        (vec![options.content.jdk_volume(jdk)?], program)
+    } else {
+        (Vec::new(), options.content.plain_volume(&options.java)?)
     };
+    ensure!(options.data.is_none() || options.machine.disk.is_none(), "/data is either --data or --disk; give one");
+    options.machine.check_host()?;
     let variant = if options.self_test { Variant::SelfTest } else { Variant::Java };
     let kernel = Kernel { board, variant }.provide(options.no_build)?;
     let loader = kernel::loader(architecture, options.no_build)?;
 
     let scratch = folders::scratch()?;
-    let [program_path, data_path] = ["program", "data"].map(|name| scratch.path().join(name));
+    let [program_path, data_path, snapshot_path] =
+        ["program", "data", "snapshot"].map(|name| scratch.path().join(name));
     program.write(File::create(&program_path)?)?;
     volumes.push(program_path);
-    let data = options.data.map(|size| disk::create(&data_path, size).and_then(|()| Ok(File::open(&data_path)?)));
+    if let Some(size) = options.data {
+        disk::create(&data_path, size)?;
+        // What the program writes before its checkpoint goes into the image.
+        options.machine.disk = Some(data_path.clone());
+    }
+    if saving_line.is_some() {
+        snapshot::make(&options.machine, &kernel, &volumes, options.checkpoint.warmup.as_deref(), &snapshot_path)?;
+        volumes.push(snapshot_path);
+    } else if let Some(jdk) = &jdk {
+        let (java, has_disk) =
+            (Java { jdk, content: &options.content, program: &program }, options.machine.disk.is_some());
+        match snapshot::booted_jdk(&options.machine, &kernel, &java, has_disk, Demand::Always)? {
+            Ok(booted) => volumes.push(booted),
+            Err(reason) => progress!("The image boots cold, since {reason}; --checkpoint saves the running program"),
+        }
+    }
+    let data = options.data.map(|_| File::open(&data_path));
 
     let contents = Contents {
         architecture: architecture.image_code,

@@ -38,7 +38,7 @@ pub struct Machine {
     memory: MemorySize,
     /// The number of CPUs, up to 64
     #[arg(long, value_name = "N", value_parser = parse_cpus, default_value = "1")]
-    cpus: usize,
+    pub cpus: usize,
     /// Mount a disk from `disk create` at /data, and make that the working directory
     #[arg(long, value_name = "FILE")]
     pub disk: Option<PathBuf>,
@@ -53,7 +53,7 @@ pub struct Machine {
     accel: Accelerator,
     /// Make QEMU wait for a debugger; on hosted, start gdb
     #[arg(long, conflicts_with = "timeout")]
-    gdb: bool,
+    pub gdb: bool,
     #[command(flatten)]
     network: network::Network,
 }
@@ -83,6 +83,21 @@ pub struct Saving {
 }
 
 impl Machine {
+    /// The machine that saves a booted JDK for this one. All that counts of its CPUs is whether there are several.
+    pub fn for_booted_jdk(&self) -> Self {
+        Self {
+            board: self.board,
+            memory: MemorySize::from_mebibytes(256),
+            cpus: self.cpus.min(2),
+            disk: None,
+            volatile_cache: None,
+            timeout: Some(Duration::from_secs(600)),
+            accel: self.accel,
+            gdb: false,
+            network: network::Network::NONE,
+        }
+    }
+
     /// Fails early, before a long build, if the host cannot run this machine.
     pub fn check_host(&self) -> Result<()> {
         ensure!(self.volatile_cache.is_none() || self.board.qemu.is_none(), "--volatile-cache needs --board hosted");

@@ -67,6 +67,8 @@ fn interface_index(name: &str) -> Result<u32> {
 }
 
 impl Network {
+    pub const NONE: Self = Self { forwards: Vec::new(), kind: Kind::None };
+
     pub fn check_host(&self, board: &Board) -> Result<()> {
         match &self.kind {
             Kind::None | Kind::Tap(_) if !self.forwards.is_empty() => {

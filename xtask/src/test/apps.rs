@@ -80,7 +80,8 @@ pub(super) fn cases() -> Result<Vec<Case>> {
             let turn =
                 (is_usual && (board.qemu.is_none() || !sampled.contains(&board))).then(|| turns.next()).flatten();
             sampled.extend(turn.map(|_| board));
-            for mode in MODES.iter().filter(is_wanted).chain(Mode::matrix_for(&app.1)) {
+            let restored = board.qemu.is_some().then_some(&super::modes::RESTORED);
+            for mode in MODES.iter().filter(is_wanted).chain(restored).chain(Mode::matrix_for(&app.1)) {
                 let name = folder.file_name().unwrap_or_default().display();
                 let name = format!("app/{name}/{}/{}", board.name, mode.name);
                 let is_default = is_usual && mode.is_plain() || turn == Some(mode);

@@ -94,13 +94,19 @@ pub(super) fn cases(only_board: Option<&'static Board>) -> Result<Vec<Case>> {
     let mut runs = Vec::new();
     for (index, test) in tests.iter().enumerate() {
         for &board in test.boards.iter().filter(|&&board| only_board.is_none_or(|only| only == board)) {
-            runs.extend(test.modes.iter().map(|&mode| Run { test: index, board, mode }));
+            let restored =
+                (board.qemu.is_some() && test.modes.iter().any(|mode| mode.is_plain())).then_some(&modes::RESTORED);
+            runs.extend(test.modes.iter().copied().chain(restored).map(|mode| Run { test: index, board, mode }));
         }
     }
     let (mut emulated, hosted): (Vec<Run>, Vec<Run>) = runs.into_iter().partition(|run| run.board.qemu.is_some());
     // The first test gets the slow modes, so it should be a short one.
     emulated.sort_by_key(|run| (tests[run.test].source_length, run.test));
-    let is_usual = |run: &Run| run.mode.variant == Variant::Java;
+    // Each set of options needs a snapshot of its own.
+    let is_plain = |program: &Program| program.options.is_empty() && program.cpus == 1;
+    let is_usual = |run: &Run| {
+        run.mode.variant == Variant::Java && (*run.mode != modes::RESTORED || is_plain(&tests[run.test].program))
+    };
     let mut sample = modes::spread(&emulated.iter().copied().filter(is_usual).collect::<Vec<_>>());
     // On `hosted` the tests take turns at the modes of the matrix, and run all the others.
     let (matrix, others): (Vec<Run>, Vec<Run>) = hosted.iter().partition(|run| run.mode.is_in_matrix());

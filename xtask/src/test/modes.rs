@@ -46,6 +46,9 @@ pub static MODES: [Mode; 10] = [
     Mode { name: "old-layout", options: &["-XX:-UseNewFieldLayout"], test_prefix: "Value", ..MIXED },
 ];
 
+/// Emulated boards run in this mode whatever runs in `mixed`. All other modes boot cold.
+pub static RESTORED: Mode = Mode { name: "restored", ..MIXED };
+
 const SERIAL: &[&str] = &["-XX:+UseSerialGC", "-XX:+VerifyAfterGC"];
 const SERIAL_WIDE: &[&str] = &["-XX:+UseSerialGC", "-XX:+VerifyAfterGC", "-XX:-UseCompressedOops"];
 const G1: &[&str] = &["-XX:+UseG1GC", "-XX:+VerifyAfterGC"];
@@ -104,7 +107,12 @@ impl Mode {
 
     /// The program as this mode runs it.
     pub fn adapt(&self, program: &Program) -> Program {
-        Program { cpus: self.cpus(program.cpus), variant: self.variant, ..program.clone() }
+        Program {
+            cpus: self.cpus(program.cpus),
+            variant: self.variant,
+            is_restored: *self == RESTORED,
+            ..program.clone()
+        }
     }
 
     /// Whether it is how users run their programs.

@@ -39,6 +39,8 @@ pub struct Program {
     pub variant: Variant,
     /// Ibrik's CPUs.
     pub cpus: u32,
+    /// Whether it goes on from the snapshot of a booted JDK.
+    pub is_restored: bool,
 }
 
 /// What HotSpot gave.
@@ -50,7 +52,7 @@ pub struct Expected {
 /// `run` on a kernel that is built already.
 pub fn run_command(jdk: &Jdk, board: &Board) -> Command {
     let mut command = process::ourselves();
-    command.env("IBRIK_JDK", jdk.home()).args(["run", "--no-build", "--board", board.name]);
+    command.env("IBRIK_JDK", jdk.home()).args(["run", "--no-build", "--cold", "--board", board.name]);
     command
 }
 
@@ -67,6 +69,7 @@ impl Program {
             memory: MemorySize::from_mebibytes(256),
             variant: Variant::Java,
             cpus: 1,
+            is_restored: false,
         }
     }
 
@@ -102,6 +105,7 @@ impl Program {
         let mut command = run_command(jdk, board);
         command.args(machine);
         command.args(self.variant.name().map(|name| format!("--{name}")));
+        command.args(self.is_restored.then_some("--restored"));
         command.args(["--memory", &self.memory.to_string(), "--cpus", &self.cpus.to_string(), "--"]);
         command.args(options).args(self.java_line(jdk)?);
         Ok(command)
