@@ -7,14 +7,17 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 use twox_hash::XxHash3_128;
 
-/// The root of the checkout.
+use crate::installation;
+
+/// The root of the checkout. An installed command has a copy in the cache, without `tests` and `docs`.
 pub fn checkout() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package lies in the workspace")
+    let built_from = || Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package lies in the workspace");
+    installation::root().unwrap_or_else(built_from)
 }
 
-/// Cargo's target folder.
+/// Cargo's target folder. An installed command shares its own with no other version or project.
 pub fn target() -> Result<PathBuf> {
-    match env::var_os("CARGO_TARGET_DIR").filter(|folder| !folder.is_empty()) {
+    match env::var_os("CARGO_TARGET_DIR").filter(|folder| !folder.is_empty() && !installation::is_installed()) {
         Some(folder) => Ok(std::path::absolute(folder)?),
         None => Ok(checkout().join("target")),
     }
@@ -28,10 +31,10 @@ pub fn built(name: &str) -> Result<PathBuf> {
 /// The user's cache, for what all checkouts share.
 pub fn cache() -> Result<PathBuf> {
     let base = env::var_os("XDG_CACHE_HOME")
-        .filter(|folder| !folder.is_empty())
         .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
         .or_else(|| Some(env::home_dir()?.join(".cache")))
-        .context("there is no home folder for the cache; set XDG_CACHE_HOME")?;
+        .context("there is no home folder for the cache; set XDG_CACHE_HOME to an absolute path")?;
     create(base.join("ibrik"))
 }
 

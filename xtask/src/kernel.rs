@@ -8,14 +8,19 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::board::{Architecture, Board};
-use crate::process::Process;
-use crate::{folders, progress, setup};
+use crate::board::{Architecture, BOARDS, Board};
+use crate::process::{Process, find_program};
+use crate::{folders, installation, progress, setup};
 
 /// Turns a board's crate into one that tests the kernel and holds no virtual machine.
 pub const SELF_TEST_FLAGS: [&str; 2] = ["--no-default-features", "--features=self-test"];
 
 pub const LOADER_PACKAGE: &str = "ibrik-loader";
+
+/// Whether kernels are built to log more than usual.
+pub fn is_logging() -> bool {
+    env::var_os("DEFMT_LOG").is_some()
+}
 
 /// Bare-metal builds set variables that build scripts watch. In the host's folder they would make its builds stale.
 fn target_folder(target: Option<&str>) -> Result<PathBuf> {
@@ -31,6 +36,13 @@ pub fn cargo(subcommand: &str, architecture: Option<&Architecture>) -> Result<Co
 pub fn cargo_for(subcommand: &str, target: Option<&str>) -> Result<Command> {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.current_dir(folders::checkout()).env("CARGO_TARGET_DIR", target_folder(target)?).arg(subcommand);
+    if installation::is_installed() {
+        // They are meant for the user's own projects, and would replace the kernel's flags.
+        for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_RUSTFLAGS", "CARGO_BUILD_TARGET"] {
+            command.env_remove(variable);
+        }
+        command.arg("--locked");
+    }
     if let Some(target) = target {
         command.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", setup::rust_source()?);
         command.args(["-Zbuild-std=core,alloc", "-Zbuild-std-features=compiler-builtins-mem", "-Zjson-target-spec"]);
@@ -98,6 +110,15 @@ pub fn loader(architecture: &Architecture, no_build: bool) -> Result<PathBuf> {
     build.provide(&format!("{LOADER_PACKAGE}-{}.efi", architecture.name), no_build)
 }
 
+/// The kernels that run Java and the loaders, each once.
+pub fn for_every_board(no_build: bool) -> Result<Vec<PathBuf>> {
+    let mut boards = Vec::from_iter(&BOARDS);
+    boards.dedup_by_key(|board| board.package());
+    let kernels = boards.iter().map(|board| Kernel::java(board).provide(no_build));
+    let loaders = boards.iter().filter_map(|board| Some(loader(board.architecture()?, no_build)));
+    kernels.chain(loaders).collect()
+}
+
 struct Build<'a> {
     package: &'a str,
     target: Option<&'a str>,
@@ -108,7 +129,24 @@ struct Build<'a> {
 impl Build<'_> {
     /// All builds of a package leave Cargo at one path, so each gets a lasting `name` here.
     fn provide(self, name: &str, no_build: bool) -> Result<PathBuf> {
-        let path = folders::built("kernels")?.join(name);
+        let mut path = folders::built("kernels")?.join(name);
+        // An installed command's sources never change, so it asks Cargo only for what it lacks.
+        if installation::is_installed() {
+            if is_logging() {
+                path.add_extension("logging");
+            } else if let Some(ready) = installation::prebuilt(name).or_else(|| path.is_file().then(|| path.clone())) {
+                return Ok(ready);
+            }
+            let has_cargo = env::var_os("CARGO").is_some() || find_program("cargo").is_some();
+            ensure!(
+                has_cargo,
+                "{name} has to be built, which takes Rust {}; cargo is not on PATH",
+                env!("CARGO_PKG_RUST_VERSION")
+            );
+            if !no_build && !path.exists() {
+                progress!("Building {name}; this is needed once, and takes some minutes");
+            }
+        }
         if no_build {
             ensure!(path.is_file(), "{name} has not been built; run once without --no-build");
         } else {

@@ -1,5 +1,6 @@
 //! The `ibrik` command, which a checkout runs as `cargo xtask`.
 
+mod archive;
 mod bench;
 mod board;
 mod boot;
@@ -7,8 +8,11 @@ mod checkpoint;
 mod class_path;
 mod content;
 mod disk;
+mod flash;
 mod folders;
+mod formats;
 mod image;
+mod installation;
 mod kernel;
 mod layout;
 mod lint;
@@ -45,6 +49,8 @@ enum Task {
     Image(image::Options),
     /// Boot an image, directly or through UEFI firmware
     Boot(boot::Options),
+    /// Write an image to a disk or a file, and read it back
+    Flash(flash::Options),
     /// Make a data disk, and read or fill it from the host
     #[command(subcommand)]
     Disk(disk::Task),
@@ -58,20 +64,40 @@ enum Task {
     Bench(bench::Options),
     /// Check formatting and lints, for the host and for bare metal
     Lint,
+    /// Make a release archive that needs no Rust, and print its path
+    Dist(installation::Options),
+}
+
+impl Task {
+    /// Finds what the task needs of Ibrik's own files.
+    fn prepare(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Test(_) => installation::require_checkout("test"),
+            Self::Bench(_) => installation::require_checkout("bench"),
+            Self::Lint => installation::require_checkout("lint"),
+            Self::Dist(_) => installation::require_checkout("dist"),
+            // They often run under sudo, and leave nothing in root's cache.
+            Self::Flash(_) | Self::Disk(_) => Ok(()),
+            _ => installation::unpack(),
+        }
+    }
 }
 
 fn main() -> ExitCode {
-    let outcome = match Task::parse() {
+    let task = Task::parse();
+    let outcome = task.prepare().and_then(|()| match task {
         Task::Run(options) => run::run(&options),
         Task::Image(options) => image::image(options),
         Task::Boot(options) => boot::boot(options),
+        Task::Flash(options) => flash::flash(&options),
         Task::Disk(task) => disk::disk(&task),
         Task::Layout(options) => layout::layout(&options),
         Task::Sdk => sdk::sdk(),
         Task::Test(options) => test::test(&options),
         Task::Bench(options) => bench::bench(&options),
         Task::Lint => lint::lint(),
-    };
+        Task::Dist(options) => installation::dist(&options),
+    });
     outcome.unwrap_or_else(|error| {
         progress!("{error:#}");
         ExitCode::FAILURE

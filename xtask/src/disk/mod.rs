@@ -19,7 +19,7 @@ use ibrik_platform::files::{FileKind, Status, Timestamp};
 
 use crate::machine::parse_bytes;
 use crate::progress;
-use file::{Access, DiskFile};
+pub use file::{Access, DiskFile};
 
 const CACHE_SIZE: usize = 32 << 20;
 /// Bytes move between host and disk in pieces of this size.

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use ibrik_image::{Error, MANIFEST_OFFSET, Manifest, Part, SECTOR_SIZE};
 
 use crate::board::{AARCH64, Architecture, X86_64};
+use crate::formats;
 
 const VOLUME_NAMES: [&str; 3] = ["class library", "program", "snapshot"];
 
@@ -25,6 +26,7 @@ impl Image {
         let open = || {
             let mut file = File::open(path)?;
             ensure!(!file.metadata()?.is_dir(), "it is a folder");
+            ensure!(!formats::is_converted(&file), "it is a converted image; make one with --format raw");
             // Unlike the metadata, this also gives a block device's size.
             let size = file.seek(SeekFrom::End(0))?;
             file.rewind()?;

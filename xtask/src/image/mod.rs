@@ -17,6 +17,7 @@ pub use file::Image;
 use write::Contents;
 
 use crate::content::Content;
+use crate::formats::Format;
 use crate::kernel::{self, Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
@@ -29,6 +30,9 @@ pub struct Options {
     /// The image to write; a file that exists is replaced only when the new one is whole
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// The form of the file
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
     /// Add a partition for /data, such as 1G; it takes space on the host only as it fills
     #[arg(long, value_name = "SIZE", value_parser = disk::parse_size)]
     data: Option<u64>,
@@ -56,6 +60,7 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
         board.architecture().with_context(|| format!("{} has no images; choose a QEMU board", board.name))?;
     let destination = destination(&options.output)?;
     drop(beside(&destination)?);
+    let converter = options.format.converter()?;
     let saving_line = options.checkpoint.java_line(&options.java)?;
     let jdk = (!options.self_test).then(Jdk::find).transpose()?;
     let (mut volumes, program) = if let Some(jdk) = &jdk {
@@ -104,13 +109,24 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
     let partial = beside(&destination)?;
     let write = || -> Result<Image> {
         write::write(partial.as_file(), &contents)?;
-        partial.as_file().sync_all()?;
         let image = Image::open(partial.path())?;
-        partial.persist(&destination)?;
+        let finished = match converter {
+            Some(convert) => {
+                let converted = beside(&destination)?;
+                convert(&image, converted.path())?;
+                converted
+            }
+            None => partial,
+        };
+        finished.as_file().sync_all()?;
+        finished.persist(&destination)?;
         Ok(image)
     };
     let image = write().with_context(|| format!("cannot write {}", options.output.display()))?;
     progress!("{}", report(&options.output, &image, options.content.has_all_modules() && !options.self_test));
+    if converter.is_some() {
+        progress!("The converted file has {}", amount(fs::metadata(&destination)?.len()));
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -137,7 +153,7 @@ fn beside(destination: &Path) -> Result<NamedTempFile> {
 fn without_symbols(mut executable: Vec<u8>) -> Result<Vec<u8>> {
     /// The header's fields for the table of sections: its offset, and its entries' size, count and names.
     const SECTION_FIELDS: [std::ops::Range<usize>; 2] = [0x28..0x30, 0x3a..0x40];
-    if std::env::var_os("DEFMT_LOG").is_none() {
+    if !kernel::is_logging() {
         let file = ElfBytes::<LittleEndian>::minimal_parse(&executable).map_err(anyhow::Error::msg)?;
         let ends = file.segments().into_iter().flatten().map(|segment| segment.p_offset + segment.p_filesz);
         let end = ends.max().context("the kernel has no segments")?;
@@ -147,11 +163,16 @@ fn without_symbols(mut executable: Vec<u8>) -> Result<Vec<u8>> {
     Ok(executable)
 }
 
-fn report(path: &Path, image: &Image, has_all_modules: bool) -> String {
-    let amount = |size: u64| match size {
+/// A size in the units that disks are sold in.
+pub fn amount(size: u64) -> String {
+    match size {
         ..1_000_000 => format!("{:.1} kB", size as f64 / 1e3),
-        _ => format!("{:.1} MB", size as f64 / 1e6),
-    };
+        1_000_000..1_000_000_000 => format!("{:.1} MB", size as f64 / 1e6),
+        _ => format!("{:.1} GB", size as f64 / 1e9),
+    }
+}
+
+fn report(path: &Path, image: &Image, has_all_modules: bool) -> String {
     let total = image.manifest.size;
     let mut rows = Vec::from_iter(image.parts().into_iter().map(|(name, part)| (name, part.size)));
     rows.extend(image.manifest.data().map(|data| ("/data", data.size)));

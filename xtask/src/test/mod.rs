@@ -4,6 +4,7 @@ mod apps;
 mod command_line;
 mod compiler;
 mod disk;
+mod installation;
 mod java;
 mod jtreg;
 mod launcher;
@@ -167,6 +168,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         value_tools::cases(),
         disk::cases(),
         network::cases(),
+        installation::cases(),
         apps::cases()?,
         java::cases(options.board)?,
         jtreg::cases()?,
