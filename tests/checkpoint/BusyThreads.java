@@ -30,12 +30,12 @@ public class BusyThreads {
 
         @Override public void run() {
             RandomGenerator generator = source.get();
-            ByteBuffer bytes = ByteBuffer.allocate(1024);
+            ByteBuffer bytes = ByteBuffer.allocate(512);
             for (int calls = 0, after = 0; after < KEPT / 2; calls++) {
                 generator.nextBytes(bytes.array());
                 ends[calls % KEPT][0] = bytes.getLong(0);
                 ends[calls % KEPT][1] = bytes.getLong(bytes.limit() - 8);
-                if (calls == 100) WARM.countDown();
+                if (calls == 40) WARM.countDown();
                 if (isRestored()) after++;
             }
             Report.differs(getName(), generator.nextLong());

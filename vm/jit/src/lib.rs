@@ -29,7 +29,6 @@ const STACK: usize = 256 * 1024;
 /// What lowering one node of the graph takes from the pool at its peak, roughly.
 const BYTES_PER_NODE: usize = 2048;
 
-/// The lock is only for the type's sake: the compiler's thread takes it, and a pause in which that thread is idle.
 pub struct Jit(Mutex<Machine>);
 
 #[derive(Clone, Copy)]
@@ -52,7 +51,7 @@ impl Jit {
             Some(target) => target,
             None => Box::leak(Box::new(start(is_portable)?)),
         };
-        Ok(self.0.lock().target.insert(target))
+        Ok(self.0.lock().target.get_or_insert(target))
     }
 }
 

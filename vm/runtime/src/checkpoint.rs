@@ -2,17 +2,22 @@
 
 use alloc::vec::Vec;
 use core::sync::atomic::Ordering;
+use core::time::Duration;
 
 use ibrik_heap::Request;
 use ibrik_platform::{CheckpointError, CheckpointKind, Restored};
 
 use crate::compiled::Misfit;
+use crate::interpreter::Routine;
 use crate::known::KnownClass;
-use crate::{Class, Local, Thread, Vm, vm};
+use crate::{Class, Local, Method, Thread, Vm, vm};
 
 static SOFT: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
 
 const CAUSE: &str = "Checkpoint";
+/// How long the compiler may work off its queue.
+const LONGEST_DRAIN: Duration = Duration::from_secs(5);
+const GLANCE: Duration = Duration::from_millis(5);
 
 impl Thread {
     /// Saves the machine and ends it. In each machine that is restored, `restored` runs within the same pause, before any
@@ -26,6 +31,10 @@ impl Thread {
         let vm = vm();
         // A disk that has failed holds nothing more to wait for.
         let _ = vm.platform.files().sync_all();
+        let deadline = vm.platform.uptime() + LONGEST_DRAIN;
+        while !vm.is_compiler_idle() && vm.platform.uptime() < deadline {
+            self.block(Some(vm.platform.uptime() + GLANCE));
+        }
         self.wait_for_compiler();
         vm.threads.while_stopped(|| {
             if !vm.is_compiler_idle() || !is_ready() {
@@ -33,6 +42,9 @@ impl Thread {
             }
             // `restored` may change fields that a frame has loaded already.
             vm.threads.for_each(Thread::refresh);
+            // Some method is always about to be hot, and the first compilation would double the time of a short run.
+            vm.domains
+                .for_each_class(|class| class.methods().iter().filter_map(Method::routine).for_each(Routine::cool));
             // Soft references hold much of what makes a program warm, and this collection would clear them.
             let soft = self.find_instances(|class| SOFT.loaded().is_some_and(|soft| class.is_subtype_of(soft)));
             let kept: Vec<_> = soft.iter().filter_map(|reference| reference.referent(self)).collect();
@@ -46,6 +58,9 @@ impl Thread {
                 outcome => outcome?,
             };
             vm.adapt_to_machine();
+            if kind == CheckpointKind::BootedJdk {
+                vm.statistics.note_start();
+            }
             Ok(Some(restored(outcome)))
         })
     }

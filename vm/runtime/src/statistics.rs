@@ -38,7 +38,7 @@ pub struct Usage {
     pub committed: usize,
 }
 
-/// When a collection has run, by the uptime, and the heap around it.
+/// When a collection has run, by [`Statistics::run_time`], and the heap around it.
 #[derive(Clone, Copy)]
 pub struct Collection {
     pub start: Duration,
@@ -56,6 +56,8 @@ pub struct Collections {
 
 #[derive(Default)]
 pub struct Statistics {
+    /// The uptime, in nanoseconds, at which a booted JDK was restored for this program.
+    start: AtomicU64,
     /// Whether each collection and each new class is logged. The program may change what the options have set.
     pub logs_collections: AtomicBool,
     pub logs_classes: AtomicBool,
@@ -81,13 +83,22 @@ impl Statistics {
         Self { logs_collections: options.log_gc.into(), logs_classes: options.log_class_load.into(), ..Self::default() }
     }
 
+    pub(crate) fn note_start(&self) {
+        self.start.store(vm().platform.uptime().as_nanos() as u64, Relaxed);
+    }
+
+    /// The time since the program was started.
+    pub fn run_time(&self) -> Duration {
+        vm().platform.uptime() - Duration::from_nanos(self.start.load(Relaxed))
+    }
+
     pub(crate) fn note_collection(&self, report: &Report, pause: Duration) {
         let collections = match report.kind {
             CollectionKind::Full => &self.full_collections,
             _ => &self.young_collections,
         };
         let [before, after] = [report.before, report.after].map(|used| Usage { used, committed: report.committed });
-        let end = vm().platform.uptime();
+        let end = self.run_time();
         collections.tally.add(pause);
         *collections.latest.lock() = Some(Collection { start: end - pause, end, before, after });
         self.heap_peak.fetch_max(report.before, Relaxed);

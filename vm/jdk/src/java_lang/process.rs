@@ -44,7 +44,7 @@ fn environment(thread: &Thread) -> Result<Local> {
 /// In milliseconds since 1970. It identifies the process, so it must not change.
 pub fn start_time() -> i64 {
     static START: Once<i64> = Once::new();
-    *START.call_once(|| vm().platform.wall_clock().saturating_sub(vm().platform.uptime()).as_millis() as i64)
+    *START.call_once(|| vm().platform.wall_clock().saturating_sub(vm().statistics.run_time()).as_millis() as i64)
 }
 
 type Array<'a> = Option<&'a Object>;

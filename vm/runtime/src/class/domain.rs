@@ -155,6 +155,10 @@ impl Domains {
         self.all.lock().iter().for_each(|domain| domain.owned.lock().roots.visit(visit));
     }
 
+    pub fn for_each_class(&self, mut visit: impl FnMut(&'static Class)) {
+        self.all.lock().iter().for_each(|domain| domain.owned.lock().classes.iter().copied().for_each(&mut visit));
+    }
+
     pub fn forget_reached(&self) {
         self.all.lock().iter().for_each(|domain| domain.is_reached.store(false, Relaxed));
     }

@@ -91,6 +91,16 @@ impl Routine {
         self.rare.lock().as_ref()?.tiering.code_for(None).map(|code| code.region.size())
     }
 
+    /// Lets it run as long as a new routine before it is compiled. The profile stays.
+    pub(crate) fn cool(&self) {
+        if !matches!(self.call_limit.load(Ordering::Relaxed), 0 | u32::MAX) {
+            self.interpret_for(threshold());
+        }
+        if let count @ 1.. = self.back_edges.load(Ordering::Relaxed) {
+            self.with_rare(|rare| rare.tiering.back_edge_base = count);
+        }
+    }
+
     fn interpret_for(&self, calls: u32) {
         self.call_limit.store(self.call_count().saturating_add(calls), Ordering::Relaxed);
     }
