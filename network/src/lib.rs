@@ -18,6 +18,7 @@ mod ip;
 mod link;
 mod options;
 mod plug;
+mod polling;
 mod ports;
 mod random;
 mod readiness;

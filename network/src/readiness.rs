@@ -184,6 +184,7 @@ impl Readiness for Stack {
                 self.queue(selector).push_back((id, ticket));
             }
         }
+        self.polling.selected(count);
         Ok(count)
     }
 }

@@ -2,9 +2,6 @@
 //!
 //! A call only changes a connection and marks it. Its output follows when the round ends, so several writes share a
 //! segment and a batch of segments shares an acknowledgement.
-//!
-//! The card interrupts only while nobody polls it. Once a frame has given a thread work, interrupts stay off for as
-//! long as threads keep looking at the card, and come on when one is about to park or a tick passes without a look.
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeSet, VecDeque};
@@ -22,6 +19,7 @@ use smoltcp::wire::IpProtocol;
 use crate::buffer::{Budget, Pool};
 use crate::faults::Faulty;
 use crate::ip::{Arrival, Card, Ip};
+use crate::polling::Polling;
 use crate::ports::Ports;
 use crate::random::Random;
 use crate::socket::{Body, Socket, SocketId};
@@ -31,7 +29,7 @@ use crate::{Instant, Link, MILLISECOND, Map, NEVER, Settings};
 /// Deadlines are rounded up to this, so that timers fire in batches.
 pub const TICK: u64 = 4 * MILLISECOND;
 /// The most frames, and the most timers, of one round. It bounds how long the owner holds its lock.
-const BATCH: usize = 64;
+pub const BATCH: usize = 64;
 
 pub struct Stack {
     pub(crate) now: Instant,
@@ -53,9 +51,7 @@ pub struct Stack {
     pub(crate) woken: SmallVec<[ThreadId; 4]>,
     pub(crate) awaiting_address: Vec<ThreadId>,
     pub(crate) last_ticket: u32,
-    /// While the card's interrupts are off: when to check that threads still poll it.
-    next_watch: Option<Instant>,
-    was_polled: bool,
+    pub(crate) polling: Polling,
 }
 
 /// What the owner must do after a round.
@@ -86,14 +82,13 @@ impl Stack {
             woken: SmallVec::new(),
             awaiting_address: Vec::new(),
             last_ticket: 0,
-            next_watch: None,
-            was_polled: false,
+            polling: Polling::default(),
         }
     }
 
     /// Plugs in a card or none, in place of any other. All that depends on the card is made anew, and sockets stay.
     pub fn attach(&mut self, link: Option<Box<dyn Link>>, settings: &Settings) {
-        self.next_watch = None;
+        self.polling = Polling::default();
         self.ip.name_servers = settings.name_servers.clone();
         self.ip.card = link.map(|mut link| {
             if let Some(percent) = settings.loss {
@@ -119,36 +114,17 @@ impl Stack {
         self.settle();
         let mut deadline = self.timers.first().map_or(NEVER, |timer| timer.0);
         if let Some(card) = &mut self.ip.card {
-            deadline = deadline.min(card.flush(self.now)).min(self.next_watch.unwrap_or(NEVER));
+            if self.polling.should_flush(self.now) {
+                card.link().flush(self.now);
+            }
+            deadline = deadline.min(card.deadline()).min(self.polling.next_watch.unwrap_or(NEVER));
         }
         Outcome { woken: mem::take(&mut self.woken), deadline }
     }
 
-    /// Serves the card's interrupt. If it gives `true`, more frames may wait for another call.
-    pub fn interrupt(&mut self) -> bool {
-        let Some(card) = &mut self.ip.card else { return false };
-        card.link().acknowledge_interrupt();
-        let count = self.receive();
-        if count > 0 && !self.woken.is_empty() {
-            self.switch_to_polling();
-        }
-        count == BATCH
-    }
-
     /// Runs the timers that are due.
     pub fn tick(&mut self) {
-        let mut is_flooded = self.receive() == BATCH;
-        if self.next_watch.is_some_and(|due| due <= self.now) {
-            if mem::take(&mut self.was_polled) || is_flooded {
-                self.next_watch = Some((self.now + 1).next_multiple_of(TICK));
-            } else {
-                is_flooded = self.switch_to_interrupts();
-            }
-        }
-        if is_flooded {
-            self.switch_to_polling();
-            self.next_watch = Some(self.now);
-        }
+        self.watch_card();
         for _ in 0..BATCH {
             let Some(&(due, id)) = self.timers.first().filter(|timer| timer.0 <= self.now) else { break };
             self.timers.remove(&(due, id));
@@ -185,38 +161,8 @@ impl Stack {
         (self.sockets.len(), self.pool.used())
     }
 
-    /// A thread of the program looks at the card.
-    pub(crate) fn poll_card(&mut self) {
-        self.was_polled = true;
-        if self.receive() > 0 {
-            self.switch_to_polling();
-        }
-    }
-
-    fn switch_to_polling(&mut self) {
-        if let (Some(card), None) = (&mut self.ip.card, self.next_watch) {
-            card.link().set_interrupts(false);
-            self.next_watch = Some((self.now + 1).next_multiple_of(TICK));
-        }
-    }
-
-    /// Tells whether so many frames had come unannounced that some are left.
-    fn switch_to_interrupts(&mut self) -> bool {
-        let (Some(card), Some(_)) = (&mut self.ip.card, self.next_watch.take()) else { return false };
-        card.link().set_interrupts(true);
-        self.receive() == BATCH
-    }
-
-    /// A thread of the program is about to park.
-    pub(crate) fn stop_polling(&mut self) {
-        if self.switch_to_interrupts() {
-            self.switch_to_polling();
-            self.next_watch = Some(self.now);
-        }
-    }
-
     /// Takes a batch of frames from the card and settles. It gives their number.
-    fn receive(&mut self) -> usize {
+    pub(crate) fn receive(&mut self) -> usize {
         let mut count = 0;
         // Answers are queued while the link is lent out.
         if let Some(mut link) = self.ip.card.as_mut().map(|card| card.take_link()) {

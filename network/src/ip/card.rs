@@ -113,9 +113,8 @@ impl Card {
         self.deadline = self.deadline.min(deadline);
     }
 
-    /// Ends a round, and gives the time of the next.
-    pub fn flush(&mut self, now: Instant) -> Instant {
-        self.link().flush(now);
+    /// When the next tick is due.
+    pub fn deadline(&mut self) -> Instant {
         self.deadline.min(self.link().deadline())
     }
 

@@ -121,6 +121,7 @@ impl Stack {
     }
 
     pub(crate) fn read_stream(&mut self, id: SocketId, target: &mut [u8]) -> Result<usize> {
+        self.polling.read();
         let (connection, mut context) = self.connection(id).ok_or(Errno::ENOTCONN)?;
         let outcome = connection.read(target, &mut context);
         if connection.owes_acknowledgement(context.now) {
@@ -137,6 +138,7 @@ impl Stack {
     }
 
     pub(crate) fn write_stream(&mut self, id: SocketId, bytes: &[u8]) -> Result<usize> {
+        self.polling.written(bytes.len(), self.now);
         self.work_on(id, |connection, context| connection.write(bytes, context)).unwrap_or(Err(Errno::EPIPE))
     }
 

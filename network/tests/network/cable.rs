@@ -30,7 +30,8 @@ pub struct Cable {
     pub now: Instant,
     /// What the client and the server are about to receive.
     pub incoming: [Frames; 2],
-    outgoing: [Frames; 2],
+    /// What is on its way to each.
+    pub outgoing: [Frames; 2],
     /// Sees each frame, and tells whether it passes.
     pub filter: Filter,
     pub frames: usize,

@@ -4,4 +4,5 @@ mod attachment;
 mod bad_input;
 mod cable;
 mod datagrams;
+mod polling;
 mod streams;

@@ -88,6 +88,10 @@ impl Network {
         }
     }
 
+    pub fn widen_backlogs(&self, qemu: u32) {
+        super::backlog::widen(qemu, self.forwards.len());
+    }
+
     pub fn add_to_hosted(&self, command: &mut Command) {
         if let Kind::Tap(name) = &self.kind {
             command.args(["--tap", name]);

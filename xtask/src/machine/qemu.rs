@@ -146,6 +146,7 @@ pub(super) fn run(
 ) -> Result<Ending> {
     let executable = fs::File::open(kernel)?;
     let mut qemu = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    machine.network.widen_backlogs(qemu.0.id());
     if machine.gdb {
         progress!("QEMU is waiting for: gdb {} -ex 'target remote {GDB_ADDRESS}'", kernel.display());
     }
