@@ -4,6 +4,7 @@ mod apps;
 mod command_line;
 mod compiler;
 mod disk;
+mod image;
 mod installation;
 mod java;
 mod jtreg;
@@ -164,6 +165,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
     let groups = [
         unit::cases(options)?,
         self_test::cases(),
+        image::cases(options.no_build),
         command_line::cases(),
         value_tools::cases(),
         disk::cases(),
