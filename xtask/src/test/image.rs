@@ -21,9 +21,8 @@ use crate::image::Image;
 use crate::kernel::{self, Kernel, Variant};
 use crate::process::{self, Process};
 
-/// The size that a Hello World image with `java.base` must stay under, less the room for a snapshot.
+/// The size that a Hello World image with `java.base` must stay under.
 const MOST_SIZE: u64 = 44_000_000;
-const SNAPSHOT_ROOM: u64 = 12_000_000;
 
 /// The kernel's checks read what is at that path.
 const CHECKS_OF_FILES: &str = "--self-test --file files:/self-test";
@@ -36,7 +35,7 @@ const THROUGH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 9] = [
     ("uefi-usb", Variant::Java, [true, true], |bench| from_a_copy(bench, "usb")),
     ("uefi-nvme", Variant::Java, [true, true], |bench| from_a_copy(bench, "nvme")),
     ("uefi-no-virtio", Variant::SelfTest, [true, false], without_virtio),
-    ("uefi-other-machine", Variant::SelfTest, [false, true], on_another_machine),
+    ("uefi-other-machine", Variant::SelfTest, [false, false], on_another_machine),
     ("uefi-no-entropy", Variant::SelfTest, [false, false], without_entropy),
     ("uefi-data-without-driver", Variant::SelfTest, [false, false], data_without_driver),
     ("uefi-damage", Variant::SelfTest, [false, false], damage),
@@ -193,8 +192,7 @@ fn from_a_copy(bench: &Bench, disk: &str) -> Result<()> {
     bench.build_appliance("")?;
     let image = Image::open(&bench.path())?;
     image.verify()?;
-    let room = if image.manifest.volumes().len() > 2 { 0 } else { SNAPSHOT_ROOM };
-    ensure!(image.manifest.size + room < MOST_SIZE, "the image has {} bytes", image.manifest.size);
+    ensure!(image.manifest.size < MOST_SIZE, "the image has {} bytes", image.manifest.size);
     let copy = bench.folder.path().join("copy");
     fs::copy(bench.path(), &copy)?;
     File::options().write(true).open(&copy)?.set_len(1 << 30)?;

@@ -1,6 +1,7 @@
 //! The standard streams, the log and the exit status, as `ibrik_protocol` frames on a virtio-serial port, or else as
 //! plain text on the machine's own.
 
+use alloc::boxed::Box;
 use core::ops::Range;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
@@ -20,7 +21,7 @@ use crate::report;
 const MOST_AT_ONCE: usize = 16 * 1024;
 
 enum Console {
-    Framed(Framed),
+    Framed(Box<Framed>),
     Plain(Terminal),
 }
 
@@ -42,7 +43,7 @@ static IS_IN_USE: PerCpu<AtomicBool> = per_cpu!(AtomicBool::new(false));
 pub fn attach_port(port: SerialPort) {
     let framed =
         Framed { port, decoder: Decoder::new(), undecoded: 0..0, input: 0..0, input_ended: false, is_warmed_up: false };
-    *CONSOLE.lock() = Some(Console::Framed(framed));
+    *CONSOLE.lock() = Some(Console::Framed(Box::new(framed)));
 }
 
 pub fn attach_terminal(terminal: Terminal) {
