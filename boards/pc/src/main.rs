@@ -37,12 +37,11 @@ fn line_of_slot(slot: u8) -> u32 {
 
 fn devices(command_line: &str) -> Vec<Device> {
     let named: Vec<_> = command_line.split(' ').filter_map(device).collect();
-    // SAFETY: this is called once, and nothing lies in the window.
-    if named.is_empty() {
-        unsafe { pc::pci_devices(PciSetup::Direct { window: PCI_WINDOW, line_of_slot }) }
-    } else {
-        named
+    if !named.is_empty() {
+        return named;
     }
+    // SAFETY: this is called once, and nothing lies in the window.
+    unsafe { pc::pci_devices(PciSetup::Direct { window: PCI_WINDOW, line_of_slot }) }
 }
 
 #[unsafe(no_mangle)]
