@@ -19,7 +19,7 @@ use crate::{checkpoint, folders, process, snapshot};
 
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(mut_arg("checkpoint", only_when_saving), mut_arg("warmup", only_when_saving))]
+#[command(mut_args(only_when_saving))]
 pub struct Options {
     /// Use the kernel as it was last built
     #[arg(long)]
@@ -57,7 +57,11 @@ pub struct Options {
 }
 
 fn only_when_saving(argument: clap::Arg) -> clap::Arg {
-    argument.hide(true).requires("save")
+    if ["checkpoint", "warmup"].contains(&argument.get_id().as_str()) {
+        argument.hide(true).requires("save")
+    } else {
+        argument
+    }
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {

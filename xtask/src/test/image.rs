@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use super::command_line::expect_message;
 use super::program::{repeat_line, run_command, verify};
-use super::{Case, Setting};
+use super::{Case, Setting, saved_images};
 use crate::board::{BOARDS, Board, HOSTED};
 use crate::folders;
 use crate::image::Image;
@@ -30,7 +30,10 @@ const CHECKS_OF_FILES: &str = "--self-test --file files:/self-test";
 type Check = fn(&Bench) -> Result<()>;
 
 /// A name, the kernel, whether a run without `--full` has it on x86_64 and on aarch64, and the check.
-const THROUGH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 9] = [
+const ON_BOARDS_WITH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 12] = [
+    ("saved-server", Variant::Java, [true, false], saved_images::server_goes_on),
+    ("saved-open-file", Variant::Java, [true, false], saved_images::open_file_stops_the_checkpoint),
+    ("saved-jdk", Variant::Java, [false, true], saved_images::booted_jdk_is_checked),
     ("uefi-virtio", Variant::Java, [true, true], data_survives),
     ("uefi-usb", Variant::Java, [true, true], |bench| from_a_copy(bench, "usb")),
     ("uefi-nvme", Variant::Java, [true, true], |bench| from_a_copy(bench, "nvme")),
@@ -55,7 +58,7 @@ pub(super) fn cases(no_build: bool) -> Vec<Case> {
             cases.push(case("mistakes", board, Variant::SelfTest, mistakes));
             continue;
         }
-        cases.extend(THROUGH_FIRMWARE.map(|(name, variant, is_default, check)| Case {
+        cases.extend(ON_BOARDS_WITH_FIRMWARE.map(|(name, variant, is_default, check)| Case {
             is_default: is_default[usize::from(qemu.architecture.name == "aarch64")],
             ..case(name, board, variant, check)
         }));
@@ -64,15 +67,15 @@ pub(super) fn cases(no_build: bool) -> Vec<Case> {
 }
 
 /// A test's board, and its folder.
-struct Bench<'a> {
-    setting: &'a Setting<'a>,
+pub(super) struct Bench<'a> {
+    pub setting: &'a Setting<'a>,
     board: &'static Board,
     no_build: bool,
     folder: TempDir,
 }
 
 impl Bench<'_> {
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.folder.path().join("an, image")
     }
 
@@ -86,7 +89,7 @@ impl Bench<'_> {
         self.board.architecture().is_some_and(|architecture| architecture.name == "x86_64")
     }
 
-    fn build(&self, options: &str, java: &[&str]) -> Result<()> {
+    pub fn build(&self, options: &str, java: &[&str]) -> Result<()> {
         static LOADERS: [OnceLock<Result<PathBuf>>; 2] = [const { OnceLock::new() }; 2];
         let architecture = self.board.architecture().context("it is no QEMU board")?;
         let loader = LOADERS[usize::from(self.is_x86())].get_or_init(|| kernel::loader(architecture, self.no_build));
@@ -95,7 +98,7 @@ impl Bench<'_> {
         expect_message(image.arg(self.path()).arg("--").args(java), self.setting, 0, "kernel")
     }
 
-    fn build_appliance(&self, options: &str) -> Result<()> {
+    pub fn build_appliance(&self, options: &str) -> Result<()> {
         let now = SystemTime::UNIX_EPOCH.elapsed()?.as_millis().to_string();
         self.build(
             &format!("--modules java.base {options}"),
@@ -103,17 +106,17 @@ impl Bench<'_> {
         )
     }
 
-    fn classes(&self) -> Result<PathBuf> {
+    pub fn classes(&self) -> Result<PathBuf> {
         self.setting.jdk.compile(&folders::java_sources(&folders::checkout().join("tests/image"))?, &[], &[])
     }
 
-    fn boot(&self, options: &str) -> Command {
+    pub fn boot(&self, options: &str) -> Command {
         let mut boot = self.command(&format!("boot {options}"));
         boot.arg(self.path());
         boot
     }
 
-    fn expect_appliance(&self, options: &str, rest: &str) -> Result<()> {
+    pub fn expect_appliance(&self, options: &str, rest: &str) -> Result<()> {
         let mut boot = self.boot(options);
         let output = process::capture(&mut boot, b"", self.setting.limit)?;
         verify(&output, 3, format!("java.base alone\n{rest}").as_bytes()).with_context(|| repeat_line(&boot))?;

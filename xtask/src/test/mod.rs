@@ -13,6 +13,7 @@ mod modes;
 mod network;
 mod ordering;
 mod program;
+mod saved_images;
 mod self_test;
 mod unit;
 mod value_tools;

@@ -8,7 +8,8 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use server::{HTTP, Server, free_port, guest, pattern};
+pub(super) use server::free_port;
+use server::{HTTP, Server, guest, pattern};
 
 use super::command_line::expect_message;
 use super::program::{run_command, verify};
