@@ -47,6 +47,20 @@ public class Generators {
         }
     }
 
+    /** Some libraries replace the methods and leave the provider unused. */
+    static final class Replaced extends SecureRandom {
+        @Serial private static final long serialVersionUID = 1;
+        private final Foreign engine = new Foreign();
+
+        @Override public void setSeed(byte[] seed) {
+            engine.engineSetSeed(seed);
+        }
+
+        @Override public void nextBytes(byte[] bytes) {
+            engine.engineNextBytes(bytes);
+        }
+    }
+
     static void unseeded(String name, RandomGenerator generator) {
         generator.nextInt();
         UNSEEDED.put(name, generator::nextLong);
@@ -127,6 +141,7 @@ public class Generators {
         provider.put("SecureRandom.Foreign", Foreign.class.getName());
         Security.addProvider(provider);
         unseeded("another provider", secure("Foreign"));
+        unseeded("a subclass of SecureRandom", new Replaced());
     }
 
     public static void main(String[] arguments) throws Exception {

@@ -1,7 +1,9 @@
 import ibrik.Checkpoint;
+import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.Date;
+import java.util.Map;
 import java.util.Timer;
 import java.util.TimerTask;
 import java.util.concurrent.CountDownLatch;
@@ -39,13 +41,25 @@ public class Surroundings {
         return System.nanoTime() / 1_000_000;
     }
 
+    static Object cached(String name) throws ReflectiveOperationException {
+        Field field = InetAddress.class.getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(null);
+    }
+
+    static Map<?, ?> answers() throws ReflectiveOperationException {
+        return (Map<?, ?>) cached("cache");
+    }
+
     public static void main(String[] arguments) throws Exception {
         increment();
         increment();
         ForkJoinPool.commonPool().submit(() -> {}).get();
         ByteBuffer.allocateDirect(1);
         long memory = Runtime.getRuntime().maxMemory();
-        InetAddress local = InetAddress.getLocalHost();
+        InetAddress.getLocalHost();
+        InetAddress.getByName("localhost");
+        Report.check(!answers().isEmpty() && cached("cachedLocalHost") != null, "addresses are cached");
         // This one is in compiled code at the checkpoint.
         CountDownLatch restored = new CountDownLatch(1);
         Thread other = Thread.ofPlatform().start(() -> {
@@ -86,6 +100,6 @@ public class Surroundings {
         if (Runtime.getRuntime().maxMemory() > 2 * memory) {
             Report.check(ByteBuffer.allocateDirect((int) memory + 4096).isDirect(), "direct buffers may use it");
         }
-        Report.check(InetAddress.getLocalHost() != local, "the local address is looked up again");
+        Report.check(answers().isEmpty() && cached("cachedLocalHost") == null, "addresses are looked up again");
     }
 }

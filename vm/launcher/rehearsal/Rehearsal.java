@@ -8,8 +8,10 @@ import java.lang.invoke.MethodType;
 import java.lang.invoke.VarHandle;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -94,6 +96,10 @@ public final class Rehearsal {
         words.sort(Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder()));
         List<Map<String, Integer>> maps =
                 List.of(new HashMap<>(), new LinkedHashMap<>(), new TreeMap<>(), new ConcurrentHashMap<>());
+        // A thread that has opened a file goes through such a set when it ends.
+        Set<Object> identities = Collections.newSetFromMap(new IdentityHashMap<>());
+        identities.add(words);
+        for (Object identity : identities) identity.hashCode();
         ReentrantLock lock = new ReentrantLock();
         lock.lock();
         maps.forEach(map -> words.forEach(word -> map.merge(word, 1, Integer::sum)));

@@ -60,7 +60,7 @@ pub fn concerns(class: &Class) -> bool {
 pub struct Secrets {
     /// Arrays of bytes.
     states: Vec<Local>,
-    /// The instances of `SecureRandom` whose provider is not the JDK.
+    /// The instances of `SecureRandom` whose numbers do not come from the JDK.
     foreign: Vec<Local>,
 }
 
@@ -76,7 +76,7 @@ impl Secrets {
         for object in instances {
             let class = object.class();
             if extends(class, &SECURE_RANDOM) {
-                let is_foreign = PROVIDED.get(thread, object).is_some_and(|engine| !engine.class().loader().is_boot());
+                let is_foreign = !maker(thread, object).loader().is_boot();
                 all.foreign.extend(is_foreign.then(|| object.to_local(thread)));
             } else if extends(class, &DRBG) {
                 let fields = DRBG_STATE.iter().filter_map(|name| class.declared_field(name, b"[B"));
@@ -106,14 +106,19 @@ impl Secrets {
             let added =
                 thread.new_array_of(&seed).and_then(|seed| ADD_SEED.call(thread, &[generator.into(), (&seed).into()]));
             if let Err(thrown) = added {
-                let (engine, exception) = (PROVIDED.get(thread, generator), thread.catch(thrown).class());
-                let engine = engine.map_or(generator.class(), |engine| engine.class());
+                let (engine, exception) = (maker(thread, generator), thread.catch(thrown).class());
                 vm().print_error(format_args!(
                     "Warning: {engine} has refused a new seed after the restore: {exception}\n"
                 ));
             }
         }
     }
+}
+
+/// The class whose code makes the numbers of a `SecureRandom`: a subclass, or else its provider's.
+fn maker(thread: &Thread, generator: &Object) -> &'static Class {
+    let engine = PROVIDED.get(thread, generator).filter(|_| generator.class() == SECURE_RANDOM.get());
+    engine.map_or(generator.class(), |engine| engine.class())
 }
 
 fn forget_sessions(thread: &Thread, context: &Object) -> Result<()> {
