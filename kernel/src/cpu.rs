@@ -91,6 +91,8 @@ bitflags::bitflags! {
         /// A thread waits for this CPU while another CPU sleeps.
         const SPARE_WORK = 8;
         const LOW_MEMORY = 16;
+        /// The power button, or a request from the host.
+        const SIGNAL = 1 << 8;
     }
 }
 

@@ -22,6 +22,7 @@ pub mod report;
 mod scheduler;
 #[cfg(feature = "self-test")]
 pub mod self_test;
+mod signals;
 
 pub use heap::Allocator;
 pub use platform::{Program, start};

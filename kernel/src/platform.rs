@@ -96,6 +96,10 @@ impl Platform for Mounted {
         machine::await_warmup();
     }
 
+    fn next_signal(&self) -> i32 {
+        crate::signals::next()
+    }
+
     fn exit(&self, status: i32) -> ! {
         network::drain();
         report::exit(status)

@@ -14,6 +14,29 @@ pub const FAILURE_STATUS: i32 = 70;
 /// The most CPUs that a kernel runs on: a set of them is one word.
 pub const MOST_CPUS: usize = 64;
 
+/// The signals that a host passes on, as Linux numbers them.
+pub const SIGNALS: [u8; 3] = [HANG_UP, INTERRUPT, TERMINATE];
+pub const HANG_UP: u8 = 1;
+pub const INTERRUPT: u8 = 2;
+pub const TERMINATE: u8 = 15;
+
+/// A signal goes to the serial port, since in the console's stream it would wait behind unread input.
+pub fn encode_signal(signal: u8) -> [u8; 2] {
+    [MARKER, signal]
+}
+
+/// Finds signals among whatever the serial port receives.
+#[derive(Default)]
+pub struct SignalDecoder {
+    previous: u8,
+}
+
+impl SignalDecoder {
+    pub fn next(&mut self, byte: u8) -> Option<u8> {
+        (core::mem::replace(&mut self.previous, byte) == MARKER && SIGNALS.contains(&byte)).then_some(byte)
+    }
+}
+
 /// What a frame carries. Frames of one channel form one stream of bytes; where they divide it has no meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

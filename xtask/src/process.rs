@@ -1,6 +1,7 @@
 //! Child processes that cannot outlive this one, however it ends.
 
 use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -134,6 +135,16 @@ pub fn shell_line(command: &Command) -> String {
     let settings = command.get_envs().filter_map(|(key, value)| Some(format!("{}={}", key.display(), quote(value?))));
     let words = [command.get_program()].into_iter().chain(command.get_args()).map(quote);
     settings.chain(words).collect::<Vec<_>>().join(" ")
+}
+
+/// Keeps a descriptor open in the programs that this one starts.
+pub fn let_children_inherit(file: &impl AsRawFd) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) } == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 /// Looks a program up on `PATH`.

@@ -1,7 +1,7 @@
 //! `run`: from a Java command line to the program's exit status.
 
 use std::fs::File;
-use std::io;
+
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -127,9 +127,6 @@ fn write_lasting(volume: &Builder) -> Result<PathBuf> {
 fn write_nameless(volume: &Builder) -> Result<File> {
     let file = tempfile::tempfile_in(folders::built("volumes")?).context("cannot create the program's volume")?;
     volume.write(&file)?;
-    // SAFETY: the descriptor is open, and the call takes no pointer.
-    if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) } != 0 {
-        return Err(io::Error::last_os_error().into());
-    }
+    process::let_children_inherit(&file)?;
     Ok(file)
 }

@@ -25,6 +25,7 @@ const GIC_REDISTRIBUTORS: Region = Region { start: 0x080a_0000, end: UART.start 
 const UART: Region = Region::new(0x0900_0000, 0x1000);
 const UART_INTERRUPT: u32 = 1;
 const REAL_TIME_CLOCK: Region = Region::new(0x0901_0000, 0x1000);
+const POWER_BUTTON: arm::Pin = arm::Pin { controller: Region::new(0x0903_0000, 0x1000), line: 7, number: 3 };
 const VIRTIO_START: usize = 0x0a00_0000;
 const VIRTIO_SLOT_SIZE: usize = 0x200;
 const VIRTIO_SLOT_COUNT: u32 = 32;
@@ -60,6 +61,7 @@ extern "C" fn board_main(handover: usize) -> ! {
             redistributors: Some(GIC_REDISTRIBUTORS),
             pci: None,
             virtio_slots: (0..VIRTIO_SLOT_COUNT).map(virtio_slot).collect(),
+            power_button: Some(POWER_BUTTON),
         };
         let seconds = Rtc::new(map_device(REAL_TIME_CLOCK) as *mut u32).get_unix_timestamp();
         arm::boot(machine, Duration::from_secs(seconds.into()), PROGRAM)

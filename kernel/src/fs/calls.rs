@@ -13,16 +13,27 @@ use super::descriptors::Transfer;
 use super::disk::{Request, Use};
 use super::names::CREATION_PERMISSIONS;
 use super::resolve::check_length;
-use super::tree::{Body, Device, Layers, Node};
+use super::tree::{Body, Device, Layers, Node, NodeId};
 use super::{FileSystem, State};
+
+/// The node of a descriptor during one call. While that waits, another thread may close the descriptor and open another
+/// file under its number, which must not get the rest of the call.
+struct Pin(Descriptor, Option<NodeId>);
+
+impl Pin {
+    fn check(&mut self, state: &State) -> Result<()> {
+        let node = state.descriptors.get(self.0)?.node;
+        if *self.1.get_or_insert(node) == node { Ok(()) } else { Err(Errno::EBADF) }
+    }
+}
 
 impl FileSystem {
     /// Reads until the buffer is full or the file ends. An error counts only if nothing has been read.
     fn read_from(&self, file: Descriptor, buffer: &mut [u8], offset: Option<u64>) -> Result<usize> {
-        let mut done = 0;
+        let (mut done, mut pin) = (0, Pin(file, None));
         let transfer = loop {
             let (rest, offset) = (&mut buffer[done..], offset.map(|offset| offset + done as u64));
-            match self.call(|state| state.read(file, rest, offset)) {
+            match self.call(|state| pin.check(state).and_then(|()| state.read(file, rest, offset))) {
                 Ok(Transfer::Done(count @ 1..)) if count < rest.len() => done += count,
                 Ok(Transfer::Done(count)) => break Transfer::Done(done + count),
                 Err(_) if done > 0 => break Transfer::Done(done),
@@ -42,10 +53,11 @@ impl FileSystem {
     }
 
     fn write_to(&self, file: Descriptor, bytes: &[u8], offset: Option<u64>) -> Result<usize> {
-        let (mut done, mut is_synchronous) = (0, false);
+        let (mut done, mut is_synchronous, mut pin) = (0, false, Pin(file, None));
         let transfer = loop {
             let (rest, offset) = (&bytes[done..], offset.map(|offset| offset + done as u64));
             let write = |state: &mut State| {
+                pin.check(state)?;
                 is_synchronous = state.is_synchronous(file);
                 state.write(file, rest, offset)
             };
@@ -59,12 +71,16 @@ impl FileSystem {
         if is_synchronous {
             self.ask(Request::Sync)?;
         }
+        Ok(self.finish_write(transfer, bytes))
+    }
+
+    fn finish_write(&self, transfer: Transfer, bytes: &[u8]) -> usize {
         match transfer {
-            Transfer::Done(count) => return Ok(count),
+            Transfer::Done(count) => return count,
             Transfer::Device(Device::Console(stream)) => self.services.write_console(stream, bytes),
             Transfer::Device(Device::Null | Device::Zero | Device::Random) => {}
         }
-        Ok(bytes.len())
+        bytes.len()
     }
 
     fn change_attributes(&self, target: Target<'_>, change: impl Fn(&mut Node) -> Result<()>) -> Result<()> {
@@ -75,12 +91,6 @@ impl FileSystem {
             state.tree.edit(id).changed = now;
             Ok(())
         })
-    }
-}
-
-impl Transfer {
-    fn count(self) -> Result<usize> {
-        if let Self::Done(count) = self { Ok(count) } else { Err(Errno::EAGAIN) }
     }
 }
 
@@ -145,14 +155,17 @@ impl Files for FileSystem {
     }
 
     fn try_read(&self, file: Descriptor, buffer: &mut [u8]) -> Result<usize> {
-        self.try_call(|state| state.read(file, buffer, None)?.count())
+        match self.try_call(|state| state.read(file, buffer, None))? {
+            Transfer::Done(count) => Ok(count),
+            Transfer::Device(_) => Err(Errno::EAGAIN),
+        }
     }
 
     fn try_write(&self, file: Descriptor, bytes: &[u8]) -> Result<usize> {
-        self.try_call(|state| match state.is_synchronous(file) {
-            true => Err(Errno::EAGAIN),
-            false => state.write(file, bytes, None)?.count(),
-        })
+        let write = |state: &mut State| {
+            if state.is_synchronous(file) { Err(Errno::EAGAIN) } else { state.write(file, bytes, None) }
+        };
+        self.try_call(write).map(|transfer| self.finish_write(transfer, bytes))
     }
 
     fn seek(&self, file: Descriptor, position: SeekFrom) -> Result<u64> {
@@ -165,7 +178,8 @@ impl Files for FileSystem {
     }
 
     fn truncate(&self, file: Descriptor, size: u64) -> Result<()> {
-        self.call(|state| state.truncate(file, size))
+        let mut pin = Pin(file, None);
+        self.call(|state| pin.check(state).and_then(|()| state.truncate(file, size)))
     }
 
     /// Files in memory have nowhere else to go, as on Linux's tmpfs.

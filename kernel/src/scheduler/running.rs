@@ -184,6 +184,9 @@ pub fn serve(events: Events, section: &CriticalSection) {
     if events.contains(Events::LOW_MEMORY) {
         heap::empty_caches();
     }
+    if events.contains(Events::SIGNAL) {
+        crate::signals::serve();
+    }
     if events.contains(Events::SPARE_WORK) {
         idle::wake_one();
     }

@@ -6,6 +6,7 @@ extern crate alloc;
 mod checkpoint;
 mod failure;
 mod program;
+mod signals;
 mod start;
 
 use alloc::boxed::Box;
@@ -36,9 +37,7 @@ pub fn run(platform: &'static dyn Platform) -> ! {
     if let Err(error) = vm.threads.spawn(Thread::java_stack_size(None), main_thread) {
         refuse(platform, StartError::Memory(error));
     }
-    loop {
-        platform.scheduler().park(None);
-    }
+    signals::relay()
 }
 
 fn parse_command(platform: &dyn Platform) -> Options {
@@ -66,6 +65,7 @@ fn main_thread(thread: &Thread) {
     });
     let (group, restored) =
         started.unwrap_or_else(|thrown| failure::exit(thread, thrown, "Error occurred during initialization of VM"));
+    signals::accept_in(&group);
     let outcome = program::run(thread, restored.as_ref().unwrap_or(&vm().options));
     let status = if outcome.is_ok() { 0 } else { FAILURE };
     thread.finish(outcome);

@@ -273,7 +273,7 @@ pub trait Files: Sync {
     /// Reads as much of a regular file as needs no wait. It gives `EAGAIN` if that is nothing, and for other files.
     fn try_read(&self, file: Descriptor, buffer: &mut [u8]) -> Result<usize>;
 
-    /// The same for writing.
+    /// Writes as much as needs no wait, or gives `EAGAIN`.
     fn try_write(&self, file: Descriptor, bytes: &[u8]) -> Result<usize>;
 
     /// Returns the new position. The console gives `ESPIPE`.

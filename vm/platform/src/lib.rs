@@ -199,6 +199,10 @@ pub trait Platform: Sync {
     /// Tells the host that is making a snapshot that the program listens, and blocks until it has warmed it up.
     fn await_warmup(&self);
 
+    /// Blocks until a signal comes from outside, and gives Linux's number for it; the power button is `SIGTERM`. Only one
+    /// thread calls it. Until then, a signal ends the run.
+    fn next_signal(&self) -> i32;
+
     /// Flushes the console and powers off with the program's exit status. The disk is left as by a crash.
     fn exit(&self, status: i32) -> !;
 

@@ -5,9 +5,11 @@ mod backlog;
 mod console;
 mod network;
 mod qemu;
+mod signals;
 mod size;
 
 use std::fs::File;
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -18,6 +20,7 @@ use ibrik_protocol::{FAILURE_STATUS, MOST_CPUS};
 
 pub use appliance::{BootDisk, Route};
 pub use qemu::Console;
+pub use qemu::runs_on_kvm;
 pub use size::{MemorySize, parse_bytes};
 
 use crate::board::{self, Board};
@@ -52,6 +55,9 @@ pub struct Machine {
     /// How QEMU runs the guest's instructions
     #[arg(long, value_enum, default_value = "auto")]
     accel: Accelerator,
+    /// Offer QEMU's monitor on a new Unix socket, where `system_powerdown` presses the power button
+    #[arg(long, value_name = "SOCKET")]
+    monitor: Option<PathBuf>,
     /// Make QEMU wait for a debugger; on hosted, start gdb
     #[arg(long, conflicts_with = "timeout")]
     pub gdb: bool,
@@ -94,6 +100,7 @@ impl Machine {
             volatile_cache: None,
             timeout: Some(Duration::from_secs(600)),
             accel: self.accel,
+            monitor: None,
             gdb: false,
             network: network::Network::NONE,
         }
@@ -102,6 +109,12 @@ impl Machine {
     /// Fails early, before a long build, if the host cannot run this machine.
     pub fn check_host(&self) -> Result<()> {
         ensure!(self.volatile_cache.is_none() || self.board.qemu.is_none(), "--volatile-cache needs --board hosted");
+        if let Some(socket) = &self.monitor {
+            ensure!(self.board.qemu.is_some(), "hosted has no monitor; its power button is SIGPWR");
+            // QEMU would remove whatever has the name.
+            let is_free = socket.symlink_metadata().map_or(true, |it| it.file_type().is_socket());
+            ensure!(is_free, "{} exists and is not a socket; choose another name for --monitor", socket.display());
+        }
         self.disk.as_deref().map_or(Ok(()), crate::disk::check)?;
         self.network.check_host(self.board)?;
         match self.board.architecture() {
@@ -141,7 +154,7 @@ impl Machine {
             (Some(_), _) => qemu::run(self, command, kernel, saving)?,
             // The debugger takes our place, so that Ctrl-C is its own.
             (None, true) => return Err(command.exec()).context("cannot start gdb"),
-            (None, false) => match Process::spawn(&mut command)?.wait(self.timeout)? {
+            (None, false) => match signals::wait_for_hosted(Process::spawn(&mut command)?, self.timeout)? {
                 Some(status) => status.code().map_or(Ending::Died(status), Ending::Exited),
                 None => Ending::TimedOut,
             },

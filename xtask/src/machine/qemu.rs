@@ -1,5 +1,8 @@
 //! QEMU's command line, and its life.
 
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -8,14 +11,15 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Result, bail, ensure};
 use ibrik_image::CONSOLE_PORT_NAME;
-use ibrik_protocol::FAILURE_STATUS;
+use ibrik_protocol::{FAILURE_STATUS, encode_signal};
 
-use super::{Ending, Machine, console};
+use super::{Ending, Machine, console, signals};
 use crate::board::{Architecture, Bus, QemuMachine, X86_64};
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::{folders, progress, setup};
 
 const GDB_ADDRESS: &str = "127.0.0.1:1234";
+const SERIAL_TO_STDERR: &str = "file,id=early,path=/dev/stderr,append=on";
 /// How long QEMU may take to exit once its console has ended.
 const POWER_OFF_LIMIT: Duration = Duration::from_secs(5);
 
@@ -33,13 +37,18 @@ impl Accelerator {
     fn uses_kvm(self, architecture: &Architecture) -> Result<bool> {
         match self {
             Self::Tcg => Ok(false),
-            Self::Auto => Ok(check_kvm(architecture).is_ok()),
+            Self::Auto => Ok(runs_on_kvm(architecture)),
             Self::Kvm => match check_kvm(architecture) {
                 Ok(()) => Ok(true),
                 Err(reason) => bail!("KVM cannot run this board: {reason}; use --accel tcg"),
             },
         }
     }
+}
+
+/// What `--accel auto` chooses.
+pub fn runs_on_kvm(architecture: &Architecture) -> bool {
+    check_kvm(architecture).is_ok()
 }
 
 fn check_kvm(architecture: &Architecture) -> Result<()> {
@@ -109,7 +118,7 @@ pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -
         command.args(["-serial", "stdio"]);
     } else {
         // The serial port has the firmware's text, and the failures that come before the console exists.
-        command.args(["-chardev", "file,id=early,path=/dev/stderr,append=on", "-serial", "chardev:early"]);
+        command.args(["-chardev", SERIAL_TO_STDERR, "-serial", "chardev:early"]);
         // A port, since QEMU drops the output of a `virtconsole` when the pipe is full.
         command.args([
             "-chardev",
@@ -127,26 +136,54 @@ pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -
     if let Some(disk) = &machine.disk {
         add_drive(&mut command, "data", disk, true)?;
         // This slot's interrupt line is its own.
-        let slot = if bus == Bus::Pci { ",addr=0x12" } else { "" };
+        let slot = if bus == Bus::Pci { ",addr=0x13" } else { "" };
         command.args(["-device", &format!("virtio-blk-{suffix},drive=data{slot}")]);
     }
     machine.network.add_to_qemu(&mut command, bus)?;
+    if let Some(socket) = &machine.monitor {
+        let path = folders::text(&std::path::absolute(socket)?)?.replace(',', ",,");
+        command.args(["-chardev", &format!("socket,id=monitor,server=on,wait=off,path={path}"), "-mon", "monitor"]);
+        if arguments.iter().any(|argument| argument.starts_with("microvm,")) {
+            // Its power button takes ACPI, which slows its start, and with which QEMU no longer names the devices.
+            let slot = |slot: u32| format!("virtio_mmio.device=512@{:#x}:{}", 0xfeb0_0000_u32 + slot * 512, 16 + slot);
+            command.args([
+                "-M",
+                "acpi=on,ioapic2=off",
+                "-bios",
+                "qboot.rom",
+                "-append",
+                &Vec::from_iter((0..8).map(slot)).join(" "),
+            ]);
+        }
+    }
     if machine.gdb {
         command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);
     }
     Ok(command)
 }
 
+/// A command that stands alone cannot send to the serial port, where the guest takes signals. This one can.
+fn with_serial_socket(alone: &Command, socket: &UnixStream) -> Result<Command> {
+    process::let_children_inherit(socket)?;
+    let (mut command, backend) =
+        (Command::new(alone.get_program()), format!("socket,id=early,fd={}", socket.as_raw_fd()));
+    command
+        .args(alone.get_args().map(|argument| if argument == SERIAL_TO_STDERR { backend.as_ref() } else { argument }));
+    Ok(command)
+}
+
 /// QEMU's own exit status means nothing: only the console's last frame tells a finished program from a crash.
-pub(super) fn run(
-    machine: &Machine,
-    mut command: Command,
-    kernel: &Path,
-    saving: Option<super::Saving>,
-) -> Result<Ending> {
+pub(super) fn run(machine: &Machine, command: Command, kernel: &Path, saving: Option<super::Saving>) -> Result<Ending> {
+    let (serial, guest_serial) = UnixStream::pair()?;
+    let mut command = with_serial_socket(&command, &guest_serial)?;
+    signals::shield(&mut command);
+    let mut requests = serial.try_clone()?;
+    // A write fails only when QEMU has gone, which its console reports.
+    let _forwarding = signals::forward(move |signal, _| drop(requests.write_all(&encode_signal(signal))))?;
     let executable = fs::File::open(kernel)?;
     let mut qemu = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     machine.network.widen_backlogs(qemu.0.id());
+    drop(guest_serial);
     if machine.gdb {
         progress!("QEMU is waiting for: gdb {} -ex 'target remote {GDB_ADDRESS}'", kernel.display());
     }
@@ -174,6 +211,7 @@ pub(super) fn run(
     };
     let saves = saving.is_some();
     thread::spawn(move || sender.send(console::receive_output(output, executable, saving)));
+    let early = thread::spawn(move || console::copy_plain_text(serial, io::stderr()));
     let errors = thread::spawn(move || console::copy_plain_text(errors, io::stderr()));
 
     let exit = match receiver.recv_timeout(machine.timeout.unwrap_or(Duration::MAX)) {
@@ -185,6 +223,6 @@ pub(super) fn run(
         }),
     };
     qemu.wait(Some(POWER_OFF_LIMIT))?;
-    let _ = errors.join();
+    let _ = (errors.join(), early.join());
     Ok(exit.map_or(Ending::Died(qemu.0.wait()?), Ending::Exited))
 }

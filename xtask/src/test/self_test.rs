@@ -112,7 +112,14 @@ fn snapshot(board: &Board, setting: &Setting) -> Result<()> {
 }
 
 /// Starts a kernel that waits for the end of its input, which does not come while the process is held.
-fn start_waiting(run: &mut Command) -> Result<Process> {
+pub(super) fn start_waiting(run: &mut Command) -> Result<Process> {
+    let restore_interrupt = || {
+        // SAFETY: the default action is no handler of ours.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call. Shells start background jobs with SIGINT ignored, which it undoes.
+    unsafe { run.pre_exec(restore_interrupt) };
     Process::spawn(run.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))
 }
 
@@ -159,13 +166,6 @@ enum Victim {
 
 /// Signals a running machine or its command, and checks that both end.
 fn stop(mut run: Command, setting: &Setting, victim: Victim, signal: i32, status: i32) -> Result<()> {
-    let restore_interrupt = || {
-        // SAFETY: the default action is no handler of ours.
-        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
-        Ok(())
-    };
-    // SAFETY: the closure makes one system call. Shells start background jobs with SIGINT ignored, which it undoes.
-    unsafe { run.pre_exec(restore_interrupt) };
     let mut command = start_waiting(run.args(["--timeout", &setting.limit.as_secs_f64().to_string()]))?;
     let (_output, machine) = await_first_line(&mut command)?;
     let id = command.0.id().cast_signed();
@@ -197,6 +197,6 @@ fn process_status(id: i32) -> Option<Vec<String>> {
 }
 
 /// The parent of a process, unless the process has ended.
-fn living_parent(id: i32) -> Option<i32> {
+pub(super) fn living_parent(id: i32) -> Option<i32> {
     process_status(id).filter(|fields| !matches!(&*fields[0], "Z" | "X"))?[1].parse().ok()
 }

@@ -17,7 +17,7 @@ use crate::fs::{FileSystem, State};
 /// The most that one request reads.
 pub const LONGEST_READ: usize = 512 << 10;
 /// A write up to this size is one step, which a crash or another thread's append cannot divide.
-const LONGEST_WRITE: usize = 1 << 20;
+const LONGEST_WRITE: usize = 256 << 10;
 /// The program cannot take this much of the cache, so reading goes on when it has taken all else.
 const KEPT_SIZE: usize = 256 << 10;
 /// The cache leaves one part in so many of memory free, for those who cannot ask for it.

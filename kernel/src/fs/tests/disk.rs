@@ -62,6 +62,8 @@ impl Device for Platter {
 pub struct OneThread {
     server: spin::Mutex<Option<Server<Platter>>>,
     now: spin::Mutex<Duration>,
+    /// What another thread does during the next wait.
+    meanwhile: spin::Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Threads for OneThread {
@@ -86,6 +88,8 @@ impl Threads for OneThread {
     }
 
     fn away(&self, wait: &mut dyn FnMut()) {
+        let meanwhile = self.meanwhile.lock().take();
+        meanwhile.into_iter().for_each(|work| work());
         wait();
     }
 }
@@ -186,6 +190,18 @@ fn a_full_disk_refuses_growth_but_takes_the_stores_that_it_has_promised() {
     assert_eq!(after_a_crash(&platter, "filler").unwrap().len(), size);
     files.truncate(filler, 0).unwrap();
     files.write_all(holes, &vec![1; size]).unwrap();
+}
+
+#[test]
+fn a_call_that_waits_never_reaches_the_next_file_with_its_descriptor() {
+    let (files, _, threads) = boot(&Platter::formatted(8 << 20));
+    let file = open(files, "file", UPDATE);
+    *threads.meanwhile.lock() = Some(Box::new(move || {
+        files.close(file).unwrap();
+        assert_eq!(open(files, "/tmp/next", UPDATE), file);
+    }));
+    assert!(files.write(file, &vec![1; 4 << 20]).is_ok_and(|count| count < 4 << 20));
+    assert_eq!(read(files, "/tmp/next").unwrap(), b"");
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub(crate) mod interface {
     pub use super::memory::is_mapped as is_committed;
     pub use super::memory::{evict_file_pages, file_cache_size, is_mapped, map, most_table_bytes, unmap, write_code};
 
+    pub use super::signals::take_signals;
+
     pub fn seed() -> [u8; 32] {
         let mut seed = [0; 32];
         // SAFETY: it fills the buffer that it is given.

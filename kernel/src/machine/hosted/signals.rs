@@ -5,6 +5,8 @@
 
 use core::ffi::{c_int, c_void};
 use core::ptr::null_mut;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
 
 use super::{Errno, require};
 use crate::cpu::{self, CriticalSection, Events};
@@ -16,7 +18,15 @@ pub const DEVICE: c_int = libc::SIGIO;
 /// From one CPU to another, which finds the reason among its events.
 pub const CALL: c_int = libc::SIGURG;
 
-const INTERRUPTS: [c_int; 3] = [TIMER, DEVICE, CALL];
+const INTERRUPTS: [c_int; 7] = [TIMER, DEVICE, CALL, libc::SIGHUP, libc::SIGINT, libc::SIGTERM, POWER_BUTTON];
+const POWER_BUTTON: c_int = libc::SIGPWR;
+
+/// One bit for each signal that is meant for the program. The event that follows orders it.
+static FOR_PROGRAM: AtomicU32 = AtomicU32::new(0);
+
+pub fn take_signals() -> u32 {
+    FOR_PROGRAM.swap(0, Relaxed)
+}
 
 /// Reports have their own stack, since the fault may be a stack overflow.
 pub type FaultStack = [u8; 64 * 1024];
@@ -41,7 +51,15 @@ pub fn install() {
     for (signal, _) in FAULTS {
         handle(signal, on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
     }
-    for signal in INTERRUPTS {
+    // As under `java`, what the parent has chosen to ignore stays ignored.
+    // SAFETY: zero is a valid `sigaction`, which the call only fills.
+    let is_ignored = |signal| unsafe {
+        let mut action: libc::sigaction = core::mem::zeroed();
+        libc::sigaction(signal, null_mut(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    };
+    for signal in
+        INTERRUPTS.into_iter().filter(|&signal| [TIMER, DEVICE, CALL].contains(&signal) || !is_ignored(signal))
+    {
         handle(signal, on_interrupt as *const () as usize, libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART);
     }
     handle(libc::SIGPIPE, libc::SIG_IGN, 0);
@@ -87,7 +105,11 @@ extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut lib
     cpu::interrupt(match signal {
         TIMER => Events::TIMER,
         DEVICE => Events::DEVICE,
-        _ => Events::empty(),
+        CALL => Events::empty(),
+        _ => {
+            FOR_PROGRAM.fetch_or(1 << if signal == POWER_BUTTON { libc::SIGTERM } else { signal }, Relaxed);
+            Events::SIGNAL
+        }
     });
     drop(section);
     let _section = CriticalSection::enter();

@@ -2,7 +2,8 @@
 
 use core::ptr::NonNull;
 
-use acpi::{AcpiHandler, AcpiTables, PhysicalMapping};
+use acpi::fadt::Fadt;
+use acpi::{AcpiHandler, AcpiTable, AcpiTables, PhysicalMapping};
 use ibrik_platform::Region;
 
 use super::memory;
@@ -26,4 +27,9 @@ impl AcpiHandler for Mapper {
 pub fn tables(root: usize) -> Option<Tables> {
     // SAFETY: the tables are only read, and each is checked.
     (root != 0).then(|| unsafe { AcpiTables::from_rsdp(Mapper, root) }.ok())?
+}
+
+/// Whether QEMU has made the tables.
+pub fn is_qemu(tables: &Tables) -> bool {
+    tables.find_table::<Fadt>().is_ok_and(|fixed| fixed.header().oem_id == *b"BOCHS ")
 }

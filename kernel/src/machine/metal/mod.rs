@@ -17,6 +17,7 @@ mod page_tables;
 pub mod pc;
 mod pci;
 mod seeds;
+mod signals;
 pub(crate) mod snapshot;
 mod storage;
 mod terminal;
@@ -55,6 +56,7 @@ pub(crate) mod interface {
     pub use super::cpus::{catch_up, nap, sleep_while_zero, wake_cpu};
     pub use super::memory::{is_committed, is_mapped, map, most_table_bytes, unmap, write_code};
     pub use super::seeds::seed;
+    pub use super::signals::take_signals;
     pub use super::volumes::{evict_file_pages, file_cache_size};
     pub use crate::arch::interrupt_cpu;
 }
@@ -115,7 +117,10 @@ fn attach(mut devices: Vec<Device>, firmware: Option<&Handover>) -> Vec<&'static
     };
     // Under firmware, a virtio-serial device may well be there for somebody else's agent.
     match take(DeviceType::Console).and_then(|device| virtio::SerialPort::new(device, firmware.is_some())) {
-        Some(port) => console::attach_port(port),
+        Some(port) => {
+            console::attach_port(port);
+            signals::listen_to_serial_port(firmware.is_some());
+        }
         None => console::attach_terminal(Terminal::new(firmware.is_some())),
     }
     seeds::attach(

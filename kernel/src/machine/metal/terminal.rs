@@ -20,7 +20,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(is_after_firmware: bool) -> Self {
-        let has_ended = !uart::listen(is_after_firmware);
+        let has_ended = !uart::listen(is_after_firmware, crate::arch::enable_device_interrupt);
         Self { returns_carriage: is_after_firmware, next: None, follows_carriage_return: false, has_ended }
     }
 

@@ -24,7 +24,7 @@ static RANDOM: Stream = Stream(KnownField::new(&RANDOM_ACCESS_CLASS, "fd"));
 
 /// The most that goes through a buffer outside the heap in one step, when the call may wait.
 const WAITING_READ_SIZE: usize = 64 << 10;
-const WAITING_WRITE_SIZE: usize = 1 << 20;
+const WAITING_WRITE_SIZE: usize = 256 << 10;
 
 pub(super) const INPUT: &[Native] = natives![
     "initIDs()V" => |_: &Thread| (),
@@ -137,20 +137,20 @@ impl Stream {
         if range.is_empty() {
             return Ok(0);
         }
-        let count = self.with(thread, this, |file| {
-            let mut rest = range.clone();
-            while !rest.is_empty() {
-                let (outcome, is_last) = read_some(thread, file, array, rest.clone());
-                match outcome {
-                    Err(errno) if rest == range => return Err(errno),
-                    Ok(0) | Err(_) => break,
-                    Ok(count) if is_last => return Ok(count),
-                    Ok(count) => rest.start += count,
-                }
+        // Each step looks the descriptor up anew, since the stream may be closed during a wait.
+        let mut rest = range.clone();
+        while !rest.is_empty() {
+            let (count, is_last) =
+                self.with(thread, this, |file| match read_some(thread, file, array, rest.clone()) {
+                    Err(_) if rest != range => Ok((0, true)),
+                    other => other,
+                })?;
+            rest.start += count;
+            if count == 0 || is_last {
+                break;
             }
-            Ok(rest.start - range.start)
-        })?;
-        Ok(if count == 0 { -1 } else { count as i32 })
+        }
+        Ok(if rest == range { -1 } else { (rest.start - range.start) as i32 })
     }
 
     fn write_byte(&self, thread: &Thread, this: &Object, byte: i32) -> Result<()> {
@@ -158,34 +158,31 @@ impl Stream {
     }
 
     fn write(&self, thread: &Thread, this: &Object, array: &Object, mut range: Range<usize>) -> Result<()> {
-        if range.is_empty() {
-            return Ok(());
+        while !range.is_empty() {
+            range.start += self.with(thread, this, |file| write_some(file, array, range.clone()))?;
         }
-        self.with(thread, this, |file| {
-            while !range.is_empty() {
-                range.start += match array.with_elements(|bytes: &[u8]| files().try_write(file, &bytes[range.clone()]))
-                {
-                    Err(Errno::EAGAIN) => {
-                        let part = range.start..range.end.min(range.start + WAITING_WRITE_SIZE);
-                        files().write(file, &array.with_elements(|bytes: &[u8]| bytes[part].to_vec()))?
-                    }
-                    other => other?,
-                };
-            }
-            Ok(())
-        })
+        Ok(())
     }
 }
 
 /// Reads into an array, and tells whether a further read could block although this one has brought something.
-fn read_some(thread: &Thread, file: Descriptor, array: &Object, range: Range<usize>) -> (files::Result<usize>, bool) {
+fn read_some(thread: &Thread, file: Descriptor, array: &Object, range: Range<usize>) -> files::Result<(usize, bool)> {
     match array.with_elements_mut(|bytes: &mut [u8]| files().try_read(file, &mut bytes[range.clone()])) {
         Err(Errno::EAGAIN) => {
             let mut buffer = vec![0; range.len().min(WAITING_READ_SIZE)];
-            let count = descriptor::read(thread, file, &mut buffer);
-            (count.inspect(|&count| array.write_elements(range.start, &buffer[..count])), descriptor::may_block(file))
+            let count = descriptor::read(thread, file, &mut buffer)?;
+            array.write_elements(range.start, &buffer[..count]);
+            Ok((count, descriptor::may_block(file)))
         }
-        outcome => (outcome, false),
+        outcome => outcome.map(|count| (count, false)),
+    }
+}
+
+fn write_some(file: Descriptor, array: &Object, range: Range<usize>) -> files::Result<usize> {
+    let part = range.start..range.end.min(range.start + WAITING_WRITE_SIZE);
+    match array.with_elements(|bytes: &[u8]| files().try_write(file, &bytes[range])) {
+        Err(Errno::EAGAIN) => files().write(file, &array.with_elements(|bytes: &[u8]| bytes[part].to_vec())),
+        outcome => outcome,
     }
 }
 

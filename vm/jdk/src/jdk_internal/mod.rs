@@ -2,7 +2,7 @@
 
 mod buffers;
 mod loader;
-mod misc;
+pub mod misc;
 pub mod properties;
 mod random;
 pub mod reflect;

@@ -19,7 +19,7 @@ fn disk(folder: &Path, line: &str) -> Command {
     command
 }
 
-pub fn copies(setting: &Setting) -> Result<()> {
+pub(super) fn copies(setting: &Setting) -> Result<()> {
     let scratch = folders::scratch()?;
     let (folder, at) = (scratch.path(), |path: &str| scratch.path().join(path));
     let expect = |line: &str, status, message| expect_message(&mut disk(folder, line), setting, status, message);
@@ -71,11 +71,11 @@ pub fn copies(setting: &Setting) -> Result<()> {
 }
 
 /// A disk that is in use, damaged or unknown does not boot, and stays as it was.
-pub fn refusals(bench: &Bench) -> Result<()> {
+pub(super) fn refusals(bench: &Bench) -> Result<()> {
     let patience = program("Patience");
     // The machine has to take the lock itself, since it may be started by hand.
     let by_hand = process::read_tool(&mut bench.command(&patience, &["--print-command"])?)?;
-    let machine = bench.start_waiting()?;
+    let machine = bench.start_waiting(&[], &[])?;
     bench.expect_refusal(&patience, "in use")?;
     expect_message(&mut disk(bench.folder, "ls"), bench.setting, 1, "in use")?;
     let message = if bench.board.qemu.is_some() { "lock" } else { "in use" };

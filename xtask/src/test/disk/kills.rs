@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use ibrik_protocol::FAILURE_STATUS;
 
-use super::{Bench, program};
+use super::{Bench, machine_of, program};
 use crate::disk::Reader;
 use crate::test::Program;
-use crate::test::self_test::{child_of, expect_status};
+use crate::test::self_test::expect_status;
 
 const SEGMENT: u64 = 200_000;
 const MOST_RUNNING: Duration = Duration::from_millis(400);
@@ -22,7 +22,7 @@ const MOST_RUNNING: Duration = Duration::from_millis(400);
 /// The highest number that the program has printed for each kind of promise.
 type Promises = BTreeMap<String, u64>;
 
-pub fn survive(bench: &Bench, kills: u64) -> Result<()> {
+pub(super) fn survive(bench: &Bench, kills: u64) -> Result<()> {
     let (mut random, mut promises, mut start_up) = (fastrand::Rng::with_seed(1), Promises::new(), Duration::ZERO);
     for kill in 0..kills {
         let (seed, limit) = (kill.to_string(), bench.limit());
@@ -43,13 +43,7 @@ pub fn survive(bench: &Bench, kills: u64) -> Result<()> {
             start_up = start.elapsed();
             MOST_RUNNING
         };
-        let machine = loop {
-            ensure!(command.0.try_wait()?.is_none(), "boot {kill} has ended by itself");
-            match child_of(command.0.id().cast_signed()) {
-                Some(machine) => break machine,
-                None => thread::sleep(Duration::from_millis(1)),
-            }
-        };
+        let machine = machine_of(&command)?;
         let reader = thread::spawn(move || output.read_to_string(&mut text).map(|_| text));
         thread::sleep(window.mul_f64(random.f64()));
         // SAFETY: the call takes no pointer.

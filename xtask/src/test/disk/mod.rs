@@ -2,10 +2,11 @@
 
 mod command;
 mod kills;
+mod signals;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::command_line::expect_message;
 use super::program::{repeat_line, verify};
+use super::self_test::{child_of, living_parent, start_waiting};
 use super::{Case, Program, Setting};
 use crate::board::{BOARDS, Board};
 use crate::kernel::Kernel;
@@ -27,7 +29,7 @@ const H2: &str = "/usr/share/java/h2.jar";
 type Check = fn(&Bench) -> Result<()>;
 
 /// With the boards that run each without `--full`.
-const CHECKS: [(&str, Check, &[&str]); 7] = [
+const CHECKS: [(&str, Check, &[&str]); 11] = [
     ("files", files, &["hosted"]),
     ("limits", limits, &["hosted"]),
     ("database", database, &["hosted"]),
@@ -38,6 +40,10 @@ const CHECKS: [(&str, Check, &[&str]); 7] = [
         |bench| kills::survive(bench, if bench.board.qemu.is_some() { 2 } else { 8 }),
         &["hosted", "qemu-virt", "qemu-microvm"],
     ),
+    ("ctrl-c", signals::ctrl_c, &["hosted", "qemu-virt"]),
+    ("terminated", signals::terminated, &["hosted", "qemu-microvm"]),
+    ("power-button", signals::power_button, &["hosted", "qemu-virt", "qemu-microvm", "qemu-q35"]),
+    ("insisting", signals::insisting, &["hosted"]),
     ("200-kills", |bench| kills::survive(bench, 200), &[]),
 ];
 
@@ -54,19 +60,19 @@ pub(super) fn cases() -> Vec<Case> {
 }
 
 /// A board with a new disk.
-pub(super) struct Bench<'a> {
+struct Bench<'a> {
     setting: &'a Setting<'a>,
     board: &'static Board,
     folder: &'a Path,
 }
 
 /// One of the programs in `tests/disk`.
-pub(super) fn program(name: &str) -> Program {
+fn program(name: &str) -> Program {
     Program::new(vec![folders::checkout().join(format!("tests/disk/{name}.java"))], name)
 }
 
 impl<'a> Bench<'a> {
-    pub(super) fn new(setting: &'a Setting, board: &'static Board, folder: &'a Path) -> Result<Self> {
+    fn new(setting: &'a Setting, board: &'static Board, folder: &'a Path) -> Result<Self> {
         let bench = Self { setting, board, folder };
         crate::disk::create(&bench.disk(), 96 << 20).map(|()| bench)
     }
@@ -76,7 +82,7 @@ impl<'a> Bench<'a> {
     }
 
     /// `machine` has further options of `run`.
-    pub(super) fn command(&self, program: &Program, machine: &[&str]) -> Result<Command> {
+    fn command(&self, program: &Program, machine: &[&str]) -> Result<Command> {
         let machine = [&["--disk", FILE_NAME], machine].concat();
         let mut command = program.on_machine(self.setting.jdk, self.board, &machine, &[])?;
         command.current_dir(self.folder);
@@ -89,26 +95,40 @@ impl<'a> Bench<'a> {
             .with_context(|| repeat_line(&command))
     }
 
-    pub(super) fn start(&self, command: &mut Command) -> Result<(Process, BufReader<ChildStdout>)> {
-        let mut process = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+    fn start(&self, command: &mut Command) -> Result<(Process, BufReader<ChildStdout>)> {
+        let mut process = start_waiting(command)?;
         let output = BufReader::new(process.0.stdout.take().expect("standard output is piped"));
         Ok((process, output))
     }
 
     /// Starts `Patience`, and returns when it has written its files.
-    fn start_waiting(&self) -> Result<Process> {
+    fn start_waiting(&self, machine: &[&str], arguments: &[&str]) -> Result<Process> {
+        let patience =
+            Program { arguments: arguments.iter().map(|&it| it.to_owned()).collect(), ..program("Patience") };
         let (process, mut output) =
-            self.start(&mut self.command(&program("Patience"), &["--timeout", &self.limit()])?)?;
+            self.start(&mut self.command(&patience, &[machine, &["--timeout", &self.limit()]].concat())?)?;
         ensure!(output.read_line(&mut String::new())? > 0, "the program printed nothing");
         Ok(process)
     }
 
-    pub(super) fn limit(&self) -> String {
+    fn limit(&self) -> String {
         self.setting.limit.as_secs_f64().to_string()
     }
 
     fn expect_refusal(&self, program: &Program, message: &str) -> Result<()> {
         expect_message(&mut self.command(program, &[])?, self.setting, 1, message)
+    }
+}
+
+/// Waits until a `run` has started its machine, and gives that process.
+fn machine_of(command: &Process) -> Result<i32> {
+    let id = command.0.id().cast_signed();
+    loop {
+        ensure!(living_parent(id).is_some(), "the machine has ended by itself");
+        match child_of(id) {
+            Some(machine) => return Ok(machine),
+            None => thread::sleep(Duration::from_millis(1)),
+        }
     }
 }
 
@@ -141,7 +161,7 @@ fn database(bench: &Bench) -> Result<()> {
 
 /// What is never synced reaches the disk while the program sleeps.
 fn unsynced(bench: &Bench) -> Result<()> {
-    let (_machine, deadline) = (bench.start_waiting()?, Instant::now() + bench.setting.limit);
+    let (_machine, deadline) = (bench.start_waiting(&[], &[])?, Instant::now() + bench.setting.limit);
     let copy = bench.folder.join("copy");
     // The disk is locked, and a copy that meets a checkpoint may be torn.
     let has_both = || -> Result<bool> {

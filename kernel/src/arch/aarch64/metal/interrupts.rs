@@ -2,6 +2,8 @@
 
 use core::arch::asm;
 use core::ptr::NonNull;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
 
 use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{CNTV_CTL_EL0, CNTV_TVAL_EL0, DAIF, Readable, Writeable};
@@ -26,6 +28,8 @@ struct Controller {
 }
 
 static CONTROLLER: Lock<Option<Controller>> = Lock::new(None);
+/// Only the first CPU uses it, so it is relaxed.
+static SIGNAL_LINES: AtomicU64 = AtomicU64::new(0);
 static HARDWARE_IDS: PerCpu<Once<u64>> = per_cpu!(Once::new());
 
 /// # Safety
@@ -89,6 +93,12 @@ pub fn enable_every_device_interrupt() {
     });
 }
 
+/// The same for one of the first 64 lines, which announces signals.
+pub fn enable_signal_interrupt(line: u32) {
+    SIGNAL_LINES.fetch_or(1 << line, Relaxed);
+    enable_device_interrupt(line);
+}
+
 /// A CPU that has yet to start finds the reason without an interrupt.
 pub fn interrupt_cpu(cpu: usize) {
     let Some(id) = HARDWARE_IDS[cpu].get() else { return };
@@ -124,6 +134,9 @@ pub(super) extern "C" fn handle() {
     let events = match interrupt {
         TIMER => Events::TIMER,
         CALL => Events::empty(),
+        _ if interrupt.spi_index().is_some_and(|line| line < 64 && SIGNAL_LINES.load(Relaxed) >> line & 1 != 0) => {
+            Events::SIGNAL
+        }
         _ => {
             acknowledge_devices();
             Events::DEVICE

@@ -9,8 +9,8 @@ use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{CNTFRQ_EL0, CNTVCT_EL0, Readable};
 pub use exceptions::init_exceptions;
 pub use interrupts::{
-    are_interrupts_unmasked, enable_device_interrupt, enable_every_device_interrupt, init_interrupts,
-    init_local_interrupts, interrupt_cpu, set_timer, sleep_if, unmask_interrupts,
+    are_interrupts_unmasked, enable_device_interrupt, enable_every_device_interrupt, enable_signal_interrupt,
+    init_interrupts, init_local_interrupts, interrupt_cpu, set_timer, sleep_if, unmask_interrupts,
 };
 pub use launch::{Conduit, hardware_id, has_conduit, launch_cpus, power_off, set_conduit};
 

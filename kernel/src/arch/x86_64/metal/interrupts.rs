@@ -19,6 +19,7 @@ const DEVICE: u8 = FIRST_INTERRUPT + 1;
 const ERROR: u8 = FIRST_INTERRUPT + 2;
 /// From one CPU to another, which finds the reason among its events.
 const CALL: u8 = FIRST_INTERRUPT + 3;
+const SIGNAL: u8 = FIRST_INTERRUPT + 8;
 const SPURIOUS: u8 = VECTOR_COUNT - 1;
 
 struct Driver<T>(T);
@@ -126,8 +127,17 @@ pub fn interrupt_cpu(cpu: usize) {
 
 /// Has each rising edge of an I/O APIC line interrupt the first CPU.
 pub fn enable_device_interrupt(line: u32) {
+    enable(line, DEVICE);
+}
+
+/// The same for a line that announces signals.
+pub fn enable_signal_interrupt(line: u32) {
+    enable(line, SIGNAL);
+}
+
+fn enable(line: u32, vector: u8) {
     let mut entry = RedirectionTableEntry::default();
-    entry.set_vector(DEVICE);
+    entry.set_vector(vector);
     let io = &mut controllers().io.lock().0;
     // SAFETY: the vector has a handler.
     unsafe {
@@ -154,7 +164,8 @@ pub(super) fn handle(vector: u8) {
         CALL => Events::empty(),
         _ => {
             acknowledge_devices();
-            Events::DEVICE
+            // Firmware may have put a device on the power button's line.
+            if vector == SIGNAL { Events::SIGNAL | Events::DEVICE } else { Events::DEVICE }
         }
     };
     // SAFETY: an interrupt is in service.

@@ -7,8 +7,8 @@ pub mod paging;
 
 pub use exceptions::init_exceptions;
 pub use interrupts::{
-    enable_device_interrupt, hardware_id, init_interrupts, init_local_interrupts, interrupt_cpu, set_timer, sleep_if,
-    timer_remaining,
+    enable_device_interrupt, enable_signal_interrupt, hardware_id, init_interrupts, init_local_interrupts,
+    interrupt_cpu, set_timer, sleep_if, timer_remaining,
 };
 pub use launch::{TRAMPOLINE, launch_cpus};
 pub use x86_64::instructions::interrupts::{are_enabled as are_interrupts_unmasked, enable as unmask_interrupts};

@@ -97,5 +97,6 @@ fn from_tree(tree: &Fdt) -> Description {
         redistributors: controller.and_then(|node| registers(node, 1)),
         pci: all(&["pci-host-ecam-generic"]).find_map(|node| Some(registers(node, 0)?.start)),
         virtio_slots: all(&["virtio,mmio"]).filter_map(|node| Some((registers(node, 0)?, line(node)?))).collect(),
+        power_button: None,
     }
 }

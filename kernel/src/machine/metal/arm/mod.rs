@@ -1,5 +1,6 @@
 //! Start-up on aarch64: directly, on a machine that the board describes, or after UEFI firmware and the loader.
 
+mod button;
 mod configuration;
 mod discovery;
 pub(super) mod uart;
@@ -7,6 +8,7 @@ pub(super) mod uart;
 use alloc::vec::Vec;
 use core::time::Duration;
 
+pub use button::Pin;
 use configuration::MappedSpace;
 use ibrik_image::Handover;
 use ibrik_platform::Region;
@@ -32,6 +34,7 @@ pub struct Description {
     pub pci: Option<usize>,
     /// The slots of virtio-mmio, each with its shared peripheral line.
     pub virtio_slots: Vec<(Region, u32)>,
+    pub power_button: Option<Pin>,
 }
 
 /// Brings up all but the memory, and runs `program`.
@@ -60,7 +63,7 @@ pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
 /// # Safety
 /// As for [`boot`].
 unsafe fn bring_up(machine: Description, wall_clock: Duration, firmware: Option<&Handover>) -> Vec<&'static [u8]> {
-    let Description { cpus, distributor, redistributors, pci, virtio_slots } = machine;
+    let Description { cpus, distributor, redistributors, pci, virtio_slots, power_button } = machine;
     let Some(Region { start, end }) = redistributors else {
         report::refuse("the machine has no GICv3 interrupt controller; give QEMU -M virt,gic-version=3")
     };
@@ -70,6 +73,7 @@ unsafe fn bring_up(machine: Description, wall_clock: Duration, firmware: Option<
     // SAFETY: the caller's promise.
     let devices = unsafe {
         arch::init_interrupts(map_device(Region::new(distributor, DISTRIBUTOR_SIZE)), redistributors, count);
+        power_button.into_iter().for_each(|pin| button::listen_to_pin(pin));
         let slots = virtio_slots.into_iter().filter_map(|(registers, line)| Device::probe_mmio(registers, line));
         let on_pci = pci.map(|start| pci::devices(MappedSpace(start), Setup::Firmware { line_of_hint: |_| 0 }));
         // Nothing but AML tells which lines they use.
@@ -79,6 +83,7 @@ unsafe fn bring_up(machine: Description, wall_clock: Duration, firmware: Option<
         slots.chain(on_pci.into_iter().flatten()).collect()
     };
     super::start_clock(arch::counter_rate(), arch::counter_rate(), wall_clock);
+    firmware.inspect(|firmware| button::listen_after_firmware(firmware.acpi_root));
     let volumes = super::attach(devices, firmware);
     if arch::has_conduit() {
         super::start_cpus(cpus.into_iter());

@@ -5,8 +5,6 @@ use core::ptr::NonNull;
 use arm_pl011_uart::{Interrupts, Uart, UniqueMmioPointer};
 use spin::Once;
 
-use crate::arch;
-
 /// The virtual address of its registers, and its shared peripheral line.
 static PORT: Once<(usize, Option<u32>)> = Once::new();
 
@@ -36,9 +34,9 @@ pub fn read() -> Option<u8> {
 }
 
 /// Has input interrupt, and tells whether it will.
-pub fn listen(_is_after_firmware: bool) -> bool {
+pub fn listen(_is_after_firmware: bool, enable_line: fn(u32)) -> bool {
     let (Some(mut port), Some(&(_, Some(line)))) = (port(), PORT.get()) else { return false };
-    arch::enable_device_interrupt(line);
+    enable_line(line);
     port.set_interrupt_masks(Interrupts::RXI | Interrupts::RTI);
     true
 }

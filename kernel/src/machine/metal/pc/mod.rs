@@ -1,5 +1,6 @@
 //! Start-up on x86_64: directly, by the PVH protocol, or after UEFI firmware and the loader.
 
+mod button;
 mod calibration;
 mod configuration;
 mod power;
@@ -73,7 +74,9 @@ pub unsafe fn boot(start_information: usize, find_devices: fn(&str) -> Vec<Devic
     let wall_clock = real_time_clock::read();
     let (counter, timer) = calibration.finish();
     super::start_clock(counter, timer, wall_clock);
-    super::start_cpus(processors::apic_ids(tables(acpi_root).as_ref()).into_iter());
+    let tables = tables(acpi_root);
+    tables.iter().for_each(button::listen);
+    super::start_cpus(processors::apic_ids(tables.as_ref()).into_iter());
     crate::start(volumes, program)
 }
 
@@ -97,6 +100,7 @@ pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
     let timer = tables.find_table::<Fadt>().ok().and_then(|fixed| power::port(fixed.pm_timer_block().ok()??));
     let (counter, timer) = Calibration::start(timer.map_or(Reference::IntervalTimer, Reference::PowerTimer)).finish();
     super::start_clock(counter, timer, Duration::from_secs(handover.date.seconds_since_1970()));
+    button::listen(&tables);
     if can_start_cpus(&handover) {
         super::start_cpus(processors::apic_ids(Some(&tables)).into_iter());
     }

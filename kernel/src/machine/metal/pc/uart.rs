@@ -5,8 +5,6 @@ use uart_16550::spec::registers::{IER, LSR};
 use uart_16550::{BaudRate, Config, Uart16550};
 use x86_64::instructions::port::Port;
 
-use crate::arch;
-
 const PORT: u16 = 0x3f8;
 const MODEM_CONTROL: u16 = PORT + 4;
 /// Both ready signals, and the gate of the interrupt line.
@@ -30,7 +28,7 @@ pub fn read() -> Option<u8> {
 
 /// Has input interrupt, and tells whether there is a port. It keeps the settings and the input that are there, unless
 /// firmware has left a port alone.
-pub fn listen(is_after_firmware: bool) -> bool {
+pub fn listen(is_after_firmware: bool, enable_line: fn(u32)) -> bool {
     let mut port = port();
     let is_unset = is_after_firmware && port.lcr().bits() != EIGHT_BITS_WITHOUT_PARITY;
     if !port.check_present()
@@ -38,7 +36,7 @@ pub fn listen(is_after_firmware: bool) -> bool {
     {
         return false;
     }
-    arch::enable_device_interrupt(LINE);
+    enable_line(LINE);
     // SAFETY: the register is this port's.
     unsafe { Port::new(MODEM_CONTROL).write(READY_AND_INTERRUPTING) };
     port.enable_interrupts(IER::DATA_READY);

@@ -1,4 +1,4 @@
-//! `Signal`. Nothing outside the program sends signals, but it may raise them itself.
+//! `Signal`. The launcher delivers those that come from outside, and the program may raise any itself.
 
 use core::sync::atomic::{AtomicI64, Ordering};
 
@@ -18,6 +18,7 @@ const NAMES: [&str; 31] = [
 const RESERVED: [&str; 6] = ["QUIT", "ILL", "FPE", "KILL", "SEGV", "STOP"];
 
 const REFUSED: i64 = -1;
+const IGNORED: i64 = 1;
 const JAVA_HANDLER: i64 = 2;
 
 /// Java's code for the handler of each signal. It guards no data, so it is relaxed.
@@ -40,10 +41,22 @@ fn handle(_: &Thread, number: i32, handler: i64) -> i64 {
     handler_of(number).map_or(REFUSED, |slot| slot.swap(handler, Ordering::Relaxed))
 }
 
-/// Java raises only signals that have a handler; one that it has just lost is ignored.
-fn raise(thread: &Thread, number: i32) -> Result<()> {
+/// What the program wants done about a signal.
+pub enum Action {
+    Default,
+    Ignore,
+    Dispatch,
+}
+
+pub fn action(number: i32) -> Action {
     match handler_of(number).map(|slot| slot.load(Ordering::Relaxed)) {
-        Some(JAVA_HANDLER) => DISPATCH.call(thread, &[number.into()]).map(drop),
-        _ => Ok(()),
+        Some(IGNORED) => Action::Ignore,
+        Some(JAVA_HANDLER) => Action::Dispatch,
+        _ => Action::Default,
     }
+}
+
+/// Starts the signal's handler on a thread of its own. A signal that has just lost its handler is ignored.
+pub fn raise(thread: &Thread, number: i32) -> Result<()> {
+    if let Action::Dispatch = action(number) { DISPATCH.call(thread, &[number.into()]).map(drop) } else { Ok(()) }
 }
