@@ -1,5 +1,7 @@
 //! `bench`: the kernels of `tests/bench` on Ibrik and on HotSpot's two compilers, turn by turn.
 
+mod machines;
+mod peer;
 mod stalls;
 
 use std::process::{Command, ExitCode};
@@ -24,7 +26,7 @@ const GRACE: Duration = Duration::from_secs(600);
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, ValueKernels,
-    /// ParallelKernels, Iterator or Churn
+    /// ParallelKernels, Iterator or Churn; or, beside Linux and HotSpot on qemu-microvm, Start, Servers or Disk
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -38,6 +40,9 @@ pub struct Options {
     /// How many CPUs Churn gets, and the parallel kernels, to compare with one
     #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u32).range(2..))]
     cpus: u32,
+    /// How long each of the Servers is under load before it is timed
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
+    warm_up: u32,
     /// Use the kernel as it was last built
     #[arg(long)]
     no_build: bool,
@@ -53,9 +58,12 @@ pub fn bench(options: &Options) -> Result<ExitCode> {
         Kernel::java(options.board).provide(options.no_build)?;
         stalls::print(options, &jdk)?;
     }
-    if !options.filter.is_empty()
-        && options.filter.iter().all(|name| [ITERATOR_SUITE, stalls::SUITE].contains(&&**name))
-    {
+    for (_, suite) in machines::SUITES.into_iter().filter(|(name, _)| asks_for(name)) {
+        suite(&machines::Machines::new(options, &jdk)?)?;
+    }
+    let mut others = Vec::from([ITERATOR_SUITE, stalls::SUITE]);
+    others.extend(machines::SUITES.map(|(name, _)| name));
+    if !options.filter.is_empty() && options.filter.iter().all(|name| others.contains(&&**name)) {
         return Ok(ExitCode::SUCCESS);
     }
     let (mut suites, mut names) = (Vec::new(), Vec::new());

@@ -60,6 +60,7 @@ pub fn lint() -> Result<ExitCode> {
         ("tests/disk", "-Xlint:all"),
         ("tests/image", "-Xlint:all"),
         ("tests/java", JAVA_LINTS),
+        ("tests/peer", "-Xlint:all"),
         ("tests/jtreg", "-Xlint:all"),
     ] {
         let mut javac = jdk.javac();

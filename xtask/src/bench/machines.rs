@@ -1,0 +1,263 @@
+//! Whole machines beside the peer: start-up, serving and storage. Each is timed from the start of its QEMU.
+
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use ibrik_protocol::{Decoder, Message};
+
+use super::peer::{self, Boot, Peer};
+use super::{GRACE, Options};
+use crate::board::Board;
+use crate::folders;
+use crate::kernel::Kernel;
+use crate::process::{self, Process};
+use crate::setup::{self, Jdk};
+use crate::test::Program;
+
+type Suite = fn(&Machines) -> Result<()>;
+
+pub const SUITES: [(&str, Suite); 3] = [("Start", start), ("Servers", servers), ("Disk", disk)];
+
+/// The peer's machine.
+const BOARD: &str = "qemu-microvm";
+const GREETING: &str = "Hello, world";
+const STARTS: usize = 5;
+const LOAD_SECONDS: u32 = 10;
+const NETTY_PARTS: [&str; 5] = ["common", "buffer", "transport", "codec", "codec-http"];
+const DATA_SIZE: u64 = 1 << 30;
+
+pub struct Machines<'a> {
+    options: &'a Options,
+    jdk: &'a Jdk,
+    board: &'static Board,
+}
+
+impl<'a> Machines<'a> {
+    pub fn new(options: &'a Options, jdk: &'a Jdk) -> Result<Self> {
+        let board = Board::named(BOARD)?;
+        Kernel::java(board).provide(options.no_build).map(|_| Self { options, jdk, board })
+    }
+
+    fn program(&self, path: &str) -> Program {
+        let source = folders::checkout().join(format!("tests/{path}.java"));
+        Program { memory: self.options.memory, ..Program::new(vec![source], path.rsplit('/').next().unwrap_or(path)) }
+    }
+
+    /// QEMU's own command, so that the time to pack the program does not count. Its output is in frames.
+    fn ibrik(&self, program: &Program, machine: &[&str]) -> Result<Command> {
+        let mut run =
+            program.on_machine(self.jdk, self.board, &[machine, &["--restored", "--print-command"]].concat(), &[])?;
+        let words = shlex::split(&process::read_tool(&mut run)?).context("the machine's command has an open quote")?;
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        Ok(command)
+    }
+}
+
+/// Runs a machine to its end, and gives the time and what the program has printed.
+fn finish(command: &mut Command, is_framed: bool) -> Result<(Duration, String)> {
+    let start = Instant::now();
+    // QEMU drops the guest's output once its input has ended.
+    let mut machine = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+    let (_input, mut output) = (machine.0.stdin.take(), machine.0.stdout.take().expect("standard output is piped"));
+    let reader = thread::spawn(move || {
+        let mut bytes = Vec::new();
+        output.read_to_end(&mut bytes).map(|_| (start.elapsed(), bytes))
+    });
+    machine.wait(Some(GRACE))?.context("the machine has run out of time")?;
+    let (time, mut bytes) = reader.join().expect("reading does not panic")?;
+    if is_framed {
+        let (frames, mut decoder) = (std::mem::take(&mut bytes), Decoder::new());
+        let mut rest = &frames[..];
+        while let Some(message) = decoder.next(&mut rest)? {
+            if let Message::Stdout(part) | Message::Stderr(part) = message {
+                bytes.extend(part);
+            }
+        }
+    }
+    Ok((time, String::from_utf8_lossy(&bytes).replace('\r', "")))
+}
+
+fn print_heading(title: &str) {
+    println!("\n{title:<44} {:>10} {:>14} {:>14}", "Ibrik", "Linux+HotSpot", "Ibrik's speed");
+}
+
+/// A line of rates, of which more is better.
+fn print_rates(name: &str, [ibrik, peer]: [f64; 2]) {
+    println!("{name:<44} {ibrik:>10.0} {peer:>14.0} {:>13.2}x", ibrik / peer);
+}
+
+fn print_times(name: &str, times: [Duration; 2]) {
+    let [ibrik, peer] = times.map(|time| time.as_secs_f64() * 1e3);
+    println!("{:<44} {ibrik:>10.1} {peer:>14.1} {:>13.2}x", format!("{name}, ms"), peer / ibrik);
+}
+
+fn start(machines: &Machines) -> Result<()> {
+    let (hello, scratch) = (machines.program("peer/Hello"), folders::scratch()?);
+    let peer = Peer::new(machines.jdk, &hello, "java.base", &|java| peer::run_to_end(java, &[]))?;
+    let mut commands = [machines.ibrik(&hello, &[])?, peer.command(hello.memory, &Boot::default(), scratch.path())?];
+    let mut times = [Vec::new(), Vec::new()];
+    for side in (0..2 * STARTS).map(|turn| turn % 2) {
+        let (time, output) = finish(&mut commands[side], side == 0)?;
+        ensure!(output.starts_with(GREETING), "the program has printed:\n{output}");
+        times[side].push(time);
+    }
+    times.iter_mut().for_each(|times| times.sort_unstable());
+    print_heading("Start");
+    print_times(&format!("Hello World to its exit, median of {STARTS}"), times.map(|times| times[STARTS / 2]));
+    Ok(())
+}
+
+fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}
+
+/// Whether the server gives its greeting. QEMU accepts connections before its guest does.
+fn answers(port: u16, patience: Duration) -> bool {
+    let ask = || -> Result<bool> {
+        let mut connection = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+        connection.set_read_timeout(Some(patience))?;
+        connection.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")?;
+        let (mut answer, mut buffer) = (String::new(), [0; 1024]);
+        while !answer.contains(GREETING)
+            && let count @ 1.. = connection.read(&mut buffer)?
+        {
+            answer += &String::from_utf8_lossy(&buffer[..count]);
+        }
+        Ok(answer.contains(GREETING))
+    };
+    ask().unwrap_or(false)
+}
+
+/// Starts a server, and gives the time to its first answer.
+fn serve(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
+    let start = Instant::now();
+    let mut server = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()))?;
+    // A request that comes before the guest's network is up waits for QEMU to try again, so they overlap.
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let mut attempts = Vec::new();
+    loop {
+        attempts.retain(|attempt: &thread::JoinHandle<_>| !attempt.is_finished());
+        let sender = sender.clone();
+        attempts.extend((attempts.len() < 64).then(|| {
+            thread::spawn(move || answers(port, Duration::from_secs(1)).then(|| sender.send(start.elapsed()).is_ok()))
+        }));
+        if let Ok(time) = receiver.recv_timeout((start.elapsed() / 50).max(Duration::from_millis(2))) {
+            return Ok((server, time));
+        }
+        ensure!(server.0.try_wait()?.is_none() && start.elapsed() < GRACE, "the server has not answered");
+    }
+}
+
+/// Requests a second, and the time within which 99 in 100 are answered.
+fn load(port: u16, seconds: u32) -> Result<(f64, Duration)> {
+    let mut wrk = Command::new(setup::program("wrk", "wrk")?);
+    wrk.args([
+        "-t1",
+        "-c16",
+        "--latency",
+        "--timeout",
+        "30s",
+        "-d",
+        &format!("{seconds}s"),
+        &format!("http://127.0.0.1:{port}/"),
+    ]);
+    let report = process::read_tool(&mut wrk)?;
+    let value = |label: &str| report.lines().find_map(|line| line.trim().strip_prefix(label)).map(str::trim);
+    let (Some(rate), Some(p99), None, None) =
+        (value("Requests/sec:"), value("99%"), value("Non-2xx"), value("Socket errors"))
+    else {
+        bail!("some requests have failed:\n{report}")
+    };
+    let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0)];
+    let (number, scale) = units
+        .into_iter()
+        .find_map(|(unit, scale)| Some((p99.strip_suffix(unit)?, scale)))
+        .context("wrk has a new unit")?;
+    Ok((rate.parse()?, Duration::from_secs_f64(number.parse::<f64>()? * scale)))
+}
+
+fn train_server(java: &mut Command) -> Result<()> {
+    let port = free_port()?;
+    let (mut server, _) = serve(java.arg(port.to_string()), port)?;
+    load(port, 3)?;
+    // SAFETY: the call takes no pointer. HotSpot writes its cache as it exits.
+    unsafe { libc::kill(server.0.id().cast_signed(), libc::SIGTERM) };
+    server.wait(Some(GRACE)).map(drop)
+}
+
+fn servers(machines: &Machines) -> Result<()> {
+    let libraries = Vec::from(NETTY_PARTS.map(|part| format!("/usr/share/java/netty-{part}.jar")));
+    if !libraries.iter().all(|jar| Path::new(jar).exists()) {
+        setup::install_packages(&["libnetty-java"])?;
+    }
+    let netty = Program { libraries, ..machines.program("peer/netty/NettyServer") };
+    for (title, program, modules) in [
+        ("com.sun.net.httpserver", machines.program("peer/PlainServer"), "jdk.httpserver"),
+        ("Netty", netty, "java.logging,jdk.unsupported"),
+    ] {
+        let (peer, scratch) = (Peer::new(machines.jdk, &program, modules, &train_server)?, folders::scratch()?);
+        let ports = [free_port()?, free_port()?];
+        let [ours, theirs] = ports.map(|port| vec![port.to_string()]);
+        let boot = Boot { arguments: &theirs, port: Some(ports[1]), data: None };
+        let mut commands = [
+            machines.ibrik(
+                &Program { arguments: ours, ..program.clone() },
+                &["--forward", &format!("{0}:{0}", ports[0])],
+            )?,
+            peer.command(program.memory, &boot, scratch.path())?,
+        ];
+        let (mut running, mut first_answers, mut rounds) = (Vec::new(), [Duration::ZERO; 2], [Vec::new(), Vec::new()]);
+        for side in 0..2 {
+            let (machine, time) = serve(&mut commands[side], ports[side])?;
+            load(ports[side], machines.options.warm_up)?;
+            running.push(machine);
+            first_answers[side] = time;
+        }
+        // In turns, so that a change in the host's load meets both.
+        for side in (0..6).map(|turn| turn % 2) {
+            rounds[side].push(load(ports[side], LOAD_SECONDS)?);
+        }
+        rounds.iter_mut().for_each(|rounds| rounds.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        print_heading(title);
+        print_times("Start to the first answer", first_answers);
+        print_rates("Requests a second, median of 3", [rounds[0][1].0, rounds[1][1].0]);
+        print_times("p99 of that run", [rounds[0][1].1, rounds[1][1].1]);
+    }
+    Ok(())
+}
+
+fn disk(machines: &Machines) -> Result<()> {
+    let speed = machines.program("disk/Speed");
+    let peer = Peer::new(machines.jdk, &speed, "java.base", &|java| peer::run_to_end(java, &["write", "1"]))?;
+    for scale in ["1", "10"] {
+        let scratch = tempfile::tempdir_in(folders::built("disks")?)?;
+        let [ours, theirs] = ["ibrik", "peer"].map(|name| scratch.path().join(name));
+        crate::disk::create(&ours, DATA_SIZE)?;
+        peer::create_data_disk(&theirs, DATA_SIZE)?;
+        print_heading(&format!("Disk, {scale} times the usual work"));
+        for task in ["write", "read"] {
+            let program = Program { arguments: vec![task.to_owned(), scale.to_owned()], ..speed.clone() };
+            let boot = Boot { arguments: &program.arguments, port: None, data: Some(&theirs) };
+            let (_, ibrik) = finish(&mut machines.ibrik(&program, &["--disk", folders::text(&ours)?])?, true)?;
+            let (_, linux) = finish(&mut peer.command(program.memory, &boot, scratch.path())?, false)?;
+            for ((name, ibrik), (_, linux)) in rates(&ibrik)?.into_iter().zip(rates(&linux)?) {
+                print_rates(&name, [ibrik, linux]);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The three lines of one run of `Speed`.
+fn rates(output: &str) -> Result<Vec<(String, f64)>> {
+    let rates = output.lines().filter_map(|line| line.rsplit_once('\t'));
+    let rates = Vec::from_iter(rates.filter_map(|(name, rate)| Some((name.replace('\t', ", "), rate.parse().ok()?))));
+    ensure!(rates.len() == 3, "the program has printed:\n{output}");
+    Ok(rates)
+}
