@@ -31,12 +31,12 @@ public class Crashes {
         return new File("log", Long.toString(number));
     }
 
-    /** The stream goes into numbered segments, of which the last two are kept. */
+    /** The stream goes into numbered segments, of which at least the last two are kept. */
     static void append() throws IOException {
         new File("log").mkdir();
         long last = 0;
         for (String name : new File("log").list()) last = Math.max(last, Long.parseLong(name));
-        for (long end = last * SEGMENT + segment(last).length(); ; segment(end / SEGMENT - 2).delete()) {
+        for (long end = last * SEGMENT + segment(last).length(); ; segment(end / SEGMENT - 3).delete()) {
             try (var output = new FileOutputStream(segment(end / SEGMENT), true)) {
                 do {
                     int length = (int) Math.min(1 + RANDOM.nextInt(9000), SEGMENT - end % SEGMENT);
