@@ -1,6 +1,7 @@
 //! `test`: gathers the cases, builds the kernels that they need, and runs them side by side.
 
 mod apps;
+mod checkpoints;
 mod command_line;
 mod compiler;
 mod disk;
@@ -170,6 +171,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         command_line::cases(),
         value_tools::cases(),
         disk::cases(),
+        checkpoints::cases(),
         network::cases(),
         installation::cases(),
         apps::cases()?,
