@@ -125,7 +125,7 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
     let image = write().with_context(|| format!("cannot write {}", options.output.display()))?;
     progress!("{}", report(&options.output, &image, options.content.has_all_modules() && !options.self_test));
     if converter.is_some() {
-        progress!("The converted file has {}", amount(fs::metadata(&destination)?.len()));
+        progress!("That is the disk; converted, it takes {}", amount(fs::metadata(&destination)?.len()));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,8 @@
 //! Images: how they boot, directly and through firmware, and what `image`, `boot` and the loader refuse.
 
+mod flash;
+mod formats;
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -30,13 +33,14 @@ const CHECKS_OF_FILES: &str = "--self-test --file files:/self-test";
 type Check = fn(&Bench) -> Result<()>;
 
 /// A name, the kernel, whether a run without `--full` has it on x86_64 and on aarch64, and the check.
-const ON_BOARDS_WITH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 12] = [
+const ON_BOARDS_WITH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 13] = [
     ("saved-server", Variant::Java, [true, false], saved_images::server_goes_on),
     ("saved-open-file", Variant::Java, [true, false], saved_images::open_file_stops_the_checkpoint),
     ("saved-jdk", Variant::Java, [false, true], saved_images::booted_jdk_is_checked),
     ("uefi-virtio", Variant::Java, [true, true], data_survives),
     ("uefi-usb", Variant::Java, [true, true], |bench| from_a_copy(bench, "usb")),
     ("uefi-nvme", Variant::Java, [true, true], |bench| from_a_copy(bench, "nvme")),
+    ("uefi-container-disk", Variant::SelfTest, [false, false], formats::container_disk_boots),
     ("uefi-no-virtio", Variant::SelfTest, [true, false], without_virtio),
     ("uefi-other-machine", Variant::SelfTest, [false, false], on_another_machine),
     ("uefi-no-entropy", Variant::SelfTest, [false, false], without_entropy),
@@ -56,6 +60,9 @@ pub(super) fn cases(no_build: bool) -> Vec<Case> {
         cases.push(case("print-qemu", board, Variant::SelfTest, print_qemu));
         if qemu.firmware.is_none() {
             cases.push(case("mistakes", board, Variant::SelfTest, mistakes));
+            cases.push(case("flash", board, Variant::SelfTest, flash::copies));
+            cases.push(case("flash-refusals", board, Variant::SelfTest, flash::refusals));
+            cases.push(case("formats", board, Variant::SelfTest, formats::conversions).slow());
             continue;
         }
         cases.extend(ON_BOARDS_WITH_FIRMWARE.map(|(name, variant, is_default, check)| Case {
@@ -190,15 +197,15 @@ fn print_qemu(bench: &Bench) -> Result<()> {
     bench.expect_checks(&mut bench.alone("--memory 64M", &[])?, 1)
 }
 
-/// A copy on a larger disk, as after `flash`.
+/// A flashed copy on a larger disk.
 fn from_a_copy(bench: &Bench, disk: &str) -> Result<()> {
     bench.build_appliance("")?;
     let image = Image::open(&bench.path())?;
     image.verify()?;
     ensure!(image.manifest.size < MOST_SIZE, "the image has {} bytes", image.manifest.size);
     let copy = bench.folder.path().join("copy");
-    fs::copy(bench.path(), &copy)?;
-    File::options().write(true).open(&copy)?.set_len(1 << 30)?;
+    File::create(&copy)?.set_len(1 << 30)?;
+    expect_message(bench.command("flash --yes").args([&bench.path(), &copy]), bench.setting, 0, "verified")?;
     fs::rename(copy, bench.path())?;
     bench.expect_appliance(&format!("--uefi --boot-disk {disk} --memory 256M"), "1\non time\n")
 }
