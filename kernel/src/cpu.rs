@@ -238,6 +238,15 @@ pub fn wake(cpu: usize) {
 /// One turn of a spin wait. A long wait naps, for a quarter of the time that it has lasted, because the awaited CPU may
 /// need the host's core that this one has. Yielding the core instead would lose it for a whole slice on a busy host.
 pub fn relax() {
+    spin_or_nap(true);
+}
+
+/// One turn of a loop that may be waiting, or may be getting on with its work. It naps for a small part of the time.
+pub fn relax_lightly() {
+    spin_or_nap(false);
+}
+
+fn spin_or_nap(naps_grow: bool) {
     /// Turns that are further apart belong to different waits.
     const LONGEST_TURN_NANOSECONDS: u64 = 10_000;
     const NAP_NANOSECONDS: RangeInclusive<u64> = 25_000..=250_000;
@@ -255,6 +264,9 @@ pub fn relax() {
     if nap >= *NAP_NANOSECONDS.start() {
         machine::nap(now + nap.min(*NAP_NANOSECONDS.end()));
         now = machine::uptime();
+        if !naps_grow {
+            start.store(now, Relaxed);
+        }
     }
     last_turn.store(now, Relaxed);
 }

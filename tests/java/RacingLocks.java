@@ -30,6 +30,18 @@ public class RacingLocks {
         waiting();
         parking();
         lives();
+        yielding();
+    }
+
+    /** With nobody to make way for, it must cost far less than a sleep. */
+    static void yielding() {
+        int quick = 0;
+        for (int i = 0; i < 20_000; i++) {
+            long start = System.nanoTime();
+            Thread.yield();
+            if (System.nanoTime() - start < 200_000) quick++;
+        }
+        Race.check(quick > 10_000, "most yields slept");
     }
 
     static void exclusion() throws Exception {

@@ -104,9 +104,9 @@ pub fn unpark(id: ThreadId) {
 }
 
 pub fn yield_now() {
-    // A thread that yields in a loop probably waits for another CPU.
+    // A thread that yields in a loop may be waiting for another CPU.
     if !running::give_way(&CriticalSection::enter()) && cpu::count() > 1 {
-        cpu::relax();
+        cpu::relax_lightly();
     }
 }
 

@@ -128,9 +128,10 @@ pub(super) fn cases() -> Result<Vec<Case>> {
         for (board, path) in
             BOARDS.iter().filter(is_wanted).flat_map(|board| list.paths.iter().map(move |path| (board, path)))
         {
+            let is_concurrent = CONCURRENT_TESTS.iter().any(|folder| path.starts_with(folder));
             let modes = match path {
                 _ if path.starts_with(COMPILER_TESTS) => &["mixed", "eager"][..],
-                _ if CONCURRENT_TESTS.iter().any(|folder| path.starts_with(folder)) => {
+                _ if is_concurrent && !causes.contains_key(path.as_str()) => {
                     &["mixed", "g1-2", "g1-4", "serial-2", "serial-4"]
                 }
                 _ => &["mixed"],

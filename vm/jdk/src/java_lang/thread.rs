@@ -42,7 +42,7 @@ pub static VIRTUAL_THREAD: &[Native] = natives!["registerNatives()V" => |_: &Thr
 
 /// On one CPU, what a thread spins for cannot happen until it makes way.
 fn spin(thread: &Thread) {
-    if vm().is_multiprocessor() { vm().platform.scheduler().relax() } else { thread.yield_now() }
+    if vm().is_multiprocessor() { core::hint::spin_loop() } else { thread.yield_now() }
 }
 
 fn sleep(thread: &Thread, nanoseconds: i64) -> Result<()> {
