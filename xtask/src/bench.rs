@@ -3,6 +3,7 @@
 mod machines;
 mod peer;
 mod stalls;
+mod start;
 
 use std::process::{Command, ExitCode};
 use std::time::Duration;

@@ -21,20 +21,20 @@ use crate::test::Program;
 
 type Suite = fn(&Machines) -> Result<()>;
 
-pub const SUITES: [(&str, Suite); 3] = [("Start", start), ("Servers", servers), ("Disk", disk)];
+pub const SUITES: [(&str, Suite); 3] = [("Start", super::start::start), ("Servers", servers), ("Disk", disk)];
 
 /// The peer's machine.
 const BOARD: &str = "qemu-microvm";
-const GREETING: &str = "Hello, world";
-const STARTS: usize = 5;
+pub const GREETING: &str = "Hello, world";
+
 const LOAD_SECONDS: u32 = 10;
-const NETTY_PARTS: [&str; 5] = ["common", "buffer", "transport", "codec", "codec-http"];
+const NETTY_JARS: [&str; 5] = ["netty-common", "netty-buffer", "netty-transport", "netty-codec", "netty-codec-http"];
 const DATA_SIZE: u64 = 1 << 30;
 
 pub struct Machines<'a> {
     options: &'a Options,
-    jdk: &'a Jdk,
-    board: &'static Board,
+    pub jdk: &'a Jdk,
+    pub board: &'static Board,
 }
 
 impl<'a> Machines<'a> {
@@ -43,7 +43,7 @@ impl<'a> Machines<'a> {
         Kernel::java(board).provide(options.no_build).map(|_| Self { options, jdk, board })
     }
 
-    fn program(&self, path: &str) -> Program {
+    pub fn program(&self, path: &str) -> Program {
         let source = folders::checkout().join(format!("tests/{path}.java"));
         Program { memory: self.options.memory, ..Program::new(vec![source], path.rsplit('/').next().unwrap_or(path)) }
     }
@@ -52,15 +52,29 @@ impl<'a> Machines<'a> {
     fn ibrik(&self, program: &Program, machine: &[&str]) -> Result<Command> {
         let mut run =
             program.on_machine(self.jdk, self.board, &[machine, &["--restored", "--print-command"]].concat(), &[])?;
-        let words = shlex::split(&process::read_tool(&mut run)?).context("the machine's command has an open quote")?;
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]);
-        Ok(command)
+        printed_command(&mut run)
+    }
+
+    /// A program that needs some jars of a Debian package.
+    pub fn with_jars(&self, path: &str, package: &str, names: [&str; 5]) -> Result<Program> {
+        let libraries = Vec::from(names.map(|name| format!("/usr/share/java/{name}.jar")));
+        if !libraries.iter().all(|jar| Path::new(jar).exists()) {
+            setup::install_packages(&[package])?;
+        }
+        Ok(Program { libraries, ..self.program(path) })
     }
 }
 
+/// The command that another one prints.
+pub fn printed_command(printer: &mut Command) -> Result<Command> {
+    let words = shlex::split(&process::read_tool(printer)?).context("the machine's command has an open quote")?;
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    Ok(command)
+}
+
 /// Runs a machine to its end, and gives the time and what the program has printed.
-fn finish(command: &mut Command, is_framed: bool) -> Result<(Duration, String)> {
+pub fn finish(command: &mut Command, is_framed: bool) -> Result<(Duration, String)> {
     let start = Instant::now();
     // QEMU drops the guest's output once its input has ended.
     let mut machine = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
@@ -83,7 +97,7 @@ fn finish(command: &mut Command, is_framed: bool) -> Result<(Duration, String)> 
     Ok((time, String::from_utf8_lossy(&bytes).replace('\r', "")))
 }
 
-fn print_heading(title: &str) {
+pub fn print_heading(title: &str) {
     println!("\n{title:<44} {:>10} {:>14} {:>14}", "Ibrik", "Linux+HotSpot", "Ibrik's speed");
 }
 
@@ -92,28 +106,12 @@ fn print_rates(name: &str, [ibrik, peer]: [f64; 2]) {
     println!("{name:<44} {ibrik:>10.0} {peer:>14.0} {:>13.2}x", ibrik / peer);
 }
 
-fn print_times(name: &str, times: [Duration; 2]) {
+pub fn print_times(name: &str, times: [Duration; 2]) {
     let [ibrik, peer] = times.map(|time| time.as_secs_f64() * 1e3);
     println!("{:<44} {ibrik:>10.1} {peer:>14.1} {:>13.2}x", format!("{name}, ms"), peer / ibrik);
 }
 
-fn start(machines: &Machines) -> Result<()> {
-    let (hello, scratch) = (machines.program("peer/Hello"), folders::scratch()?);
-    let peer = Peer::new(machines.jdk, &hello, "java.base", &|java| peer::run_to_end(java, &[]))?;
-    let mut commands = [machines.ibrik(&hello, &[])?, peer.command(hello.memory, &Boot::default(), scratch.path())?];
-    let mut times = [Vec::new(), Vec::new()];
-    for side in (0..2 * STARTS).map(|turn| turn % 2) {
-        let (time, output) = finish(&mut commands[side], side == 0)?;
-        ensure!(output.starts_with(GREETING), "the program has printed:\n{output}");
-        times[side].push(time);
-    }
-    times.iter_mut().for_each(|times| times.sort_unstable());
-    print_heading("Start");
-    print_times(&format!("Hello World to its exit, median of {STARTS}"), times.map(|times| times[STARTS / 2]));
-    Ok(())
-}
-
-fn free_port() -> Result<u16> {
+pub fn free_port() -> Result<u16> {
     Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }
 
@@ -135,7 +133,7 @@ fn answers(port: u16, patience: Duration) -> bool {
 }
 
 /// Starts a server, and gives the time to its first answer.
-fn serve(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
+pub fn serve(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
     let start = Instant::now();
     let mut server = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()))?;
     // A request that comes before the guest's network is up waits for QEMU to try again, so they overlap.
@@ -182,7 +180,7 @@ fn load(port: u16, seconds: u32) -> Result<(f64, Duration)> {
     Ok((rate.parse()?, Duration::from_secs_f64(number.parse::<f64>()? * scale)))
 }
 
-fn train_server(java: &mut Command) -> Result<()> {
+pub fn train_server(java: &mut Command) -> Result<()> {
     let port = free_port()?;
     let (mut server, _) = serve(java.arg(port.to_string()), port)?;
     load(port, 3)?;
@@ -192,11 +190,7 @@ fn train_server(java: &mut Command) -> Result<()> {
 }
 
 fn servers(machines: &Machines) -> Result<()> {
-    let libraries = Vec::from(NETTY_PARTS.map(|part| format!("/usr/share/java/netty-{part}.jar")));
-    if !libraries.iter().all(|jar| Path::new(jar).exists()) {
-        setup::install_packages(&["libnetty-java"])?;
-    }
-    let netty = Program { libraries, ..machines.program("peer/netty/NettyServer") };
+    let netty = machines.with_jars("peer/netty/NettyServer", "libnetty-java", NETTY_JARS)?;
     for (title, program, modules) in [
         ("com.sun.net.httpserver", machines.program("peer/PlainServer"), "jdk.httpserver"),
         ("Netty", netty, "java.logging,jdk.unsupported"),
@@ -212,12 +206,11 @@ fn servers(machines: &Machines) -> Result<()> {
             )?,
             peer.command(program.memory, &boot, scratch.path())?,
         ];
-        let (mut running, mut first_answers, mut rounds) = (Vec::new(), [Duration::ZERO; 2], [Vec::new(), Vec::new()]);
+        let (mut running, mut rounds) = (Vec::new(), [Vec::new(), Vec::new()]);
         for side in 0..2 {
-            let (machine, time) = serve(&mut commands[side], ports[side])?;
+            let (machine, _) = serve(&mut commands[side], ports[side])?;
             load(ports[side], machines.options.warm_up)?;
             running.push(machine);
-            first_answers[side] = time;
         }
         // In turns, so that a change in the host's load meets both.
         for side in (0..6).map(|turn| turn % 2) {
@@ -225,7 +218,7 @@ fn servers(machines: &Machines) -> Result<()> {
         }
         rounds.iter_mut().for_each(|rounds| rounds.sort_by(|a, b| a.0.total_cmp(&b.0)));
         print_heading(title);
-        print_times("Start to the first answer", first_answers);
+
         print_rates("Requests a second, median of 3", [rounds[0][1].0, rounds[1][1].0]);
         print_times("p99 of that run", [rounds[0][1].1, rounds[1][1].1]);
     }

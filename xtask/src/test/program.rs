@@ -80,7 +80,7 @@ impl Program {
     }
 
     /// The class path in it is named after the sources' content.
-    fn java_line(&self, jdk: &Jdk) -> Result<Vec<String>> {
+    pub fn java_line(&self, jdk: &Jdk) -> Result<Vec<String>> {
         let mut libraries = self.libraries.clone();
         if self.sources.iter().any(|source| fs::read_to_string(source).is_ok_and(|text| text.contains("ibrik.value"))) {
             libraries.push(folders::text(&sdk::jar(jdk)?)?.to_owned());
