@@ -10,7 +10,7 @@ use crate::{folders, process, progress, setup};
 
 const KERNEL_PACKAGE: &str = "linux-image-cloud-amd64";
 /// In the order in which they load. A kernel may have some of them built in.
-pub const DISK_DRIVERS: [&str; 4] = ["virtio", "virtio_ring", "virtio_mmio", "virtio_blk"];
+pub const DISK_DRIVERS: [&str; 4] = ["virtio_ring", "virtio", "virtio_mmio", "virtio_blk"];
 pub const NETWORK_DRIVERS: [&str; 3] = ["failover", "net_failover", "virtio_net"];
 const LZ4_MAGIC: [u8; 4] = [0x02, 0x21, 0x4c, 0x18];
 

@@ -215,7 +215,12 @@ fn fill(jdk: &Jdk, root: &Path, modules: &str, jars: &[&str]) -> Result<()> {
     let needed = std::collections::BTreeSet::from_iter(
         needed.filter(|path| path.starts_with('/') && !Path::new(path).starts_with(root)),
     );
-    process::run_tool(Command::new("cp").args(["-pL", "--parents"]).args(needed).args(jars).arg(root))?;
+    for path in needed.iter().chain(jars) {
+        let copy = root.join(path.trim_start_matches('/'));
+        fs::create_dir_all(copy.with_file_name(""))?;
+        fs::copy(path, &copy)?;
+        fs::File::open(copy)?.set_modified(fs::metadata(path)?.modified()?)?;
+    }
     fs::copy(linux::provide()?.join("busybox"), root.join("busybox"))?;
     ["data", "dev", "etc", "proc", "tmp"].into_iter().try_for_each(|name| fs::create_dir_all(root.join(name)))?;
     Ok(fs::write(root.join("etc/hosts"), "127.0.0.1 localhost (none)\n")?)
