@@ -1,4 +1,5 @@
 // UDP sockets and channels.
+// @modes mixed stress-gc
 import java.net.*;
 import java.nio.ByteBuffer;
 import java.nio.channels.*;

@@ -1,5 +1,6 @@
 // Names, from a DNS server that the program runs itself; and IPv6 and multicast, which a host may lack.
 // @ibrik-only
+// @modes mixed stress-gc
 import java.io.*;
 import java.net.*;
 import java.nio.ByteBuffer;

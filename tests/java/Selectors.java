@@ -1,4 +1,5 @@
 // Socket channels, selectors, pipes and asynchronous channels, on platform and virtual threads.
+// @modes mixed stress-gc
 import static java.nio.channels.SelectionKey.*;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 

@@ -1,4 +1,5 @@
 // Blocking TCP sockets: streams, time-outs, half-close, resets, options, the backlog, and closing under a waiter.
+// @modes mixed stress-gc
 import static java.net.StandardSocketOptions.*;
 import static jdk.net.ExtendedSocketOptions.*;
 

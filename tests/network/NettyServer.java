@@ -5,6 +5,7 @@ import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.codec.http.*;
 import io.netty.handler.ssl.SslHandler;
+import java.net.SocketException;
 import javax.net.ssl.SSLContext;
 
 public class NettyServer {
@@ -16,6 +17,13 @@ public class NettyServer {
             var response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.OK, Unpooled.wrappedBuffer(GREETING));
             HttpUtil.setContentLength(response, GREETING.length);
             context.writeAndFlush(response);
+        }
+
+        /** A load generator ends by resetting its connections. */
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            if (!(cause instanceof SocketException)) cause.printStackTrace();
+            context.close();
         }
     }
 

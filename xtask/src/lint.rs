@@ -74,7 +74,7 @@ pub fn lint() -> Result<ExitCode> {
     }
 
     let mut shellcheck = Command::new(setup::program("shellcheck", "shellcheck")?);
-    shellcheck.arg(folders::checkout().join(".ci/run"));
+    shellcheck.args([".ci/run", "tests/network/idle-cost"].map(|script| folders::checkout().join(script)));
     checks.push(("shellcheck".to_owned(), shellcheck));
 
     let mut failed = Vec::new();
