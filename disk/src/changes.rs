@@ -263,12 +263,8 @@ impl Changes {
         }
     }
 
-    /// Appends the form that the log holds: 64-bit numbers, and byte strings that follow their length.
-    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
-        let mut put = |numbers: &[u64], bytes: &[u8]| {
-            numbers.iter().for_each(|number| out.extend(number.to_le_bytes()));
-            out.extend_from_slice(bytes);
-        };
+    /// Gives `put` the form that the log holds: 64-bit numbers, and byte strings that follow their length.
+    pub(crate) fn encode(&self, mut put: impl FnMut(&[u64], &[u8])) {
         for (&inode, Edit { is_new, status, patch, names, .. }) in &self.edits {
             let mode = status.map_or(0, |status| status.mode());
             put(&[inode, u32::from(*is_new), mode].map(u64::from), &[]);

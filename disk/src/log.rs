@@ -61,15 +61,17 @@ impl Log {
     /// Makes changes durable, unless they do not fit.
     pub fn append(&mut self, device: &mut impl Device, changes: &Changes) -> Result<bool> {
         let room = LONGEST_FRAME.min(self.size() - self.position) as usize;
-        if changes.bytes() > 2 * room {
+        let mut size = HEADING_SIZE;
+        changes.encode(|numbers, bytes| size += size_of_val(numbers) + bytes.len());
+        if size > room {
             return Ok(false);
         }
-        let mut frame = Vec::with_capacity((HEADING_SIZE + changes.bytes()).next_multiple_of(BLOCK_SIZE));
+        let mut frame = Vec::with_capacity(size.next_multiple_of(BLOCK_SIZE));
         frame.resize(HEADING_SIZE, 0);
-        changes.encode(&mut frame);
-        if frame.len() > room {
-            return Ok(false);
-        }
+        changes.encode(|numbers, bytes| {
+            numbers.iter().for_each(|number| frame.extend(number.to_le_bytes()));
+            frame.extend_from_slice(bytes);
+        });
         let (heading, payload) = frame.split_at_mut(HEADING_SIZE);
         let (generation, length) = (self.generation.into(), (payload.len() as u64).into());
         heading.copy_from_slice(
