@@ -16,5 +16,6 @@ public class PlainServer {
             }
         });
         server.start();
+        System.out.println("listening");
     }
 }

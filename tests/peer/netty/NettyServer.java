@@ -35,5 +35,6 @@ public class NettyServer {
             })
             .bind(Integer.parseInt(arguments[0]))
             .sync();
+        System.out.println("listening");
     }
 }

@@ -1,6 +1,6 @@
 //! Whole machines beside the peer: start-up, serving and storage. Each is timed from the start of its QEMU.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -15,6 +15,7 @@ use super::{GRACE, Options};
 use crate::board::Board;
 use crate::folders;
 use crate::kernel::Kernel;
+use crate::machine::backlog;
 use crate::process::{self, Process};
 use crate::setup::{self, Jdk};
 use crate::test::Program;
@@ -152,6 +153,20 @@ pub fn serve(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
     }
 }
 
+/// As [`serve`], for a server that starts afresh and prints a line once it listens. It gets a single request, so no
+/// abandoned connections are left to disturb it under load.
+fn serve_when_ready(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
+    let start = Instant::now();
+    let mut server = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+    let mut lines = BufReader::new(server.0.stdout.take().expect("standard output is piped")).split(b'\n');
+    let is_ready = lines.any(|line| line.is_ok_and(|line| String::from_utf8_lossy(&line).contains("listening")));
+    thread::spawn(move || lines.map_while(Result::ok).count());
+    ensure!(is_ready && answers(port, GRACE), "the server has not answered");
+    // `run` does the same. Without it, connections that come together stall for a second or more.
+    backlog::widen(server.0.id(), 1);
+    Ok((server, start.elapsed()))
+}
+
 /// Requests a second, and the time within which 99 in 100 are answered.
 fn load(port: u16, seconds: u32) -> Result<(f64, Duration)> {
     let mut wrk = Command::new(setup::program("wrk", "wrk")?);
@@ -208,7 +223,7 @@ fn servers(machines: &Machines) -> Result<()> {
         ];
         let (mut running, mut rounds) = (Vec::new(), [Vec::new(), Vec::new()]);
         for side in 0..2 {
-            let (machine, _) = serve(&mut commands[side], ports[side])?;
+            let (machine, _) = serve_when_ready(&mut commands[side], ports[side])?;
             load(ports[side], machines.options.warm_up)?;
             running.push(machine);
         }

@@ -1,7 +1,7 @@
 //! Starts a kernel on its board and sees it to its end.
 
 mod appliance;
-mod backlog;
+pub mod backlog;
 mod console;
 mod network;
 mod qemu;
