@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import java.net.*;
 import java.nio.ByteBuffer;
 import java.nio.channels.*;
+import java.nio.channels.Channels;
 import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.*;

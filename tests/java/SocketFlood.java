@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.net.*;
 import java.nio.ByteBuffer;
 import java.nio.channels.*;
+import java.nio.channels.Channels;
 import java.util.*;
 
 public class SocketFlood {
