@@ -20,5 +20,6 @@ public class JettyServer {
             }
         });
         server.start();
+        System.out.println("listening");
     }
 }

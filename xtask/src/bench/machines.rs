@@ -155,7 +155,7 @@ pub fn serve(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
 
 /// As [`serve`], for a server that starts afresh and prints a line once it listens. It gets a single request, so no
 /// abandoned connections are left to disturb it under load.
-fn serve_when_ready(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
+pub fn serve_when_ready(command: &mut Command, port: u16) -> Result<(Process, Duration)> {
     let start = Instant::now();
     let mut server = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
     let mut lines = BufReader::new(server.0.stdout.take().expect("standard output is piped")).split(b'\n');

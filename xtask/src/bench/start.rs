@@ -38,9 +38,13 @@ fn first_answers(machines: &Machines, title: &str, program: Program, modules: &s
     let (peer, scratch) = (Peer::new(machines.jdk, &program, modules, &machines::train_server)?, folders::scratch()?);
     let port = machines::free_port()?;
     let program = Program { arguments: vec![port.to_string()], ..program };
-    let to_answer = |command: &mut Command| machines::serve(command, port).map(|(_, time)| time);
+    // A saved program has said that it listens before it was saved, so it is asked until it answers.
+    let to_answer = |is_saved: bool| {
+        let serve = if is_saved { machines::serve } else { machines::serve_when_ready };
+        move |command: &mut Command| serve(command, port).map(|(_, time)| time)
+    };
     let boot = Boot { arguments: &program.arguments, port: Some(port), data: None };
-    let theirs = median(peer.command(program.memory, &boot, scratch.path())?, to_answer)?;
+    let theirs = median(peer.command(program.memory, &boot, scratch.path())?, to_answer(false))?;
 
     let forward = ["--forward", &format!("{port}:{port}")];
     let warm_up = format!(
@@ -50,7 +54,10 @@ fn first_answers(machines: &Machines, title: &str, program: Program, modules: &s
     let kinds: [(&str, &[&str]); 3] =
         [("--warmup", &["--warmup", &warm_up]), ("listen", &["--checkpoint", "listen"]), ("booted JDK", &[])];
     for (kind, options) in kinds {
-        let ours = median(boot_command(machines, &program, &forward, options, scratch.path())?, to_answer)?;
+        let ours = median(
+            boot_command(machines, &program, &forward, options, scratch.path())?,
+            to_answer(!options.is_empty()),
+        )?;
         print_times(&format!("{title}'s first answer, {kind}"), [ours, theirs]);
     }
     Ok(())
