@@ -16,8 +16,8 @@ use crate::kernel::Kernel;
 use crate::machine::MemorySize;
 use crate::{folders, process, sdk};
 
-/// Longer than the programs take for a sign of a restore.
-const GAP: Duration = Duration::from_millis(1200);
+/// The programs take a second for a sign of a restore, and a guest's clock may start up to a second late.
+const GAP: Duration = Duration::from_millis(2300);
 const CALL: &[&str] = &["--checkpoint", "call"];
 
 type Check = fn(&Bench) -> Result<()>;
