@@ -26,7 +26,7 @@ const GRACE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, ValueKernels,
+    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, MoreKernels, ValueKernels,
     /// ParallelKernels, Iterator or Churn; or, beside Linux and HotSpot on qemu-microvm, Start, Servers or Disk
     filter: Vec<String>,
     /// Where Ibrik runs
