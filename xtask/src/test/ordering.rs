@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::Setting;
 use super::command_line::Check;
 use super::compiler::output_of;
+use crate::board::AARCH64;
+use crate::machine::runs_on_kvm;
 
 pub(super) const ON_EACH_BOARD: [(&str, Check); 2] = [("ordering", on_two_cpus), ("no-ordering", on_one_cpu)];
 
@@ -90,15 +92,15 @@ fn code_on(cpus: &str, mut run: Command, setting: &Setting) -> Result<String> {
 }
 
 fn on_two_cpus(run: Command, setting: &Setting) -> Result<()> {
+    // QEMU's own ordering is too weak for a volatile store without a fence.
+    let is_emulated = run.get_args().any(|word| word == "qemu-virt") && !runs_on_kvm(&AARCH64);
     let output = code_on("2", run, setting)?;
     for (method, on_aarch64, on_x86) in EXPECTED {
         let (found, expected) =
             (outline(&output, method)?.join(" "), if output.contains("rbp") { on_x86 } else { on_aarch64 });
-        // Only under emulation does a fence follow a volatile store.
-        ensure!(
-            found.replace("release flag fence", "release flag") == expected,
-            "order{method} has '{found}' and not '{expected}':\n{output}"
-        );
+        let expected =
+            expected.replace("release flag", if is_emulated { "release flag fence" } else { "release flag" });
+        ensure!(found == expected, "order{method} has '{found}' and not '{expected}':\n{output}");
     }
     Ok(())
 }

@@ -78,12 +78,22 @@ mod host {
     pub const FUSING: &str = "base";
     pub const BASELINE: &[&str] = &[];
 
-    /// QEMU's emulation does this. Its processor has the implementer's code that is reserved for software.
+    /// QEMU's emulation does this. Its models of real processors give themselves away by the rate of their counter, and
+    /// its own by the implementer's code that is reserved for software. Hardware that looks alike only loses some speed.
     pub fn loads_overtake_releases() -> bool {
-        let identity: u64;
-        // SAFETY: it only reads a register, which Linux too lets a process read.
-        unsafe { core::arch::asm!("mrs {}, midr_el1", out(reg) identity, options(nomem, nostack, preserves_flags)) };
-        identity >> 24 & 0xff == 0
+        const EMULATED_HERTZ: u64 = 62_500_000;
+        let (identity, hertz): (u64, u64);
+        // SAFETY: it only reads registers, which Linux too lets a process read.
+        unsafe {
+            core::arch::asm!(
+                "mrs {}, midr_el1",
+                "mrs {}, cntfrq_el0",
+                out(reg) identity,
+                out(reg) hertz,
+                options(nomem, nostack, preserves_flags),
+            );
+        }
+        identity >> 24 & 0xff == 0 || hertz == EMULATED_HERTZ
     }
 
     /// The base architecture has all that is used.
@@ -107,7 +117,8 @@ impl Target {
     pub fn misfit(&self) -> Option<Misfit> {
         let missing = host::features().into_iter().find(|(name, has)| !has && host::BASELINE.contains(name));
         let missing = missing.map(|(name, _)| Misfit::MissingFeature(name.trim_start_matches("has_")));
-        missing.or((vm().is_multiprocessor() && !self.is_multiprocessor).then_some(Misfit::SeveralCpus))
+        let lacks_fences = !self.is_multiprocessor || host::loads_overtake_releases() && !self.loads_overtake_releases;
+        missing.or((vm().is_multiprocessor() && lacks_fences).then_some(Misfit::SeveralCpus))
     }
 
     /// With `verifies`, Cranelift checks what it is given.

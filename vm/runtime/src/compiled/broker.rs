@@ -48,7 +48,7 @@ pub enum Bailout {
 /// Why the code in a snapshot cannot run on the machine that restores it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Misfit {
-    /// It was compiled for one CPU.
+    /// It was compiled for one CPU, or for several that need fewer fences.
     SeveralCpus,
     MissingFeature(&'static str),
 }
