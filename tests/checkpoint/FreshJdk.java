@@ -1,3 +1,4 @@
+import java.lang.management.ManagementFactory;
 import java.security.SecureRandom;
 import java.util.Random;
 import java.util.SplittableRandom;
@@ -16,5 +17,11 @@ public class FreshJdk {
         Report.differs("SplittableRandom", new SplittableRandom().nextLong());
         Report.differs("ThreadLocalRandom", ThreadLocalRandom.current().nextLong());
         Report.differs("SecureRandom", new SecureRandom().nextLong());
+        for (var collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+            if (collector.getName().equals("Full")) Report.same("full collections", collector.getCollectionCount() + " " + collector.getCollectionTime());
+        }
+        Report.same("unloaded classes", ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount());
+        var threads = ManagementFactory.getThreadMXBean();
+        Report.same("started threads", threads.getTotalStartedThreadCount() + ", at most " + threads.getPeakThreadCount());
     }
 }

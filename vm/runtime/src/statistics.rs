@@ -22,6 +22,11 @@ impl Tally {
         self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
     }
 
+    fn clear(&self) {
+        self.count.store(0, Relaxed);
+        self.nanoseconds.store(0, Relaxed);
+    }
+
     pub fn count(&self) -> u64 {
         self.count.load(Relaxed)
     }
@@ -83,8 +88,21 @@ impl Statistics {
         Self { logs_collections: options.log_gc.into(), logs_classes: options.log_class_load.into(), ..Self::default() }
     }
 
+    /// Forgets the past of a booted JDK, which is no part of the program's run. The world is stopped.
     pub(crate) fn note_start(&self) {
         self.start.store(vm().platform.uptime().as_nanos() as u64, Relaxed);
+        for collections in [&self.young_collections, &self.full_collections] {
+            collections.tally.clear();
+            *collections.latest.lock() = None;
+        }
+        self.compilations.clear();
+        self.classes_defined.fetch_sub(self.classes_unloaded.swap(0, Relaxed), Relaxed);
+        let threads = self.threads_alive.load(Relaxed);
+        self.threads_started.store(threads as u64, Relaxed);
+        self.threads_peak.store(threads, Relaxed);
+        self.heap_peak.store(0, Relaxed);
+        *self.heap_after_collection.lock() = Usage::default();
+        vm().threads.forget_stalls();
     }
 
     /// The time since the program was started.
@@ -92,7 +110,9 @@ impl Statistics {
         vm().platform.uptime() - Duration::from_nanos(self.start.load(Relaxed))
     }
 
-    pub(crate) fn note_collection(&self, report: &Report, pause: Duration) {
+    /// Gives the collection's number in the program's run.
+    pub(crate) fn note_collection(&self, report: &Report, pause: Duration) -> u64 {
+        let number = self.young_collections.tally.count() + self.full_collections.tally.count();
         let collections = match report.kind {
             CollectionKind::Full => &self.full_collections,
             _ => &self.young_collections,
@@ -103,6 +123,7 @@ impl Statistics {
         *collections.latest.lock() = Some(Collection { start: end - pause, end, before, after });
         self.heap_peak.fetch_max(report.before, Relaxed);
         *self.heap_after_collection.lock() = after;
+        number
     }
 
     pub(crate) fn note_thread_start(&self) {

@@ -190,7 +190,7 @@ impl Vm {
 
     /// Prints a line of the log that an option has asked for, on standard output as `java` does.
     pub fn log(&self, tag: &str, text: Arguments) {
-        self.print(format_args!("[{:.3}s][info][{tag}] {text}\n", self.platform.uptime().as_secs_f64()));
+        self.print(format_args!("[{:.3}s][info][{tag}] {text}\n", self.statistics.run_time().as_secs_f64()));
     }
 
     /// Ends the program because the virtual machine cannot go on, through no fault of its own.

@@ -118,8 +118,8 @@ fn pause(cause: &str, action: impl FnOnce(&mut AllRoots) -> Option<Report>) -> O
         let unloads = vm.is_compiler_idle();
         let report = action(&mut AllRoots { unloads })?;
         let time = vm.platform.uptime() - start;
-        vm.statistics.note_collection(&report, time);
-        Some((vm.collections.count.fetch_add(1, Ordering::Relaxed), report, time))
+        vm.collections.count.fetch_add(1, Ordering::Relaxed);
+        Some((vm.statistics.note_collection(&report, time), report, time))
     })?;
     if vm.heap.has_pending() {
         vm.pending_references.wake_all();

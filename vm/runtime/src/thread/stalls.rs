@@ -50,6 +50,11 @@ impl StallRecord {
 }
 
 impl super::Threads {
+    /// The world is stopped.
+    pub(crate) fn forget_stalls(&self) {
+        self.for_each(|thread| thread.stalls.kinds.iter().for_each(|kind| kind.set(Stalls::default())));
+    }
+
     pub fn reset_stall_times(&self) {
         self.while_stopped(|| {
             self.for_each(|thread| {
