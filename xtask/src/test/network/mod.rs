@@ -44,7 +44,7 @@ const MISTAKES: [(&str, i32, &str); 10] = [
 type Check = fn(&'static Board, &Setting) -> Result<()>;
 
 /// A name, the boards that run it without `--full`, whether it needs a network of its own, and the check.
-const CHECKS: [(&str, &[&str], bool, Check); 11] = [
+const CHECKS: [(&str, &[&str], bool, Check); 13] = [
     ("forward-jdk", &["hosted"], false, |board, setting| greets("JdkServer", board, setting)),
     ("forward-netty", &[], false, |board, setting| greets("NettyServer", board, setting)),
     ("forward-jetty", &[], false, |board, setting| greets("JettyServer", board, setting)),
@@ -54,7 +54,10 @@ const CHECKS: [(&str, &[&str], bool, Check); 11] = [
     ("forward-faulty", &[], false, |board, setting| forwards(LARGE, "--packet-loss 0.1", board, setting)),
     ("tap-small", &["hosted"], true, |board, setting| over_tap(SMALL, board, setting)),
     ("tap-large", &[], true, |board, setting| over_tap(LARGE, board, setting)),
-    ("tap-idle", &["hosted"], true, keeps_idle_connections),
+    ("tap-idle", &["hosted"], true, |board, setting| keeps_idle("JdkServer", "128M", false, board, setting)),
+    ("tap-used-netty", &["hosted"], true, |board, setting| keeps_idle("NettyServer", "128M", true, board, setting)),
+    // This server keeps 30 KB of heap for each connection that has made a request, on any virtual machine.
+    ("tap-used-jdk", &[], true, |board, setting| keeps_idle("JdkServer", "224M", true, board, setting)),
     ("call-isolated", &["hosted"], true, |board, setting| {
         calls(&format!("--forward {}:80", free_port()?), false, board, setting)
     }),
@@ -119,10 +122,17 @@ fn over_tap(size: usize, board: &'static Board, setting: &Setting) -> Result<()>
     server.stop()
 }
 
-fn keeps_idle_connections(board: &'static Board, setting: &Setting) -> Result<()> {
+/// Connections wait, after one request each if they `are_used`, and then all answer.
+fn keeps_idle(
+    main: &'static str,
+    memory: &str,
+    are_used: bool,
+    board: &'static Board,
+    setting: &Setting,
+) -> Result<()> {
     namespace::add_tap(TAP, &HOST_ON_TAP)?;
     namespace::allow_descriptors(IDLE_CONNECTIONS + 100)?;
-    let server = Server::start("JdkServer", &format!("{GUEST_ON_TAP} --memory 128M"), false, board, setting)?;
+    let server = Server::start(main, &format!("{GUEST_ON_TAP} --memory {memory}"), false, board, setting)?;
     let ask = |mut connection: TcpStream| {
         connection.set_read_timeout(Some(setting.limit))?;
         connection.write_all(b"GET / HTTP/1.1\r\nHost: guest\r\n\r\n")?;
@@ -132,13 +142,15 @@ fn keeps_idle_connections(board: &'static Board, setting: &Setting) -> Result<()
             ensure!(count > 0, "the server has closed a connection");
             answer.extend(&buffer[..count]);
         }
-        Ok(())
+        Ok(connection)
     };
-    let open = |_| TcpStream::connect((GUEST_HOSTS[0], HTTP));
+    let open = |_| {
+        let connection = TcpStream::connect((GUEST_HOSTS[0], HTTP))?;
+        if are_used { ask(connection) } else { Ok(connection) }
+    };
     let connections = (0..IDLE_CONNECTIONS).map(open).collect::<Result<Vec<_>, _>>()?;
     server.expect_greeting(&format!("http://{}:{HTTP}", GUEST_HOSTS[0]))?;
-    // Each is closed once it has answered, since from then on the server's own buffers for it fill the heap.
-    connections.into_iter().try_for_each(ask)?;
+    connections.into_iter().try_for_each(|connection| ask(connection).map(drop))?;
     server.stop()
 }
 
