@@ -33,8 +33,9 @@ const CHECKS_OF_FILES: &str = "--self-test --file files:/self-test";
 type Check = fn(&Bench) -> Result<()>;
 
 /// A name, the kernel, whether a run without `--full` has it on x86_64 and on aarch64, and the check.
-const ON_BOARDS_WITH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 13] = [
+const ON_BOARDS_WITH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 14] = [
     ("saved-server", Variant::Java, [true, false], saved_images::server_goes_on),
+    ("saved-small-server", Variant::Java, [false, false], saved_images::warm_server_fits),
     ("saved-open-file", Variant::Java, [true, false], saved_images::open_file_stops_the_checkpoint),
     ("saved-jdk", Variant::Java, [false, true], saved_images::booted_jdk_is_checked),
     ("uefi-virtio", Variant::Java, [true, true], data_survives),
@@ -97,12 +98,16 @@ impl Bench<'_> {
     }
 
     pub fn build(&self, options: &str, java: &[&str]) -> Result<()> {
+        self.build_with(&Vec::from_iter(options.split_whitespace()), java)
+    }
+
+    pub fn build_with(&self, options: &[&str], java: &[&str]) -> Result<()> {
         static LOADERS: [OnceLock<Result<PathBuf>>; 2] = [const { OnceLock::new() }; 2];
         let architecture = self.board.architecture().context("it is no QEMU board")?;
         let loader = LOADERS[usize::from(self.is_x86())].get_or_init(|| kernel::loader(architecture, self.no_build));
         loader.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let mut image = self.command(&format!("image --no-build --board {} {options} -o", self.board.name));
-        expect_message(image.arg(self.path()).arg("--").args(java), self.setting, 0, "kernel")
+        let mut image = self.command(&format!("image --no-build --board {}", self.board.name));
+        expect_message(image.args(options).arg("-o").arg(self.path()).arg("--").args(java), self.setting, 0, "kernel")
     }
 
     pub fn build_appliance(&self, options: &str) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Images with a snapshot: one restores in any machine, keeps its listener and its disk, and notices damage.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::net::{Ipv4Addr, TcpStream};
 use std::os::unix::fs::FileExt;
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use super::image::Bench;
 use super::network::free_port;
 use super::program::{repeat_line, verify};
 use crate::image::Image;
-use crate::{folders, process};
+use crate::process::{self, Process};
+use crate::{folders, setup};
 
 /// Runs `machine`, while a client connects to it again and again until it has an answer. Gives that too.
 fn with_client<T>(port: u16, machine: impl FnOnce() -> T + Send) -> (T, String)
@@ -45,6 +47,32 @@ pub(super) fn server_goes_on(bench: &Bench) -> Result<()> {
         ensure!(answer == count.to_string(), "boot {count} has answered {answer:?}");
     }
     Ok(())
+}
+
+/// The JDK's HTTP server, warmed up, serves in 44 MB for long enough to collect and to compile.
+pub(super) fn warm_server_fits(bench: &Bench) -> Result<()> {
+    const REQUESTS: usize = 20_000;
+    let source = folders::checkout().join("tests/peer/PlainServer.java");
+    let (classes, port, curl) =
+        (bench.setting.jdk.compile(&[source], &[], &[])?, free_port()?, setup::program("curl", "curl")?);
+    let forward = format!("{port}:8080");
+    let client = |requests: usize| {
+        let mut client = Command::new(&curl);
+        client.args(["--disable", "--silent", "--show-error", "--fail", "--fail-early", "--noproxy", "*"]);
+        client.args(["--retry", "20", "--retry-all-errors", "--retry-delay", "1"]);
+        client.arg(format!("http://127.0.0.1:{port}/[1-{requests}]"));
+        client
+    };
+    let warmup = format!("{} >/dev/null", process::shell_line(&client(REQUESTS / 4)));
+    let options = ["--modules", "jdk.httpserver", "--forward", &forward, "--warmup", &warmup];
+    bench.build_with(&options, &["-cp", folders::text(&classes)?, "PlainServer", "8080"])?;
+    let mut boot = bench.boot(&format!("--memory 44M --forward {forward}"));
+    let mut server = Process::spawn(boot.stdin(Stdio::null()).stderr(Stdio::piped()))?;
+    let answers = process::capture(&mut client(REQUESTS), b"", bench.setting.limit)?;
+    server.0.kill()?;
+    let errors = io::read_to_string(server.0.stderr.take().expect("it is piped"))?;
+    ensure!(errors.is_empty(), "{}: {errors}", repeat_line(&boot));
+    verify(&answers, 0, "Hello, world\n".repeat(REQUESTS).as_bytes())
 }
 
 pub(super) fn open_file_stops_the_checkpoint(bench: &Bench) -> Result<()> {
