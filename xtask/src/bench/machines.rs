@@ -13,12 +13,12 @@ use ibrik_protocol::{Decoder, Message};
 use super::peer::{self, Boot, Peer};
 use super::{GRACE, Options};
 use crate::board::Board;
-use crate::folders;
 use crate::kernel::Kernel;
 use crate::machine::backlog;
 use crate::process::{self, Process};
 use crate::setup::{self, Jdk};
 use crate::test::Program;
+use crate::{folders, progress};
 
 type Suite = fn(&Machines) -> Result<()>;
 
@@ -160,7 +160,8 @@ pub fn serve_when_ready(command: &mut Command, port: u16) -> Result<(Process, Du
     let mut server = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
     let mut lines = BufReader::new(server.0.stdout.take().expect("standard output is piped")).split(b'\n');
     let is_ready = lines.any(|line| line.is_ok_and(|line| String::from_utf8_lossy(&line).contains("listening")));
-    thread::spawn(move || lines.map_while(Result::ok).count());
+    // All that it prints from now on is trouble.
+    thread::spawn(move || lines.map_while(Result::ok).for_each(|line| progress!("{}", String::from_utf8_lossy(&line))));
     ensure!(is_ready && answers(port, GRACE), "the server has not answered");
     // `run` does the same. Without it, connections that come together stall for a second or more.
     backlog::widen(server.0.id(), 1);
@@ -187,6 +188,8 @@ fn load(port: u16, seconds: u32) -> Result<(f64, Duration)> {
     else {
         bail!("some requests have failed:\n{report}")
     };
+    // wrk counts no error for a request that is still waiting when its time is up.
+    ensure!(rate.parse::<f64>()? > 0.0, "the server on port {port} has answered no request in {seconds} s:\n{report}");
     let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0)];
     let (number, scale) = units
         .into_iter()
