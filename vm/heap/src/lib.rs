@@ -6,6 +6,7 @@
 
 extern crate alloc;
 
+mod arbiter;
 mod barriers;
 mod bitmap;
 mod cards;
@@ -26,6 +27,7 @@ mod slot;
 mod tables;
 mod verify;
 
+pub use arbiter::{Arbiter, Doubt};
 pub use barriers::{
     Barrier, BarrierSet, Decorators, Immediate, Leaf, Likelihood, Machine, MemoryOrder, Operation, Scalar, Stub, Symbol,
 };

@@ -40,7 +40,7 @@ pub(crate) fn mark<S: Slot, R: Roots>(clears_soft: bool, roots: &mut R, pending:
     roots.visit_for_marking(MarkingStage::Whole, &mut |object| marker.reach(object));
     marker.reach(*pending);
     marker.drain();
-    references::process(&mut marker, pending);
+    references::process(&mut marker, roots.arbiter(), pending);
     roots.end_marking(&|object| marker.survivor(object).is_some());
     roots.sweep_weak(&mut |root| *root = root.and_then(|object| marker.survivor(object)));
 }
@@ -208,6 +208,11 @@ impl<S: Slot, R: Roots> Tracer<S> for Marker<S, R> {
 
     fn keep_alive(&mut self, slot: S) {
         self.reach(slot.load());
+        self.drain();
+    }
+
+    fn hold(&mut self, object: ObjectRef) {
+        self.reach(Some(object));
         self.drain();
     }
 

@@ -1,11 +1,13 @@
 //! Soft, weak, final and phantom references: discovery while a collector traces, and the verdict once it has.
 //!
 //! Discovered references are chained through their own `discovered` fields, the last to itself, so this needs no
-//! memory.
+//! memory, unless an [`Arbiter`] has doubts.
 
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::DerefMut;
 
+use crate::arbiter::{Arbiter, Doubt};
 use crate::iterate::ReferenceMode;
 use crate::object::ObjectRef;
 use crate::shape::{Kind, ReferenceFields, Strength};
@@ -53,6 +55,9 @@ pub(crate) trait Tracer<S: Slot> {
 
     /// Traces from `slot` as from a strong field.
     fn keep_alive(&mut self, slot: S);
+
+    /// Traces from `object` as from a root, whose owner asks for its [`Tracer::survivor`] later.
+    fn hold(&mut self, object: ObjectRef);
 
     /// Stores a survivor, or null, in a survivor.
     fn store(&mut self, slot: S, value: Option<ObjectRef>);
@@ -107,10 +112,15 @@ pub(crate) fn discover<S: Slot>(
 }
 
 /// Clears or notifies what was discovered, strongest first, and puts the notified references before `pending`.
-pub(crate) fn process<S: Slot>(tracer: &mut impl Tracer<S>, pending: &mut Option<ObjectRef>) {
+pub(crate) fn process<S: Slot>(
+    tracer: &mut impl Tracer<S>,
+    arbiter: Option<&dyn Arbiter>,
+    pending: &mut Option<ObjectRef>,
+) {
+    arbiter.inspect(|&arbiter| hold_doubted(tracer, arbiter));
     // References that only finalizable objects reach wait for a later collection.
     tracer.discovery().open = false;
-    for strength in [Strength::Soft, Strength::Weak, Strength::Final, Strength::Phantom] {
+    for strength in STRENGTHS {
         let already_pending = *pending;
         let mut cursor = tracer.discovery().lists[strength as usize].take();
         while let Some(object) = cursor {
@@ -134,6 +144,29 @@ pub(crate) fn process<S: Slot>(tracer: &mut impl Tracer<S>, pending: &mut Option
             revive(tracer, *pending, already_pending);
         }
     }
+}
+
+const STRENGTHS: [Strength; 4] = [Strength::Soft, Strength::Weak, Strength::Final, Strength::Phantom];
+
+/// Keeps alive what the arbiter doubts, and tells it which references would otherwise have been cleared or notified.
+fn hold_doubted<S: Slot>(tracer: &mut impl Tracer<S>, arbiter: &dyn Arbiter) {
+    let Doubt { objects, delays_references, delays_finalization } =
+        arbiter.review(&|object| tracer.survivor(object).is_some());
+    if objects.is_empty() && !delays_references && !delays_finalization {
+        return;
+    }
+    let (mut dying, lists) = (Vec::new(), tracer.discovery().lists);
+    for (strength, first) in STRENGTHS.into_iter().zip(lists) {
+        for reference in core::iter::successors(first, |&object| Reference::<S>::new(object).next_discovered()) {
+            let referent = Reference::<S>::new(reference).referent().load();
+            dying.extend(referent.filter(|&it| tracer.survivor(it).is_none()).map(|it| (reference, it, strength)));
+        }
+    }
+    let is_forced = |strength| if strength == Strength::Final { delays_finalization } else { delays_references };
+    let forced = dying.iter().filter(|&&(.., strength)| is_forced(strength)).map(|&(_, referent, _)| referent);
+    objects.into_iter().chain(forced).for_each(|object| tracer.hold(object));
+    let mut saved = dying.iter().filter(|&&(_, referent, _)| tracer.survivor(referent).is_some()).map(|it| it.0);
+    arbiter.postpone(&mut saved, dying.iter().any(|&(.., strength)| strength == Strength::Final));
 }
 
 /// Keeps the referents of a stretch of the pending list alive for their finalizers. All have been judged by now, so

@@ -1,5 +1,6 @@
 //! What a collection needs from the runtime.
 
+use crate::arbiter::Arbiter;
 use crate::object::ObjectRef;
 use crate::shape::DomainId;
 
@@ -30,4 +31,9 @@ pub trait Roots {
 
     /// Offers the slots that keep nothing alive. `visit` sets a dead one to `None`; it may then be dropped.
     fn sweep_weak(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>));
+
+    /// Who knows of references that no root and no object shows, if there can be any.
+    fn arbiter(&self) -> Option<&'static dyn Arbiter> {
+        None
+    }
 }

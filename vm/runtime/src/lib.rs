@@ -12,6 +12,7 @@ mod checkpoint;
 pub mod class;
 pub mod compiled;
 pub mod errors;
+pub mod extensions;
 pub mod interpreter;
 pub mod intrinsics;
 pub mod known;

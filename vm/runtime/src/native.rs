@@ -7,9 +7,11 @@
 
 use core::cell::Cell;
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
+use crate::compiled::{Leave, NativeCall};
 use crate::thread::publication::published;
-use crate::{Class, Local, Object, Primitive, Result, Thread};
+use crate::{Class, Local, Method, Object, Primitive, Result, Thread};
 
 /// A native method with its types erased. The result is a slot.
 pub type NativeFunction = for<'a> fn(&'a Thread, Arguments<'a>) -> Result<u64>;
@@ -32,10 +34,32 @@ impl Arguments<'_> {
     }
 }
 
+/// All the bits of an integer register, or the low ones of a floating-point register.
+pub trait Register {
+    fn into_bits(self) -> u64;
+}
+
+impl Register for u64 {
+    #[inline(always)]
+    fn into_bits(self) -> u64 {
+        self
+    }
+}
+
+impl Register for f64 {
+    #[inline(always)]
+    fn into_bits(self) -> u64 {
+        self.to_bits()
+    }
+}
+
 /// The Rust type of a native method's parameter.
 pub trait Parameter<'a>: Sized {
     /// The letter that stands for it in a shortened descriptor, with `L` for every reference.
     const LETTER: u8;
+
+    /// The kind of register in which compiled code passes it.
+    type Register: Register;
 
     /// # Safety
     /// The next argument has the type that [`Self::LETTER`] names.
@@ -44,6 +68,7 @@ pub trait Parameter<'a>: Sized {
 
 impl<'a, T: Primitive> Parameter<'a> for T {
     const LETTER: u8 = T::TYPE.letter();
+    type Register = T::Register;
 
     #[inline(always)]
     unsafe fn take(_: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {
@@ -54,6 +79,7 @@ impl<'a, T: Primitive> Parameter<'a> for T {
 
 impl<'a> Parameter<'a> for Option<&'a Object> {
     const LETTER: u8 = b'L';
+    type Register = u64;
 
     #[inline(always)]
     unsafe fn take(_: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {
@@ -64,6 +90,7 @@ impl<'a> Parameter<'a> for Option<&'a Object> {
 
 impl<'a> Parameter<'a> for &'a Object {
     const LETTER: u8 = b'L';
+    type Register = u64;
 
     #[inline(always)]
     unsafe fn take(thread: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {
@@ -74,6 +101,7 @@ impl<'a> Parameter<'a> for &'a Object {
 
 impl<'a> Parameter<'a> for &'static Class {
     const LETTER: u8 = b'L';
+    type Register = u64;
 
     #[inline(always)]
     unsafe fn take(thread: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {
@@ -84,6 +112,7 @@ impl<'a> Parameter<'a> for &'static Class {
 
 impl<'a> Parameter<'a> for Option<&'static Class> {
     const LETTER: u8 = b'L';
+    type Register = u64;
 
     #[inline(always)]
     unsafe fn take(thread: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {
@@ -132,7 +161,13 @@ pub trait Typed<'a, Types> {
     /// # Safety
     /// The arguments and the method's result have the types of [`Self::LETTERS`].
     unsafe fn call(self, thread: &'a Thread, arguments: Arguments<'a>) -> Result<u64>;
+
+    /// The address of a function that takes the arguments in registers. This one must capture nothing.
+    fn entry(self) -> usize;
 }
+
+/// The slots of the longest list of parameters.
+const MOST_SLOTS: usize = 24;
 
 macro_rules! typed {
     ($($first:ident $($rest:ident)*)?) => {
@@ -152,6 +187,29 @@ macro_rules! typed {
                     $(unsafe { $rest::take(thread, &_arguments) }?),*
                 )?).into_result()
             }
+
+            fn entry(self) -> usize {
+                /// # Safety
+                /// Only the stub calls it, for a method that has these types.
+                #[allow(non_snake_case, reason = "each argument is named after its type")]
+                unsafe extern "C" fn enter<'a, Function, $($first: Parameter<'a>, $($rest: Parameter<'a>),*)?>(
+                    call: &NativeCall<'a>,
+                    $($first: $first::Register, $($rest: $rest::Register),*)?
+                ) -> Leave
+                where
+                    Function: Typed<'a, ($($first, $($rest),*)?)>,
+                {
+                    const { assert!(size_of::<Function>() == 0, "a native is a function, or a closure that captures nothing") };
+                    let mut slots = MaybeUninit::<[u64; MOST_SLOTS]>::uninit();
+                    let values = [$(($first::LETTER, $first.into_bits()), $(($rest::LETTER, $rest.into_bits())),*)?];
+                    // SAFETY: the caller's promise. The function has no bytes, and `entry` was given one of its type.
+                    unsafe {
+                        let native = |thread, arguments| core::mem::zeroed::<Function>().call(thread, arguments);
+                        call.run(slots.as_mut_ptr().cast(), |slots| spill(values, slots), native)
+                    }
+                }
+                enter::<Function, $($first, $($rest),*)?> as *const () as usize
+            }
         }
 
         $(typed!($($rest)*);)?
@@ -160,6 +218,19 @@ macro_rules! typed {
 
 typed!(A B C D E F G H I J K L);
 
+/// Writes arguments, each with its letter, as the interpreter would have pushed them.
+///
+/// # Safety
+/// There is room for them.
+#[inline(always)]
+unsafe fn spill<const COUNT: usize>(values: [(u8, u64); COUNT], mut slot: *mut u64) {
+    for (letter, bits) in values {
+        // SAFETY: the caller's promise.
+        unsafe { slot.write(bits) };
+        slot = slot.wrapping_add(if matches!(letter, b'J' | b'D') { 2 } else { 1 });
+    }
+}
+
 /// One row of a table of natives.
 pub struct Native {
     /// The name and then the descriptor, as in `hashCode()I`.
@@ -167,6 +238,17 @@ pub struct Native {
     pub function: NativeFunction,
     /// The letters of the Rust function, which must be those of the Java method, its receiver included.
     pub letters: fn() -> &'static [u8],
+    /// Gives [`Typed::entry`].
+    pub entry: fn() -> usize,
+}
+
+impl Native {
+    /// Whether the Rust function has the types of the Java method.
+    pub fn fits(&self, method: &Method) -> bool {
+        let signature = method.signature();
+        let types = signature.parameters().chain([signature.result]).map(|each| each.basic_type.letter());
+        (!method.is_static()).then_some(b'L').into_iter().chain(types).eq((self.letters)().iter().copied())
+    }
 }
 
 #[doc(hidden)]
@@ -187,6 +269,7 @@ macro_rules! natives {
                 unsafe { $crate::native::Typed::call(function, thread, arguments) }
             },
             letters: || $crate::native::letters_of($function),
+            entry: || $crate::native::Typed::entry($function),
         }),*]
     };
 }

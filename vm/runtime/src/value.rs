@@ -2,11 +2,15 @@
 
 use ibrik_classfile::{BasicType, Kind};
 
+use crate::native::Register;
 use crate::{Local, Object, Thread};
 
 /// The Rust type of a Java primitive; `u16` is `char`.
 pub trait Primitive: Copy + 'static {
     const TYPE: BasicType;
+
+    /// The kind of register in which compiled code passes it.
+    type Register: Register;
 
     fn from_slot(slot: u64) -> Self;
 
@@ -14,9 +18,10 @@ pub trait Primitive: Copy + 'static {
 }
 
 macro_rules! primitives {
-    ($($rust:ty: $java:ident as $variant:ident, |$slot:ident| $from:expr, |$value:ident| $into:expr;)*) => {$(
+    ($($rust:ty: $java:ident as $variant:ident in $register:ty, |$slot:ident| $from:expr, |$value:ident| $into:expr;)*) => {$(
         impl Primitive for $rust {
             const TYPE: BasicType = BasicType::$java;
+            type Register = $register;
 
             #[inline(always)]
             fn from_slot($slot: u64) -> Self {
@@ -39,14 +44,14 @@ macro_rules! primitives {
 }
 
 primitives! {
-    bool: Boolean as Int, |slot| slot as u32 != 0, |value| value.into();
-    i8: Byte as Int, |slot| slot as i8, |value| value as u64;
-    u16: Char as Int, |slot| slot as u16, |value| value.into();
-    i16: Short as Int, |slot| slot as i16, |value| value as u64;
-    i32: Int as Int, |slot| slot as i32, |value| u64::from(value as u32);
-    i64: Long as Long, |slot| slot as i64, |value| value as u64;
-    f32: Float as Float, |slot| f32::from_bits(slot as u32), |value| value.to_bits().into();
-    f64: Double as Double, |slot| f64::from_bits(slot), |value| value.to_bits();
+    bool: Boolean as Int in u64, |slot| slot as u32 != 0, |value| value.into();
+    i8: Byte as Int in u64, |slot| slot as i8, |value| value as u64;
+    u16: Char as Int in u64, |slot| slot as u16, |value| value.into();
+    i16: Short as Int in u64, |slot| slot as i16, |value| value as u64;
+    i32: Int as Int in u64, |slot| slot as i32, |value| u64::from(value as u32);
+    i64: Long as Long in u64, |slot| slot as i64, |value| value as u64;
+    f32: Float as Float in f64, |slot| f32::from_bits(slot as u32), |value| value.to_bits().into();
+    f64: Double as Double in f64, |slot| f64::from_bits(slot), |value| value.to_bits();
 }
 
 /// A value that is handed to Java.

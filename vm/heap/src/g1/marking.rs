@@ -118,7 +118,7 @@ impl Marking {
         if !marker.trace(LONGEST_REMARK * STEP_LENGTH) {
             return false;
         }
-        references::process(&mut marker, pending);
+        references::process(&mut marker, roots.arbiter(), pending);
         roots.end_marking(&|object| marker.survivor(object).is_some());
         roots.sweep_weak(&mut |root| *root = root.and_then(|object| marker.survivor(object)));
         *self.unscanned.lock() = Unscanned::default();
@@ -350,6 +350,11 @@ impl<S: Slot, R: Roots> Tracer<S> for Marker<'_, S, R> {
 
     fn keep_alive(&mut self, slot: S) {
         self.reach(slot.load());
+        self.trace(usize::MAX);
+    }
+
+    fn hold(&mut self, object: ObjectRef) {
+        self.reach(Some(object));
         self.trace(usize::MAX);
     }
 

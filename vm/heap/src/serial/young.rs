@@ -75,7 +75,7 @@ pub(super) fn collect<S: Slot>(
     visit_root(pending);
     overhead += scavenger.scan_cards(old);
     scavenger.drain();
-    references::process(&mut scavenger, pending);
+    references::process(&mut scavenger, roots.arbiter(), pending);
     roots.sweep_weak(&mut |root| {
         overhead += ROOT_COST;
         *root = root.and_then(|object| scavenger.survivor(object));
@@ -282,6 +282,13 @@ impl<S: Slot> Tracer<S> for Scavenger<'_, S> {
         if let Some(object) = self.condemned(slot.load()) {
             let copy = self.evacuate_root(object);
             self.store(slot, Some(copy));
+            self.drain();
+        }
+    }
+
+    fn hold(&mut self, object: ObjectRef) {
+        if self.condemned(Some(object)).is_some() {
+            self.evacuate_root(object);
             self.drain();
         }
     }

@@ -16,6 +16,7 @@ pub struct Address<'a>(*mut u8, PhantomData<&'a ()>);
 
 impl<'a> Parameter<'a> for Address<'a> {
     const LETTER: u8 = b'J';
+    type Register = u64;
 
     #[inline(always)]
     unsafe fn take(thread: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {
@@ -78,6 +79,7 @@ pub struct Owned<'a, T>(Address<'a>, PhantomData<T>);
 
 impl<'a, T> Parameter<'a> for Owned<'a, T> {
     const LETTER: u8 = b'J';
+    type Register = u64;
 
     #[inline(always)]
     unsafe fn take(thread: &'a Thread, arguments: &Arguments<'a>) -> Result<Self> {

@@ -5,10 +5,10 @@ use ibrik_heap::Decorators;
 use ibrik_runtime::known::REFERENT;
 use ibrik_runtime::native::Native;
 use ibrik_runtime::object::access;
-use ibrik_runtime::{Object, Thread, natives, vm};
+use ibrik_runtime::{Local, Object, Thread, extensions, natives, vm};
 
 pub static REFERENCE: &[Native] = natives![
-    "get()Ljava/lang/Object;" => |thread: &Thread, this: &Object| this.referent(thread),
+    "get()Ljava/lang/Object;" => get,
     "refersTo0(Ljava/lang/Object;)Z" =>
         |_: &Thread, this: &Object, other: Option<&Object>| refers_to(this, Decorators::ON_WEAK, other),
     "clear0()V" => |_: &Thread, this: &Object| clear(this, Decorators::ON_WEAK),
@@ -28,6 +28,11 @@ pub static FINALIZER: &[Native] = natives![
     // It feeds only the flight recorder.
     "reportComplete(Ljava/lang/Object;)V" => |_: &Thread, _: Option<&Object>| (),
 ];
+
+fn get(thread: &Thread, this: &Object) -> Option<Local> {
+    extensions::installed().inspect(|extensions| extensions.await_referent(thread, this));
+    this.referent(thread)
+}
 
 fn place(reference: &Object) -> (u64, u64) {
     (Object::word(Some(reference)), REFERENT.field().offset().into())

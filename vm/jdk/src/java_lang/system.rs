@@ -39,6 +39,7 @@ pub static RUNTIME: &[Native] = natives![
     "gc()V" => |thread: &Thread, _: &Object| if !vm().options.disable_explicit_gc {
         thread.wait_for_compiler();
         thread.collect(Request::Full, "System.gc()");
+        thread.await_verdict();
     },
 ];
 

@@ -91,6 +91,8 @@ impl Builder<'_> {
                 let class = self.mirrored_class(arguments[1]).and_then(|class| self.class_constant(class));
                 self.new_instance(class.filter(|class| class.is_initialized() && class.is_instantiable())?)
             }
+            // It may have to wait for a verdict on counted objects.
+            Intrinsic::Referent if ibrik_runtime::extensions::installed().is_some() => return None,
             Intrinsic::Referent => self.load(referent(Decorators::ON_WEAK), arguments),
             Intrinsic::RefersTo => {
                 let strength =

@@ -53,8 +53,8 @@ bitflags::bitflags! {
 /// A method, below 4 GiB.
 #[repr(C)]
 pub struct Method {
-    /// Where compiled code calls it: its own compiled code, or the way into the interpreter. It is stored with
-    /// release, after the code.
+    /// Where compiled code calls it: its own compiled code, or the way into a native or the interpreter. It is stored
+    /// with release, after the code or the routine.
     pub(crate) entry: AtomicUsize,
     /// Stored with release, once.
     pub(crate) routine: AtomicPtr<Routine>,

@@ -116,6 +116,22 @@ ibrik_call_interpreter:
     leave_frame x1
 
     .p2align 4
+    .globl ibrik_call_native
+ibrik_call_native:
+    mov w0, w0
+    ldr x16, [x0, {routine}]
+    // The caller has loaded the entry without ordering, so the routine may not be visible yet.
+    cbnz x16, 2f
+    b ibrik_call_interpreter
+2:  open_frame 16
+    stp x16, x21, [sp]
+    mov x0, sp
+    ldr x16, [x16, {native}]
+    blr x16
+    fmov d0, x0
+    leave_frame x1
+
+    .p2align 4
     .globl ibrik_call_service
 ibrik_call_service:
     open_frame {registers}
@@ -147,6 +163,8 @@ ibrik_return_to_interpreter:
     registers = const size_of::<Registers>(),
     floats = const core::mem::offset_of!(Registers, floats),
     leaving = const crate::thread::offsets::LEAVING_FRAME,
+    routine = const crate::Method::ROUTINE_OFFSET,
+    native = const core::mem::offset_of!(crate::interpreter::Routine, native_entry),
     interpret = sym calls::interpret,
     serve = sym super::services::serve,
     resume = sym super::deoptimize::resume_redirected,

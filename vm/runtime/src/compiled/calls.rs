@@ -21,7 +21,7 @@ pub mod frame_offsets {
     pub const STACK: usize = size_of::<Frame>();
 }
 
-const FLOAT_ARGUMENTS: usize = 8;
+pub(super) const FLOAT_ARGUMENTS: usize = 8;
 
 /// The argument registers, as the stubs save them. The first of each kind also carries a result.
 #[repr(C)]
@@ -49,7 +49,7 @@ impl Registers {
 
 /// How a stub ends: it returns `value` from the machine frame `frame`, which is its own or one further up.
 #[repr(C)]
-pub(super) struct Leave {
+pub(crate) struct Leave {
     pub value: u64,
     pub frame: usize,
 }
@@ -86,6 +86,7 @@ pub(super) fn redirected_return() -> usize {
 }
 
 impl Method {
+    /// It means nothing for a native.
     #[inline(always)]
     pub(crate) fn compiled_entry(&self) -> Option<usize> {
         Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != interpreter_entry())

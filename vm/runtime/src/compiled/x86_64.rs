@@ -105,6 +105,19 @@ ibrik_call_interpreter:
     leave_frame
 
     .p2align 4
+    .globl ibrik_call_native
+ibrik_call_native:
+    mov edi, edi
+    mov rax, [rdi + {routine}]
+    push rbp
+    mov rbp, rsp
+    push r15
+    push rax
+    mov rdi, rsp
+    call [rax + {native}]
+    leave_frame
+
+    .p2align 4
     .globl ibrik_call_service
 ibrik_call_service:
     open_frame {registers}
@@ -148,6 +161,8 @@ ibrik_return_to_interpreter:
     registers = const size_of::<Registers>(),
     floats = const core::mem::offset_of!(Registers, floats),
     leaving = const crate::thread::offsets::LEAVING_FRAME,
+    routine = const crate::Method::ROUTINE_OFFSET,
+    native = const core::mem::offset_of!(crate::interpreter::Routine, native_entry),
     interpret = sym calls::interpret,
     serve = sym super::services::serve,
     resume = sym super::deoptimize::resume_redirected,

@@ -19,7 +19,7 @@ use crate::link::handles::{self, Adapter, Linker};
 use crate::memory::metadata;
 use crate::native::{Native, NativeFunction};
 use crate::thread::Mutex;
-use crate::{Method, Result, Thread, Thrown, errors, known, natives, vm};
+use crate::{Method, Result, Thread, Thrown, errors, extensions, known, natives, vm};
 
 #[derive(Clone, Copy)]
 pub(super) enum Implementation {
@@ -38,6 +38,8 @@ pub(super) struct SwitchSite {
 pub struct Routine {
     pub(crate) method: &'static Method,
     pub(super) implementation: Implementation,
+    /// A native's [`Native::entry`], and otherwise 0.
+    pub(crate) native_entry: usize,
     pub(crate) ops: Box<[OpCell]>,
     pub(super) sites: Box<[Pair]>,
     pub(crate) max_locals: u16,
@@ -95,7 +97,7 @@ impl Method {
                 // SAFETY: it was never published.
                 drop(unsafe { Box::from_raw(routine) });
             }
-            self.routine()
+            self.routine().inspect(|routine| routine.open_native_entry())
         })
     }
 
@@ -120,7 +122,10 @@ impl Method {
                 format_args!("Missing implementation of resolved method 'abstract {self}'"),
             ),
             Err(error) if !self.is_native() => thread.bad_class_file(error, self.class().name()),
-            _ => thread.raise(&errors::UNSATISFIED_LINK, format_args!("'{self}'")),
+            _ => match extensions::installed().and_then(|extensions| extensions.explain_missing(self)) {
+                Some(reason) => thread.raise(&errors::UNSATISFIED_LINK, format_args!("'{self}': {reason}")),
+                None => thread.raise(&errors::UNSATISFIED_LINK, format_args!("'{self}'")),
+            },
         }
     }
 
@@ -135,29 +140,26 @@ impl Method {
     }
 
     /// The body in Rust, if the method has one.
-    fn find_native(&self) -> Option<NativeFunction> {
+    fn find_native(&self) -> Option<&'static Native> {
         let intrinsic = Intrinsic::of(self);
         if intrinsic == Some(Intrinsic::Construct) {
-            return Some(CONSTRUCT[0].function);
+            return Some(&CONSTRUCT[0]);
         }
-        if !(self.class().is_trusted() && self.is_native() || intrinsic.is_some_and(Intrinsic::replaces_bytecode)) {
-            return None;
-        }
-        let native = (vm().find_native)(self.class().name(), self.name(), self.descriptor())?;
-        let signature = self.signature();
-        let types = signature.parameters().chain([signature.result]).map(|each| each.basic_type.letter());
-        let letters = (!self.is_static()).then_some(b'L').into_iter().chain(types);
-        assert!(letters.eq((native.letters)().iter().copied()), "the Rust function does not fit {self}");
-        Some(native.function)
+        let is_own =
+            self.class().is_trusted() && self.is_native() || intrinsic.is_some_and(Intrinsic::replaces_bytecode);
+        let own = is_own.then(|| (vm().find_native)(self.class().name(), self.name(), self.descriptor())).flatten();
+        own.inspect(|native| assert!(native.fits(self), "the Rust function does not fit {self}"))
+            .or_else(|| extensions::installed().filter(|_| self.is_native())?.find_native(self))
     }
 }
 
 impl Routine {
     #[cold]
     fn new(method: &'static Method) -> Option<Box<Self>> {
-        let (implementation, body) = match (Linker::of(method), method.find_native()) {
+        let native = method.find_native();
+        let (implementation, body) = match (Linker::of(method), native) {
             (Some(linker), _) => (Implementation::Linker(linker), Body::default()),
-            (_, Some(function)) => (Implementation::Native(function), Body::default()),
+            (_, Some(native)) => (Implementation::Native(native.function), Body::default()),
             _ => (Implementation::Bytecode, method.decode().ok()?),
         };
         let mut sites = profile::Allocator::default();
@@ -172,6 +174,7 @@ impl Routine {
             method,
             is_watched: AtomicBool::new(is_watched),
             implementation,
+            native_entry: native.map_or(0, |native| (native.entry)()),
             call_limit: AtomicU32::new(if ops.is_empty() || is_watched { 0 } else { Tiering::first_call_limit() }),
             ops,
             sites: sites.finish(),

@@ -7,7 +7,7 @@ use ibrik_heap::{CollectionKind, Progress, Report, Request};
 
 use super::roots::AllRoots;
 use crate::thread::WaitQueue;
-use crate::{Thread, vm};
+use crate::{Thread, extensions, vm};
 
 /// Under `-XX:StressGC`, one collection in so many marks the whole heap, and one in so many is full.
 const STRESS_MARKING_INTERVAL: u64 = 16;
@@ -119,6 +119,7 @@ fn pause(cause: &str, action: impl FnOnce(&mut AllRoots) -> Option<Report>) -> O
         let report = action(&mut AllRoots { unloads })?;
         let time = vm.platform.uptime() - start;
         vm.collections.count.fetch_add(1, Ordering::Relaxed);
+        extensions::installed().inspect(|extensions| extensions.note_collection(&report));
         Some((vm.statistics.note_collection(&report, time), report, time))
     })?;
     if vm.heap.has_pending() {

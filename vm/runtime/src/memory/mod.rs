@@ -56,6 +56,8 @@ impl Buffers {
 
 /// What the heap must be able to grow by for a program to go on.
 const ELBOW_ROOM: usize = 2 << 20;
+/// How often an allocation in an exhausted heap waits for a verdict on counted objects.
+const MOST_VERDICTS: u8 = 8;
 
 impl Vm {
     /// Checks that the pool can give `bytes` for something that a program may ask for without end, such as threads or
@@ -91,6 +93,8 @@ impl Thread {
             self.stress_collector(interval);
         }
         self.support_collector();
+        // What counted objects hold is freed only after their verdict. Others may make new ones meanwhile.
+        let mut verdicts = 0..MOST_VERDICTS;
         loop {
             let address = match vm.options.stress_gc {
                 Some(_) => vm.heap.allocate_unbuffered(size),
@@ -100,7 +104,7 @@ impl Thread {
             if let Some(address) = address {
                 return Ok(address);
             }
-            if self.failing.get() || !self.collect_for(size) {
+            if self.failing.get() || !(self.collect_for(size) || verdicts.next().is_some() && self.await_verdict()) {
                 return Err(self.out_of_memory("Java heap space"));
             }
         }
@@ -118,6 +122,7 @@ impl Thread {
         }
         vm().threads.trim_stacks();
         self.collect(Request::FullShrinking, "Memory Pool");
+        self.await_verdict();
         // What dead objects own outside the heap is freed by cleaners, on their own thread.
         for milliseconds in [0, 1, 4, 16, 64] {
             self.block_until(Some(vm().platform.uptime() + Duration::from_millis(milliseconds)), || false);

@@ -2,10 +2,10 @@
 
 use core::sync::atomic::{AtomicU64, Ordering};
 
-use ibrik_heap::{DomainId, MarkingStage, ObjectRef, Roots};
+use ibrik_heap::{Arbiter, DomainId, MarkingStage, ObjectRef, Roots};
 
 use crate::class::Domain;
-use crate::vm;
+use crate::{extensions, vm};
 
 pub(super) struct AllRoots {
     /// Whether a marking that ends now may unload classes and drop compiled code for the sake of what it refers to.
@@ -67,5 +67,10 @@ impl Roots for AllRoots {
 
     fn sweep_weak(&mut self, visit: &mut impl FnMut(&mut Option<ObjectRef>)) {
         vm().strings.sweep(visit);
+        extensions::installed().inspect(|extensions| extensions.sweep(visit));
+    }
+
+    fn arbiter(&self) -> Option<&'static dyn Arbiter> {
+        Some(extensions::installed()?)
     }
 }

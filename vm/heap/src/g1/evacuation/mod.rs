@@ -194,7 +194,7 @@ fn trace<S: Slot>(
         first.share_all();
         host.scheduler.in_parallel(&|_| _ = Worker::<S>::new(evacuation, false).run(usize::MAX));
     }
-    references::process(&mut first, pending);
+    references::process(&mut first, roots.arbiter(), pending);
     let start = (host.uptime)();
     roots.sweep_weak(&mut |root| *root = root.and_then(|object| first.survivor(object)));
     strong_time + ((host.uptime)() - start)

@@ -480,6 +480,12 @@ impl<S: Slot> Tracer<S> for Worker<'_, '_, S> {
         self.run(usize::MAX);
     }
 
+    fn hold(&mut self, object: ObjectRef) {
+        self.allowance = usize::MAX;
+        self.visit_root(&mut Some(object));
+        self.run(usize::MAX);
+    }
+
     fn store(&mut self, slot: S, value: Option<ObjectRef>) {
         slot.store(value);
         let traits = Traits::of(value);
