@@ -96,21 +96,30 @@ unsafe fn lock_of<'a>(method: &'static Method, arguments: *const u64) -> &'a Obj
     }
 }
 
-/// Pushes the frame of a call that [`admit`] or [`Routine::admits_quickly`] has let in.
+/// Counts a call that [`admit`] or [`Routine::admits_quickly`] has let in, and pushes its frame.
 ///
 /// # Safety
 /// As for [`Frame::push`], with the arguments in place.
 #[inline(always)]
-pub(super) unsafe fn begin(thread: &Thread, routine: &'static Routine, arguments: *mut u64) -> *mut Frame {
+pub(super) unsafe fn push(thread: &Thread, routine: &'static Routine, arguments: *mut u64) -> *mut Frame {
     profile::count(&routine.calls);
     // SAFETY: the caller's promise.
-    let frame = unsafe { Frame::push(thread, routine, arguments) };
+    unsafe { Frame::push(thread, routine, arguments) }
+}
+
+/// As [`push`], and then takes the method's lock, if it has one, and polls.
+///
+/// # Safety
+/// As for [`push`].
+#[inline(always)]
+pub(super) unsafe fn begin(thread: &Thread, routine: &'static Routine, arguments: *mut u64) {
+    // SAFETY: the caller's promise.
+    let frame = unsafe { push(thread, routine, arguments) };
     if routine.method.is_synchronized() {
         // SAFETY: as above.
         unsafe { lock(thread, frame) };
     }
     thread.poll();
-    frame
 }
 
 /// # Safety

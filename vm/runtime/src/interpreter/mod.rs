@@ -15,6 +15,7 @@ mod translate;
 mod values;
 
 pub(crate) use calls::{invoke, run};
+pub(crate) use execute::Execution;
 pub(crate) use frame::{Frame, FrameKind};
 pub use profile::{ArrayProfile, BranchProfile, TypeProfile};
 pub use routine::Routine;

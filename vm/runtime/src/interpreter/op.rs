@@ -25,20 +25,6 @@ pub(super) enum Code {
     Store2,
     /// Adds `a`.
     Increment,
-    /// Loads the locals `a` and `b`, and skips the next instruction.
-    LoadLoad,
-    /// Stores the local `a`, loads the local `b`, and skips the next instruction.
-    StoreLoad,
-    /// These run the next instruction, a branch, on the local `a`.
-    LoadIfZero,
-    LoadIfNotZero,
-    LoadIfNull,
-    LoadIfNotNull,
-    /// Loads the local `a`, pushes `b`, and skips the next instruction.
-    LoadConstant,
-    /// Loads the local `a` and its field at `b`, and skips the next instruction; for null, only loads the local.
-    LoadGetInt,
-    LoadGetReference,
     ByteArrayLoad,
     CharArrayLoad,
     ShortArrayLoad,
@@ -134,6 +120,7 @@ pub(super) enum Code {
     GetInt,
     GetLong,
     GetReference,
+    PutBoolean,
     PutInt,
     PutLong,
     PutReference,
@@ -181,6 +168,16 @@ pub(super) enum Code {
     MonitorExit,
 }
 
+impl Code {
+    pub const COUNT: usize = Self::MonitorExit as usize + 1;
+
+    #[inline(always)]
+    pub const fn from_byte(byte: u8) -> Option<Self> {
+        // SAFETY: the codes count up from 0.
+        if (byte as usize) < Self::COUNT { Some(unsafe { core::mem::transmute::<u8, Self>(byte) }) } else { None }
+    }
+}
+
 /// The instructions that need resolving.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -205,6 +202,7 @@ pub(super) enum Symbolic {
 }
 
 /// From the low end: a [`Code`], `x` in 8 bits, `a` in 16 and `b` in 32. Or a code and a 56-bit address, the payload.
+/// In place of the code, the first byte may name a run of instructions that starts with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Op(u64);
 
@@ -219,8 +217,16 @@ impl Op {
 
     #[inline(always)]
     pub fn code(self) -> Code {
-        // SAFETY: only the constructors above make instructions.
-        unsafe { core::mem::transmute(self.0 as u8) }
+        Code::from_byte(self.byte()).unwrap_or_else(|| super::execute::first_of_sequence(self.byte()))
+    }
+
+    #[inline(always)]
+    pub fn byte(self) -> u8 {
+        self.0 as u8
+    }
+
+    pub fn with_byte(self, byte: u8) -> Self {
+        Self(self.0 & !0xff | u64::from(byte))
     }
 
     #[inline(always)]
@@ -268,6 +274,12 @@ impl OpCell {
     #[inline(always)]
     pub(super) fn get(&self) -> Op {
         Op(self.0.load(Ordering::Acquire))
+    }
+
+    /// As [`OpCell::get`], for an instruction of a run. The run's first has published it.
+    #[inline(always)]
+    pub(super) fn get_published(&self) -> Op {
+        Op(self.0.load(Ordering::Relaxed))
     }
 
     /// Rewrites the instruction unless another thread has, and gives what stands there now.

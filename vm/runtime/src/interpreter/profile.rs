@@ -1,7 +1,7 @@
 //! What the interpreter has seen at each branch, switch, call and type test.
 //!
-//! Counters are read and written without a lock, so racing threads may lose counts. Compiled code checks all that it
-//! assumes from them.
+//! Counters are read and written without a lock, so racing threads may lose counts, and they wrap. Compiled code checks
+//! all that it assumes from them.
 
 use alloc::boxed::Box;
 use core::sync::atomic::{AtomicU32, Ordering};
@@ -13,7 +13,7 @@ pub(super) type Pair = [AtomicU32; 2];
 
 #[inline(always)]
 pub(super) fn count(counter: &AtomicU32) {
-    counter.store(counter.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
+    counter.store(counter.load(Ordering::Relaxed).wrapping_add(1), Ordering::Relaxed);
 }
 
 /// A pair for the objects of other classes and for nulls, and then a pair for each of the first classes seen. There is no
@@ -29,6 +29,11 @@ impl TypeSite {
 
     #[inline(always)]
     pub fn record(&self, class: u32) {
+        let [seen, counter] = &self.classes[0];
+        if seen.load(Ordering::Relaxed) == class {
+            return count(counter);
+        }
+        core::hint::cold_path();
         for [seen, counter] in &self.classes {
             let earlier = seen.load(Ordering::Relaxed);
             // A place is claimed atomically, so that no class has two.

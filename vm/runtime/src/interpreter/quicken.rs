@@ -3,6 +3,7 @@
 use ibrik_classfile::{AccessFlags, BasicType, MemberKind};
 
 use super::Routine;
+use super::execute::{LONGEST_SEQUENCE, fuse};
 use super::op::{Code, Op, Symbolic};
 use crate::class::Dotted;
 use crate::intrinsics::Intrinsic;
@@ -97,21 +98,20 @@ pub(super) fn quicken(thread: &Thread, routine: &'static Routine, index: u32, op
             return Ok(quick);
         }
     }
-    fuse_with_load(routine, index, quick);
-    Ok(cell.replace(op, quick))
+    let quick = cell.replace(op, quick);
+    fuse_around(routine, index as usize);
+    Ok(quick)
 }
 
-/// Lets a load of a local do the work of the field load that follows it.
-fn fuse_with_load(routine: &Routine, index: u32, quick: Op) {
-    let fused = match quick.code() {
-        Code::GetInt => Code::LoadGetInt,
-        Code::GetReference => Code::LoadGetReference,
-        _ => return,
-    };
-    let Some(cell) = routine.ops[..index as usize].last() else { return };
-    let load = cell.get();
-    if load.code() == Code::Load {
-        cell.replace(load, Op::new(fused, 0, load.b() as u16, quick.b()));
+/// Makes the runs that a resolved instruction completes, from the last to the first.
+fn fuse_around(routine: &Routine, index: usize) {
+    let cells = &routine.ops[(index + 1).saturating_sub(LONGEST_SEQUENCE)..routine.ops.len().min(index + 2)];
+    for [cell, next] in cells.array_windows().rev() {
+        let op = cell.get();
+        let fused = fuse(op, next.get());
+        if fused != op {
+            cell.replace(op, fused);
+        }
     }
 }
 
@@ -185,6 +185,7 @@ fn field_access(field: &'static Field, is_store: bool) -> Op {
         (false, false, Long | Double) => Code::GetLong,
         (false, false, Reference) => Code::GetReference,
         (false, ..) => Code::GetField,
+        (true, false, Boolean) => Code::PutBoolean,
         (true, false, Int | Float) => Code::PutInt,
         (true, false, Long | Double) => Code::PutLong,
         (true, false, Reference) => Code::PutReference,

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use ibrik_classfile::bytecode::{BinaryOperation, Body, Condition, Instruction};
 use ibrik_classfile::{BasicType, Constant, Kind};
 
+use super::execute::fuse;
 use super::op::{Code, Op, OpCell, Symbolic};
 use super::profile::Allocator;
 use crate::{Class, Method};
@@ -13,22 +14,8 @@ use crate::{Class, Method};
 pub(super) fn translate(method: &Method, body: &Body, sites: &mut Allocator) -> Box<[OpCell]> {
     let mut ops: Vec<Op> =
         (0..).zip(&body.instructions).map(|(index, &each)| single(method, index, each, sites)).collect();
-    // A pair takes the place of its first half only, so a branch may still lead to the second.
     for index in (1..ops.len()).rev() {
-        let (first, second) = (ops[index - 1], ops[index]);
-        // Such a load joins the field's load once that is resolved.
-        let leads_to_field = matches!(body.instructions.get(index + 1), Some(Instruction::GetField(_)));
-        let pair = match (first.code(), second.code()) {
-            (Code::Load, Code::Load) if !leads_to_field => Code::LoadLoad,
-            (Code::Store, Code::Load) if !leads_to_field => Code::StoreLoad,
-            (Code::Load, Code::IfZero) => Code::LoadIfZero,
-            (Code::Load, Code::IfNotZero) => Code::LoadIfNotZero,
-            (Code::Load, Code::IfNull) => Code::LoadIfNull,
-            (Code::Load, Code::IfNotNull) => Code::LoadIfNotNull,
-            (Code::Load, Code::Constant) => Code::LoadConstant,
-            _ => continue,
-        };
-        ops[index - 1] = Op::new(pair, 0, first.b() as u16, second.b());
+        ops[index - 1] = fuse(ops[index - 1], ops[index]);
     }
     ops.into_iter().map(OpCell::new).collect()
 }

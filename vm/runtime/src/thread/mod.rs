@@ -40,7 +40,7 @@ pub use walk::Activation;
 pub use self::spin::Mutex;
 
 use crate::compiled::stack_pointer;
-use crate::interpreter::Frame;
+use crate::interpreter::{Execution, Frame};
 use crate::object::handle::{Root, RootPool};
 use crate::{Class, Loader, Local, Object, Result, Thrown, vm};
 
@@ -86,6 +86,8 @@ pub struct Thread {
     pub(crate) stress_countdown: Cell<i32>,
     /// The innermost frame. The interpreter's stack is free from its stack pointer up.
     pub(crate) top_frame: Cell<*mut Frame>,
+    /// The innermost call of the interpreter.
+    pub(crate) execution: Cell<*const Execution>,
     pub(crate) stack: Stack,
     pub(crate) locals: RootPool,
     /// The frames whose callee returns to the interpreter instead, each with the address that it had.
@@ -118,6 +120,7 @@ impl Thread {
             leaving_frame: Cell::new(0),
             stress_countdown: Cell::new(0),
             top_frame: Cell::new(core::ptr::null_mut()),
+            execution: Cell::new(core::ptr::null()),
             stack,
             locals: RootPool::new(),
             redirected: RefCell::default(),
