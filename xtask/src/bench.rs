@@ -1,15 +1,19 @@
 //! `bench`: the kernels of `tests/bench` on Ibrik and on HotSpot's two compilers, turn by turn.
 
+mod chart;
+mod jobs;
 mod machines;
 mod peer;
 mod stalls;
 mod start;
 
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::chart::{Table, geometric_mean};
 use crate::board::{Board, HOSTED};
 use crate::kernel::{Kernel, cargo};
 use crate::machine::{self, MemorySize};
@@ -27,7 +31,7 @@ const GRACE: Duration = Duration::from_secs(600);
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, MoreKernels, ValueKernels,
-    /// ParallelKernels, Iterator or Churn; or, beside Linux and HotSpot on qemu-microvm, Start, Servers or Disk
+    /// ParallelKernels, Iterator, Churn or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -44,12 +48,22 @@ pub struct Options {
     /// How long each of the Servers is under load before it is timed
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u32).range(1..))]
     warm_up: u32,
+    /// Also draw the speeds of the kernels and jobs, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Use the kernel as it was last built
     #[arg(long)]
     no_build: bool,
 }
 
 pub fn bench(options: &Options) -> Result<ExitCode> {
+    let tables = measure(options)?;
+    options.chart.iter().try_for_each(|path| chart::draw(&tables, path))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints as it goes, and gives what a chart can show.
+fn measure(options: &Options) -> Result<Vec<Table>> {
     let asks_for = |suite: &str| options.filter.iter().any(|name| name == suite);
     if asks_for(ITERATOR_SUITE) {
         process::run_tool(cargo("bench", None)?.args(["--quiet", "--package=ibrik-heap", "--bench=iterator"]))?;
@@ -62,10 +76,17 @@ pub fn bench(options: &Options) -> Result<ExitCode> {
     for (_, suite) in machines::SUITES.into_iter().filter(|(name, _)| asks_for(name)) {
         suite(&machines::Machines::new(options, &jdk)?)?;
     }
-    let mut others = Vec::from([ITERATOR_SUITE, stalls::SUITE]);
+    let mut tables = Vec::new();
+    if asks_for(jobs::HOSTED_SUITE) {
+        tables.push(jobs::hosted(options, &jdk)?);
+    }
+    if asks_for(jobs::EMULATED_SUITE) {
+        tables.push(jobs::emulated(options, &jdk)?);
+    }
+    let mut others = Vec::from([ITERATOR_SUITE, stalls::SUITE, jobs::HOSTED_SUITE, jobs::EMULATED_SUITE]);
     others.extend(machines::SUITES.map(|(name, _)| name));
     if !options.filter.is_empty() && options.filter.iter().all(|name| others.contains(&&**name)) {
-        return Ok(ExitCode::SUCCESS);
+        return Ok(tables);
     }
     let (mut suites, mut names) = (Vec::new(), Vec::new());
     for suite in KERNEL_SUITES.into_iter().chain([PARALLEL_SUITE]) {
@@ -83,12 +104,14 @@ pub fn bench(options: &Options) -> Result<ExitCode> {
         "Best iteration on {} in {}. A ratio above 1 means that Ibrik is faster.",
         options.board.name, options.memory
     );
-    let mut outcome = Ok(ExitCode::SUCCESS);
+    let mut outcome = Ok(());
     for (reference, kernels) in &suites {
-        let print = if reference.main == PARALLEL_SUITE { print_scaling } else { print_table };
-        outcome = print(options, &jdk, reference, kernels).and(outcome);
+        outcome = outcome.and(match reference.main == PARALLEL_SUITE {
+            true => print_scaling(options, &jdk, reference, kernels),
+            false => print_table(options, &jdk, reference, kernels).map(|table| tables.push(table)),
+        });
     }
-    outcome
+    outcome.map(|()| tables)
 }
 
 impl Options {
@@ -131,7 +154,7 @@ fn print_scaling(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[M
 }
 
 /// Times some kernels of one suite.
-fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Measurement]) -> Result<()> {
+fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Measurement]) -> Result<Table> {
     println!(
         "\n{:<14} {:>10} {:>10} {:>10} {:>8} {:>8}",
         reference.main, "Ibrik ms", "C1 ms", "C2 ms", "vs C1", "vs C2"
@@ -155,9 +178,10 @@ fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Mea
         }
     }
     ensure!(ratios.len() == kernels.len(), "{} of {} kernels failed", kernels.len() - ratios.len(), kernels.len());
-    let mean = |peer: usize| (ratios.iter().map(|row| row[peer].ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let mean = |peer: usize| geometric_mean(ratios.iter().map(|row| row[peer]));
     println!("{:<47} {:>8.2} {:>8.2}", "geometric mean", mean(0), mean(1));
-    Ok(())
+    let speeds = kernels.iter().zip(ratios).map(|(kernel, [_, against_c2])| (kernel.name.clone(), against_c2));
+    Ok(Table { suite: reference.main.clone(), peer: "C2", speeds: speeds.collect() })
 }
 
 /// Runs one kernel and returns its best time, if its answer is right.

@@ -216,7 +216,7 @@ fn servers(machines: &Machines) -> Result<()> {
         let (peer, scratch) = (Peer::new(machines.jdk, &program, modules, &train_server)?, folders::scratch()?);
         let ports = [free_port()?, free_port()?];
         let [ours, theirs] = ports.map(|port| vec![port.to_string()]);
-        let boot = Boot { arguments: &theirs, port: Some(ports[1]), data: None };
+        let boot = Boot { arguments: &theirs, port: Some(ports[1]), ..Boot::default() };
         let mut commands = [
             machines.ibrik(
                 &Program { arguments: ours, ..program.clone() },
@@ -254,7 +254,7 @@ fn disk(machines: &Machines) -> Result<()> {
         print_heading(&format!("Disk, {scale} times the usual work"));
         for task in ["write", "read"] {
             let program = Program { arguments: vec![task.to_owned(), scale.to_owned()], ..speed.clone() };
-            let boot = Boot { arguments: &program.arguments, port: None, data: Some(&theirs) };
+            let boot = Boot { arguments: &program.arguments, data: Some(&theirs), ..Boot::default() };
             let (_, ibrik) = finish(&mut machines.ibrik(&program, &["--disk", folders::text(&ours)?])?, true)?;
             let (_, linux) = finish(&mut peer.command(program.memory, &boot, scratch.path())?, false)?;
             for ((name, ibrik), (_, linux)) in rates(&ibrik)?.into_iter().zip(rates(&linux)?) {

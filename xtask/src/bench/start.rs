@@ -43,7 +43,7 @@ fn first_answers(machines: &Machines, title: &str, program: Program, modules: &s
         let serve = if is_saved { machines::serve } else { machines::serve_when_ready };
         move |command: &mut Command| serve(command, port).map(|(_, time)| time)
     };
-    let boot = Boot { arguments: &program.arguments, port: Some(port), data: None };
+    let boot = Boot { arguments: &program.arguments, port: Some(port), ..Boot::default() };
     let theirs = median(peer.command(program.memory, &boot, scratch.path())?, to_answer(false))?;
 
     let forward = ["--forward", &format!("{port}:{port}")];
@@ -64,7 +64,7 @@ fn first_answers(machines: &Machines, title: &str, program: Program, modules: &s
 }
 
 /// Builds an image in `folder`, and gives QEMU's own command for it.
-fn boot_command(
+pub fn boot_command(
     machines: &Machines,
     program: &Program,
     machine: &[&str],

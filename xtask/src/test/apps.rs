@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -37,6 +37,9 @@ struct App {
     /// The boards that run it without `--full`.
     #[serde(default)]
     default_boards: Vec<String>,
+    /// Whether `bench` times it. Its one argument then scales its work.
+    #[serde(default)]
+    benchmark: bool,
 }
 
 impl App {
@@ -68,12 +71,28 @@ impl App {
     }
 }
 
+/// Each program with its name.
+fn apps() -> Result<Vec<(String, (App, Program))>> {
+    let folders = folders::entries(&folders::checkout().join("tests/apps"))?;
+    let read = |folder: &PathBuf| {
+        let app = App::read(folder).with_context(|| folder.join("app.toml").display().to_string())?;
+        Ok((folder.file_name().unwrap_or_default().display().to_string(), app))
+    };
+    folders.iter().filter(|path| path.is_dir()).map(read).collect()
+}
+
+/// The programs that `bench` times, with their names, ready to run.
+pub fn scalable_programs() -> Result<Vec<(String, Program)>> {
+    let wanted = apps()?.into_iter().filter(|(_, (app, _))| app.benchmark);
+    wanted.map(|(name, (app, program))| app.install().map(|()| (name, program))).collect()
+}
+
 pub(super) fn cases() -> Result<Vec<Case>> {
     let mut cases: Vec<Case> = BOARDS.iter().map(checksums).collect();
     // Where a program runs by default, it also runs in the next mode of the matrix; only the first does under emulation.
     let (mut turns, mut sampled) = (MATRIX.iter().cycle(), Vec::new());
-    for folder in folders::entries(&folders::checkout().join("tests/apps"))?.iter().filter(|path| path.is_dir()) {
-        let app = Arc::new(App::read(folder).with_context(|| folder.join("app.toml").display().to_string())?);
+    for (name, app) in apps()? {
+        let app = Arc::new(app);
         for board in BOARDS.iter().filter(|board| board.name != SPARED_BOARD) {
             let is_wanted = |mode: &&Mode| mode.is_plain() || board.qemu.is_none() && !mode.is_slow;
             let is_usual = app.0.default_boards.iter().any(|name| name == board.name);
@@ -82,7 +101,6 @@ pub(super) fn cases() -> Result<Vec<Case>> {
             sampled.extend(turn.map(|_| board));
             let restored = board.qemu.is_some().then_some(&super::modes::RESTORED);
             for mode in MODES.iter().filter(is_wanted).chain(restored).chain(Mode::matrix_for(&app.1)) {
-                let name = folder.file_name().unwrap_or_default().display();
                 let name = format!("app/{name}/{}/{}", board.name, mode.name);
                 let is_default = is_usual && mode.is_plain() || turn == Some(mode);
                 let app = app.clone();

@@ -29,7 +29,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 
-pub use apps::{Measurement, read_measurements};
+pub use apps::{Measurement, read_measurements, scalable_programs};
 pub use program::{KERNEL_SUITES, Program};
 
 use crate::board::Board;
