@@ -57,6 +57,7 @@ pub fn lint() -> Result<ExitCode> {
         ("tests/checkpoint", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
         ("tests/command/values", "-Xlint:all"),
+        ("tests/differential", JAVA_LINTS),
         ("tests/disk", "-Xlint:all"),
         ("tests/image", "-Xlint:all"),
         ("tests/java", JAVA_LINTS),

@@ -7,6 +7,7 @@ mod boot;
 mod checkpoint;
 mod class_path;
 mod content;
+mod differential;
 mod disk;
 mod flash;
 mod folders;
@@ -60,6 +61,8 @@ enum Task {
     Sdk,
     /// Run the unit, kernel, command-line and Java tests
     Test(test::Options),
+    /// Compare the interpreter, the compiler and HotSpot on random programs
+    Differential(differential::Options),
     /// Time the benchmark kernels on Ibrik and on HotSpot's two compilers
     Bench(bench::Options),
     /// Check formatting and lints, for the host and for bare metal
@@ -73,6 +76,7 @@ impl Task {
     fn prepare(&self) -> anyhow::Result<()> {
         match self {
             Self::Test(_) => installation::require_checkout("test"),
+            Self::Differential(_) => installation::require_checkout("differential"),
             Self::Bench(_) => installation::require_checkout("bench"),
             Self::Lint => installation::require_checkout("lint"),
             Self::Dist(_) => installation::require_checkout("dist"),
@@ -94,6 +98,7 @@ fn main() -> ExitCode {
         Task::Layout(options) => layout::layout(&options),
         Task::Sdk => sdk::sdk(),
         Task::Test(options) => test::test(&options),
+        Task::Differential(options) => differential::differential(&options),
         Task::Bench(options) => bench::bench(&options),
         Task::Lint => lint::lint(),
         Task::Dist(options) => installation::dist(&options),

@@ -5,6 +5,7 @@ mod checkpoints;
 mod command_line;
 mod compiler;
 mod disk;
+mod generated;
 mod image;
 mod installation;
 mod java;
@@ -174,6 +175,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         checkpoints::cases(),
         network::cases(),
         installation::cases(),
+        generated::cases(),
         apps::cases()?,
         java::cases(options.board)?,
         jtreg::cases()?,
