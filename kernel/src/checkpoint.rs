@@ -39,6 +39,7 @@ pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Re
         Setting { is_optional: (kind == CheckpointKind::BootedJdk).into(), has_disk: files.has_disk().into() };
     scheduler::suspend(&|| snapshot::save(setting));
 
+    cpufeatures::forget();
     let arrival = ARRIVAL.get().expect("only a restored machine gets here");
     if kind == CheckpointKind::BootedJdk {
         files.replace_volumes(&arrival.volumes).unwrap_or_else(|error| report::refuse(error));
