@@ -3,6 +3,7 @@
 //! The compiler may expand any of them in place. Where a call remains, it runs the method's own bytecode or native,
 //! unless [`Intrinsic::replaces_bytecode`] says that the table of natives has a body for it.
 
+use ibrik_algorithms::{bits, elementary};
 use ibrik_classfile::BasicType;
 use ibrik_heap::Decorators;
 
@@ -29,6 +30,13 @@ pub enum Math {
     RotateRight,
     /// The same bits as another type.
     Reinterpret,
+    ReverseBits,
+    CopySign,
+    /// These take a divisor of 0 for 1.
+    UnsignedDivide,
+    UnsignedRemainder,
+    /// The `extern "C"` function at this address, of one or two numbers.
+    Call(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +59,22 @@ pub enum Intrinsic {
     ArrayCopy,
     /// A loop over primitive arrays.
     Bulk(Bulk),
+    /// These have quicker ways for short strings, and for what is known to be an array.
+    EqualStrings(Bulk),
+    ArrayLength(Bulk),
+    /// `StringUTF16.toBytes`.
+    CharsToBytes,
+    Superclass,
+    IsHidden,
+    /// `MutableCallSite.getTarget`.
+    CallSiteTarget,
+    /// Of ints or longs; gives -1, 0 or 1.
+    Compare,
+    /// Of longs.
+    MultiplyExact,
+    DivideUnsigned(Math),
+    /// The `extern "C"` function of two longs at this address, which also serves ints.
+    Bits(usize),
     /// `Reflection.getCallerClass`.
     CallerClass,
     IsAssignableFrom,
@@ -74,7 +98,7 @@ pub enum Intrinsic {
     /// `Preconditions.checkIndex`.
     CheckIndex,
     IsConstant,
-    /// `MethodHandleImpl.profileBoolean`, whose result is its first argument.
+    /// `MethodHandleImpl.profileBoolean`, whose result is its first argument. It counts that in the second.
     ProfileBoolean,
     /// A `char` of a UTF-16 string's bytes, whose index the caller has checked.
     GetStringChar,
@@ -83,6 +107,25 @@ pub enum Intrinsic {
     InitialSeed,
     /// A method of the API for value types, whichever loader has defined it.
     Values,
+}
+
+/// The address of `Math.pow`'s function.
+pub fn power() -> usize {
+    elementary::pow as *const () as usize
+}
+
+/// The table of natives has the same functions for the interpreter.
+fn elementary_function(name: &[u8]) -> Option<usize> {
+    let function: extern "C" fn(f64) -> f64 = match name {
+        b"sin" => elementary::sin,
+        b"cos" => elementary::cos,
+        b"tan" => elementary::tan,
+        b"exp" => elementary::exp,
+        b"log" => elementary::log,
+        b"log10" => elementary::log10,
+        _ => return (name == b"pow").then(power),
+    };
+    Some(function as usize)
 }
 
 impl Intrinsic {
@@ -95,7 +138,9 @@ impl Intrinsic {
                 .then_some(Values)
                 .filter(|_| method.is_static());
         }
-        let (b"java" | b"jdk/", true) = (class.name().get(..4)?, class.loader().is_boot()) else { return None };
+        let (b"java" | b"jdk/" | b"sun/" | b"com/", true) = (class.name().get(..4)?, class.loader().is_boot()) else {
+            return None;
+        };
         let (name, descriptor) = (method.name(), method.descriptor());
         Some(match (class.name(), name) {
             (b"java/lang/Object", b"<init>") => Construct,
@@ -114,6 +159,20 @@ impl Intrinsic {
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => RefersTo,
             (b"java/lang/ref/Reference", b"reachabilityFence")
             | (b"java/lang/Thread", b"ensureMaterializedForStackWalk") => KeepAlive,
+            (b"java/lang/Class", b"getSuperclass") => Superclass,
+            (b"java/lang/Class", b"isHidden") => IsHidden,
+            (b"java/lang/invoke/MutableCallSite", b"getTarget") => CallSiteTarget,
+            (b"java/lang/reflect/Array", b"getLength") => ArrayLength(self::Bulk::of(method)?),
+            (b"java/lang/StringLatin1", b"equals") => EqualStrings(self::Bulk::of(method)?),
+            (b"java/lang/StringUTF16", b"toBytes") if descriptor == b"([CII)[B" => CharsToBytes,
+            (b"java/lang/Math", b"multiplyExact") if descriptor == b"(JJ)J" => MultiplyExact,
+            (b"java/lang/Math", b"copySign") => Math(CopySign),
+            (b"java/lang/Math", _) if let Some(function) = elementary_function(name) => Math(Call(function)),
+            (b"java/lang/Integer" | b"java/lang/Long", b"compare") => Compare,
+            (b"java/lang/Integer" | b"java/lang/Long", b"divideUnsigned") => DivideUnsigned(UnsignedDivide),
+            (b"java/lang/Integer" | b"java/lang/Long", b"remainderUnsigned") => DivideUnsigned(UnsignedRemainder),
+            (b"java/lang/Integer" | b"java/lang/Long", b"compress") => Bits(bits::compress as *const () as usize),
+            (b"java/lang/Integer" | b"java/lang/Long", b"expand") => Bits(bits::expand as *const () as usize),
             (b"java/lang/Math" | b"java/lang/StrictMath", _) => Math(match name {
                 b"sqrt" => SquareRoot,
                 b"abs" => Absolute,
@@ -132,6 +191,7 @@ impl Intrinsic {
                 b"numberOfTrailingZeros" => TrailingZeros,
                 b"bitCount" => BitCount,
                 b"reverseBytes" => ReverseBytes,
+                b"reverse" => ReverseBits,
                 b"rotateLeft" => RotateLeft,
                 b"rotateRight" => RotateRight,
                 _ => return None,
@@ -142,16 +202,18 @@ impl Intrinsic {
             (b"java/lang/StringUTF16", b"putChar") => PutStringChar,
             (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant") => IsConstant,
             (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean") => ProfileBoolean,
-            (b"jdk/internal/util/Preconditions", b"checkIndex") if descriptor.starts_with(b"(II") => CheckIndex,
+            (b"jdk/internal/util/Preconditions", b"checkIndex") => CheckIndex,
             (b"jdk/internal/util/random/RandomSupport", b"initialSeed") => InitialSeed,
             (b"jdk/internal/misc/Unsafe", b"allocateInstance") => AllocateInstance,
             (b"jdk/internal/misc/Unsafe", b"loadFence") => Fence(Decorators::ACQUIRE),
             (b"jdk/internal/misc/Unsafe", b"storeFence" | b"storeStoreFence") => Fence(Decorators::RELEASE),
             (b"jdk/internal/misc/Unsafe", b"fullFence") => Fence(Decorators::VOLATILE),
-            (b"jdk/internal/misc/Unsafe", _) if descriptor.starts_with(b"(Ljava/lang/Object;J") => {
+            (b"jdk/internal/misc/Unsafe", _)
+                if descriptor.starts_with(b"(Ljava/lang/Object;J") && !name.ends_with(b"Memory0") =>
+            {
                 return Self::of_unsafe(name, descriptor);
             }
-            _ => Self::Bulk(self::Bulk::of(class.name(), name, descriptor)?),
+            _ => Self::Bulk(self::Bulk::of(method)?),
         })
     }
 
@@ -199,6 +261,11 @@ impl Intrinsic {
         (is_plain_access || is_atomic_type).then_some(Self::Unsafe(operation, basic_type, decorators))
     }
 
+    /// The function that the interpreter tries before the method's bytecode.
+    pub(crate) fn bulk(self) -> Option<Bulk> {
+        if let Self::Bulk(bulk) | Self::EqualStrings(bulk) = self { Some(bulk) } else { None }
+    }
+
     /// Whether a call runs a body from the table of natives, although the method has bytecode.
     pub fn replaces_bytecode(self) -> bool {
         matches!(
@@ -208,7 +275,7 @@ impl Intrinsic {
                 | Self::SpinWait
                 | Self::InitialSeed
                 | Self::Values
-                | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd)
+                | Self::Math(Math::SquareRoot | Math::FusedMultiplyAdd | Math::Call(_))
         )
     }
 }

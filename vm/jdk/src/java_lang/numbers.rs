@@ -1,5 +1,6 @@
 //! The bits of floating-point numbers, and the functions that the class library computes slowly in software.
 
+use ibrik_algorithms::elementary;
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Thread, natives};
 
@@ -13,9 +14,16 @@ pub static DOUBLE: &[Native] = natives![
     "longBitsToDouble(J)D" => |_: &Thread, bits: i64| f64::from_bits(bits as u64),
 ];
 
-/// These are exactly rounded, so they serve `StrictMath` too.
+/// The first three are exactly rounded, so they serve `StrictMath` too.
 pub static MATH: &[Native] = natives![
     "sqrt(D)D" => |_: &Thread, value: f64| libm::sqrt(value),
     "fma(DDD)D" => |_: &Thread, left: f64, right: f64, addend: f64| libm::fma(left, right, addend),
     "fma(FFF)F" => |_: &Thread, left: f32, right: f32, addend: f32| libm::fmaf(left, right, addend),
+    "sin(D)D" => |_: &Thread, value: f64| elementary::sin(value),
+    "cos(D)D" => |_: &Thread, value: f64| elementary::cos(value),
+    "tan(D)D" => |_: &Thread, value: f64| elementary::tan(value),
+    "exp(D)D" => |_: &Thread, value: f64| elementary::exp(value),
+    "log(D)D" => |_: &Thread, value: f64| elementary::log(value),
+    "log10(D)D" => |_: &Thread, value: f64| elementary::log10(value),
+    "pow(DD)D" => |_: &Thread, base: f64, exponent: f64| elementary::pow(base, exponent),
 ];

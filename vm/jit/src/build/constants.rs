@@ -33,13 +33,16 @@ impl Constants {
 /// Whether a final field of a constant object is a constant. Reflection could change any other, but the JDK never
 /// does that to its own in these places, and keeps programs from it.
 pub fn is_really_final(field: &Field) -> bool {
-    const PLACES: [&[u8]; 6] = [
+    const PLACES: [&[u8]; 9] = [
         b"java/lang/",
         b"sun/invoke/",
         b"jdk/internal/reflect/",
         b"jdk/internal/foreign/",
         b"java/util/concurrent/atomic/",
         b"java/util/ImmutableCollections",
+        b"java/util/Optional",
+        b"java/math/",
+        b"java/time/",
     ];
     let class = field.class();
     let is_rewritten = field.is_call_site_target()
@@ -109,8 +112,9 @@ impl Builder<'_> {
             is_really_final(field) && class.is_initialized() || field == MIRRORED_CLASS.field() || is_fixed_target();
         let is_stable = field.is_stable();
         let value = (is_final || is_stable).then(|| field.get(self.thread, holder))?;
-        // An instance may still be under construction.
-        let is_settled = value.as_argument().slot() != 0 || is_final && field.is_static();
+        // A record's constructor runs the program's code before it sets the fields, and that may publish it.
+        let is_settled = value.as_argument().slot() != 0
+            || is_final && (field.is_static() || class.is_trusted() || !class.is_record());
         let dimensions = FieldType::parse(field.descriptor()).map_or(0, FieldType::dimensions);
         is_settled.then(|| self.stable_value(&value, if is_stable { dimensions } else { 0 }))
     }

@@ -1,12 +1,9 @@
 //! The methods of the JDK that become a few nodes instead of a call.
 
 use ibrik_classfile::Kind;
-use ibrik_classfile::bytecode::Condition;
 use ibrik_heap::{Decorators, Scalar};
-use ibrik_runtime::class::{MIRRORED_CLASS, Values, offsets};
-use ibrik_runtime::compiled::bulk::REFUSED;
-use ibrik_runtime::intrinsics::{Intrinsic, Math};
-use ibrik_runtime::thread::PART_LENGTH;
+use ibrik_runtime::class::{Values, offsets};
+use ibrik_runtime::intrinsics::Intrinsic;
 use ibrik_runtime::{Class, Method, known};
 
 use super::calls::Call;
@@ -15,7 +12,12 @@ use super::facts::Type;
 use super::{Builder, Flow};
 use crate::ir::{Access, NodeId, Op, Test};
 
-type Outcome = Flow<Option<NodeId>>;
+pub(super) type Outcome = Flow<Option<NodeId>>;
+
+/// Makes the call that an intrinsic stands for.
+pub(super) trait FallBack: Copy + Fn(&mut Builder) -> Outcome {}
+
+impl<Call: Copy + Fn(&mut Builder) -> Outcome> FallBack for Call {}
 
 fn referent(decorators: Decorators) -> Access {
     Access { decorators, ..Access::field(known::REFERENT.field()) }
@@ -25,7 +27,7 @@ impl Builder<'_> {
     /// Gives `None`, with nothing added, if the call is better left as it is.
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, call: &Call, method: &'static Method) -> Option<Outcome> {
         let arguments = &call.arguments[..];
-        let fall_back = |this: &mut Self| this.call_out_of_line(call, method);
+        let fall_back = |this: &mut Builder| this.call_out_of_line(call, method);
         // These guard against failure, so they need a site at which the interpreter would note one.
         let may_guard = !self.scope.has_thrown();
         let value = match intrinsic {
@@ -44,17 +46,28 @@ impl Builder<'_> {
                 let is_object = (Test::NOT_EQUAL, arguments[0], self.null());
                 return Some(self.choose(is_object, 0.99, hash, |this| Ok(Some(this.int(0)))));
             }
+            Intrinsic::Clone if self.type_of(arguments[0]).class.is_some_and(|class| !class.is_array()) => {
+                return self.clone_instance(arguments[0], self.type_of(arguments[0]).class?, fall_back);
+            }
             Intrinsic::Clone if !self.may_be_flat_array(arguments[0]) => {
                 let bound = self.type_of(arguments[0]).class.filter(|class| class.is_array())?;
                 return Some(self.clone_array(arguments[0], bound, fall_back));
             }
             Intrinsic::ArrayCopy if may_guard => return Some(self.array_copy(arguments, fall_back)),
-            Intrinsic::Bulk(bulk) => {
-                let result = self.append(Op::Bulk(bulk), Some(Kind::Int), arguments, None);
-                let is_done = (Test::NOT_EQUAL, result, self.int(REFUSED));
-                let result = method.result().kind().map(|_| result);
-                return Some(self.choose(is_done, 1.0 - RARE, |_| Ok(result), fall_back));
+            Intrinsic::EqualStrings(bulk) if may_guard => return Some(self.equal_strings(bulk, arguments, fall_back)),
+            Intrinsic::ArrayLength(_) if self.type_of(arguments[0]).class.is_some_and(Class::is_array) && may_guard => {
+                return Some(self.length(arguments[0]).map(Some));
             }
+            Intrinsic::Bulk(bulk) | Intrinsic::EqualStrings(bulk) | Intrinsic::ArrayLength(bulk) => {
+                return Some(self.bulk(bulk, arguments, method.result(), fall_back));
+            }
+            Intrinsic::CharsToBytes => return Some(self.chars_to_bytes(arguments, fall_back)),
+            Intrinsic::Superclass => return Some(self.superclass(arguments[0])),
+            Intrinsic::IsHidden => {
+                let class = self.constant_class_in(arguments[0])?;
+                self.int(class.is_hidden().into())
+            }
+            Intrinsic::CallSiteTarget => return Some(self.call_site_target(arguments[0], method)?.map(Some)),
             Intrinsic::CallerClass => {
                 let caller = self.callers.iter().rev().find(|caller| !caller.is_intermediary())?;
                 self.object(caller.class().mirror())
@@ -82,13 +95,13 @@ impl Builder<'_> {
                 return Some(self.choose(is_object, 0.9, test, |this| Ok(Some(this.int(0)))));
             }
             Intrinsic::Cast if may_guard => {
-                let class = self.mirrored_class(arguments[0]).and_then(|class| self.class_constant(class))?;
+                let class = self.constant_class_in(arguments[0])?;
                 let cast = self.cast(arguments[1], class, |this, (test, left, right)| this.guard(test, left, right));
                 return Some(cast.map(|()| Some(arguments[1])));
             }
             Intrinsic::NewArray if may_guard => return Some(self.reflective_array(arguments, fall_back)),
             Intrinsic::AllocateInstance => {
-                let class = self.mirrored_class(arguments[1]).and_then(|class| self.class_constant(class));
+                let class = self.constant_class_in(arguments[1]);
                 self.new_instance(class.filter(|class| class.is_initialized() && class.is_instantiable())?)
             }
             // It may have to wait for a verdict on counted objects.
@@ -108,6 +121,15 @@ impl Builder<'_> {
                 self.append(Op::KeepAlive, None, arguments, None);
                 return Some(Ok(None));
             }
+            Intrinsic::Compare => self.compute(Op::ThreeWay(0), Kind::Int, arguments),
+            Intrinsic::MultiplyExact if self.has_failed_less_than(1) => {
+                self.path.guard_state = None;
+                return Some(self.multiply_exactly(arguments[0], arguments[1]).map(Some));
+            }
+            Intrinsic::DivideUnsigned(function) if may_guard => {
+                return Some(self.divide_unsigned(function, arguments[0], arguments[1]).map(Some));
+            }
+            Intrinsic::Bits(function) => self.widely(function, arguments, method.result()),
             Intrinsic::Math(function) => self.math(function, arguments, method.result().kind()?)?,
             Intrinsic::Unsafe(operation, basic_type, decorators) => {
                 return Some(self.raw_access((operation, basic_type, decorators), &arguments[1..], fall_back));
@@ -117,13 +139,14 @@ impl Builder<'_> {
                 return Some(Ok(None));
             }
             Intrinsic::CheckIndex if may_guard => {
-                let (index, length, zero) = (arguments[0], arguments[1], self.int(0));
+                let (index, length, zero) =
+                    (arguments[0], arguments[1], self.graph.constant(self.graph.kind(arguments[0]), 0));
                 let checked =
                     self.guard(Test::AT_LEAST, length, zero).and_then(|()| self.guard(Test::BELOW, index, length));
                 return Some(checked.map(|()| Some(index)));
             }
             Intrinsic::IsConstant => self.int(self.graph[arguments[0]].op.is_constant().into()),
-            Intrinsic::ProfileBoolean => arguments[0],
+            Intrinsic::ProfileBoolean => return Some(self.profiled_test(arguments[0], arguments[1]).map(Some)),
             Intrinsic::GetStringChar | Intrinsic::PutStringChar
                 if self.type_of(arguments[0]).is_non_null || may_guard =>
             {
@@ -139,56 +162,6 @@ impl Builder<'_> {
             _ => return None,
         };
         Some(Ok(Some(value)))
-    }
-
-    /// The class of a mirror that is not null.
-    fn class_in(&mut self, mirror: NodeId) -> NodeId {
-        self.mirrored_class(mirror).unwrap_or_else(|| self.load_field(mirror, MIRRORED_CLASS.field()))
-    }
-
-    /// The test that so many elements may be copied with no safepoint.
-    fn is_one_part(&mut self, length: NodeId) -> (Test, NodeId, NodeId) {
-        (Test::BELOW, length, self.int(PART_LENGTH as i32))
-    }
-
-    fn clone_array(
-        &mut self,
-        array: NodeId,
-        bound: &'static Class,
-        fall_back: impl FnOnce(&mut Self) -> Outcome,
-    ) -> Outcome {
-        let (class, length, zero) = (self.class_of(array), self.length(array)?, self.int(0));
-        let at_once = |this: &mut Self| {
-            let copy = this.new_array(class, length, Some(bound))?;
-            this.try_array_copy(&[array, zero, copy, zero, length]);
-            Ok(Some(copy))
-        };
-        let in_parts = |this: &mut Self| {
-            Ok(fall_back(this)?.map(|copy| this.define_type(copy, Type { is_non_null: true, ..this.type_of(array) })))
-        };
-        let is_short = self.is_one_part(length);
-        self.choose(is_short, 1.0 - RARE, at_once, in_parts)
-    }
-
-    fn try_array_copy(&mut self, arguments: &[NodeId]) -> NodeId {
-        let [source, destination] = [arguments[0], arguments[2]].map(|array| self.type_of(array).class);
-        let primitives =
-            source.filter(|class| source == destination && class.component().is_some_and(Class::is_primitive));
-        self.append(
-            Op::TryArrayCopy(primitives.map(|class| class.shape().element_shift())),
-            Some(Kind::Int),
-            arguments,
-            None,
-        )
-    }
-
-    fn array_copy(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-        self.non_null(arguments[0])?;
-        self.non_null(arguments[2])?;
-        let (is_short, refused) = (self.is_one_part(arguments[4]), self.int(-1));
-        let length = self.select(is_short, arguments[4], refused);
-        let test = (Test::NOT_EQUAL, self.try_array_copy(&[&arguments[..4], &[length]].concat()), self.int(0));
-        self.choose(test, 1.0 - RARE, |_| Ok(None), fall_back)
     }
 
     fn reflective_array(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
@@ -209,22 +182,5 @@ impl Builder<'_> {
         };
         let exists = (Test::NOT_EQUAL, class, self.int(0));
         self.choose(exists, 1.0 - RARE, |this| this.new_array(class, arguments[1], None).map(Some), fall_back)
-    }
-
-    fn math(&mut self, function: Math, arguments: &[NodeId], result: Kind) -> Option<NodeId> {
-        let kind = self.graph.kind(arguments[0]);
-        let choice = match function {
-            Math::Minimum => Some(Condition::Less),
-            Math::Maximum => Some(Condition::Greater),
-            _ => None,
-        };
-        if let Some(condition) = choice.filter(|_| matches!(kind, Kind::Int | Kind::Long)) {
-            return Some(self.select(
-                (Test::signed(condition), arguments[0], arguments[1]),
-                arguments[0],
-                arguments[1],
-            ));
-        }
-        self.target.has(function).then(|| self.compute(Op::Math(function), result, arguments))
     }
 }

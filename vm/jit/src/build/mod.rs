@@ -4,6 +4,7 @@
 //! what a call passes is known when its callee is parsed. What the profile has never seen becomes a guard. A guard
 //! that fails resumes the interpreter after the last side effect; running from there, it corrects the profile.
 
+mod bulk;
 mod calls;
 mod constants;
 mod control;
@@ -13,10 +14,12 @@ mod facts;
 mod instructions;
 mod intrinsics;
 mod loops;
+mod math;
 mod memory;
 mod packing;
 mod parse;
 mod raw_access;
+mod reflection;
 mod scope;
 mod simplify;
 mod types;

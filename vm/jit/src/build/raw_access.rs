@@ -1,6 +1,6 @@
 //! The accessors of `Unsafe`.
 
-use ibrik_classfile::{BasicType, Kind};
+use ibrik_classfile::{AccessFlags, BasicType, Kind};
 use ibrik_heap::Decorators;
 
 use ibrik_runtime::class::Values;
@@ -8,11 +8,10 @@ use ibrik_runtime::intrinsics::UnsafeOperation;
 use ibrik_runtime::object::unchecked::NULL_FREE_TAG;
 use ibrik_runtime::{Class, Field, known};
 
+use super::Builder;
 use super::control::RARE;
-use super::{Builder, Flow};
+use super::intrinsics::Outcome;
 use crate::ir::{Access, NodeId, Op, Place, Test};
-
-type Outcome = Flow<Option<NodeId>>;
 
 impl Builder<'_> {
     /// `arguments` are the base, the offset and the operands. `fall_back` deals with whatever involves a value.
@@ -22,6 +21,15 @@ impl Builder<'_> {
         arguments: &[NodeId],
         fall_back: impl Fn(&mut Self) -> Outcome + Copy,
     ) -> Outcome {
+        if let Some(field) = self.named_field(operation, basic_type, arguments) {
+            let access = Access { decorators, ..Access::field(field) };
+            match arguments.get(2) {
+                None if decorators == field.decorators() => return self.get_field(arguments[0], field).map(Some),
+                None => return Ok(Some(self.load(access, &arguments[..1]))),
+                Some(&value) => self.store(access, &arguments[..1], value),
+            }
+            return Ok(None);
+        }
         let plain = |this: &mut Self| Ok(this.plain_raw_access(operation, basic_type, decorators, arguments));
         if basic_type != BasicType::Reference || !self.values_exist() {
             return plain(self);
@@ -59,6 +67,30 @@ impl Builder<'_> {
         self.choose(is_untagged, 1.0 - RARE, untagged, fall_back)
     }
 
+    /// The ordinary field that a load or a store names, if that is known. It is then like any other access to it.
+    fn named_field(
+        &mut self,
+        operation: UnsafeOperation,
+        basic_type: BasicType,
+        place: &[NodeId],
+    ) -> Option<&'static Field> {
+        let (offset, base) = (self.graph.integer(place[1])?, self.type_of(place[0]));
+        let is_named = |field: &&Field| i64::from(field.offset()) == offset && field.basic_type() == basic_type;
+        let field = match self.constant_class_in(place[0]) {
+            Some(class) => class.fields().iter().filter(|field| field.is_static()).find(is_named),
+            None => base.class?.ancestry().flat_map(Class::fields).filter(|field| !field.is_static()).find(is_named),
+        }?;
+        // `Unsafe` can change what would be taken for a constant, and must then see what it has done.
+        let is_fixed = field.flags().contains(AccessFlags::FINAL) || field.is_stable();
+        let is_ordinary = (!is_fixed || operation == UnsafeOperation::Get && !self.graph[place[0]].op.is_constant())
+            && !field.is_null_free()
+            && field.flat_class().is_none()
+            && basic_type != BasicType::Boolean
+            && !(basic_type == BasicType::Reference && self.may_be_referent(place));
+        (base.is_non_null && is_ordinary && matches!(operation, UnsafeOperation::Get | UnsafeOperation::Put))
+            .then_some(field)
+    }
+
     fn null_free_field(&mut self, base: NodeId, offset: NodeId) -> Option<&'static Field> {
         let offset = self.graph.integer(offset)?;
         match self.mirrored_class(base) {
@@ -84,6 +116,10 @@ impl Builder<'_> {
     ) -> Option<NodeId> {
         decorators.set(Decorators::MASK_BOOLEAN, basic_type == BasicType::Boolean);
         decorators.set(Decorators::ON_UNKNOWN, basic_type == BasicType::Reference && self.may_be_referent(arguments));
+        // Neither memory outside the heap nor an array of primitives has fields.
+        let has_no_fields = self.graph.bits(arguments[0]).is_some()
+            || self.type_of(arguments[0]).class.and_then(Class::component).is_some_and(Class::is_primitive);
+        decorators.set(Decorators::IS_ARRAY, has_no_fields && basic_type != BasicType::Reference);
         let access = Access { place: Place::Raw, basic_type, decorators };
         let update =
             |this: &mut Self, operation| this.append(Op::Update(operation, access), basic_type.kind(), arguments, None);

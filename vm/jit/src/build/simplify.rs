@@ -67,6 +67,7 @@ impl Builder<'_> {
             Op::Convert(to) if bits.is_none() => return self.simplify_conversion(first, to),
             Op::Convert(to) => arithmetic::convert(from, to, bits?),
             Op::ThreeWay(unordered) => arithmetic::compare(from, unordered, bits?, self.graph.bits(inputs[1])?) as u64,
+            Op::Math(function) => super::math::fold(function, from, bits?)?,
             Op::Select(_) if inputs[2] == inputs[3] => return Some(inputs[2]),
             Op::Select(test) => {
                 return self.decide(test, first, inputs[1]).map(|holds| inputs[if holds { 2 } else { 3 }]);
@@ -97,6 +98,16 @@ impl Builder<'_> {
         Some(self.graph.constant(kind, folded))
     }
 
+    /// Whether it is 0 or 1 on each of the paths that have just met. Masking it would hide that they can be threaded.
+    fn is_fresh_boolean(&self, value: NodeId) -> bool {
+        let node = &self.graph[value];
+        let is_boolean = |&input: &NodeId| matches!(self.range(input), (0.., ..=1));
+        // The phi of a loop that has just begun has one input so far.
+        (node.op, node.kind, node.block) == (Op::Phi, Some(Kind::Int), self.path.block)
+            && node.inputs.len() > 1
+            && node.inputs.iter().all(is_boolean)
+    }
+
     fn simplify_conversion(&mut self, value: NodeId, to: BasicType) -> Option<NodeId> {
         let node = &self.graph[value];
         if to == BasicType::Int
@@ -104,6 +115,9 @@ impl Builder<'_> {
             && self.graph.kind(node.inputs[0]) == Kind::Int
         {
             return Some(node.inputs[0]);
+        }
+        if to == BasicType::Boolean && self.is_fresh_boolean(value) {
+            return Some(value);
         }
         let is_narrowing = node.kind == Some(Kind::Int) && to.kind() == Some(Kind::Int);
         let ((least, most), (lowest, highest)) = (is_narrowing.then(|| self.range(value))?, range_of_type(to));
@@ -159,6 +173,7 @@ impl Builder<'_> {
             {
                 left
             }
+            (And, Some(1)) if self.is_fresh_boolean(left) => left,
             (Divide, Some(divisor)) if divisor != 0 => self.divide_by_constant(left, divisor),
             (Remainder, Some(divisor)) if divisor != 0 => {
                 let quotient = self.divide_by_constant(left, divisor);

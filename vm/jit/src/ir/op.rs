@@ -184,7 +184,7 @@ pub enum Op {
     /// `System.arraycopy` of two objects, if it cannot fail. Gives 1 if it copied. With the logarithm of the element
     /// size if both are known to be arrays of one primitive type.
     TryArrayCopy(Option<u32>),
-    /// It takes the arguments of the method that it stands for.
+    /// It takes the arguments of the method that it stands for, and gives a long.
     Bulk(Bulk),
 
     New(&'static Class),
@@ -293,6 +293,8 @@ impl Op {
                 Effect::Anything
             }
             Self::Store(access) if access.is_plain() => Effect::Writes(access.place),
+            Self::Store(Access { place: Place::Raw, decorators: Decorators::IS_ARRAY, .. }) => Effect::WritesElements,
+            Self::Bulk(Bulk { writes_fields: true, .. }) => Effect::Anything,
             Self::TryArrayCopy(_) | Self::Bulk(Bulk { writes: true, .. }) => Effect::WritesElements,
             Self::Store(_) | Self::Update(..) | Self::Fence(_) | Self::MonitorEnter | Self::MonitorExit => {
                 Effect::Anything

@@ -156,6 +156,19 @@ impl Lowering<'_> {
             [1, 2].map(|position| graph[node].inputs.get(position).map_or(first, |&input| self.value(input)));
         let code = self.code.ins();
         let value = match function {
+            Math::Call(function) => {
+                let arguments = &[first, second][..graph[node].inputs.len()];
+                self.call_leaf(function as *const (), arguments, Some(result)).expect("it has a result")
+            }
+            // It may have been moved before the check of its divisor.
+            Math::UnsignedDivide | Math::UnsignedRemainder => {
+                let one = code.iconst(result, 1);
+                let divisor = self.code.ins().umax(second, one);
+                let code = self.code.ins();
+                if function == Math::UnsignedDivide { code.udiv(first, divisor) } else { code.urem(first, divisor) }
+            }
+            Math::CopySign => code.fcopysign(first, second),
+            Math::ReverseBits => code.bitrev(first),
             Math::SquareRoot => code.sqrt(first),
             Math::Absolute if is_float => code.fabs(first),
             Math::Absolute => code.iabs(first),

@@ -38,7 +38,7 @@ impl Lowering<'_> {
             Op::Bulk(bulk) => {
                 let mut arguments: SmallVec<[_; 7]> = smallvec![self.code.ins().get_pinned_reg(WORD)];
                 arguments.extend(self.graph[node].inputs.iter().map(|&input| self.value(input)));
-                self.call_leaf(bulk.address as *const (), &arguments, Some(types::I32))
+                self.call_leaf(bulk.address as *const (), &arguments, Some(WORD))
             }
             Op::AreSubstitutable => {
                 let arguments = self.inputs::<2>(node);

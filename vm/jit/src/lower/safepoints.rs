@@ -113,7 +113,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn guard(&mut self, node: NodeId, test: Test, is_hoisted: bool) -> Option<Value> {
-        if self.target.stresses_guards {
+        // The state of a guard against a refusal lies before the work, which must not be done twice.
+        let is_work = |&input: &NodeId| matches!(self.graph[input].op, Op::Bulk(_) | Op::TryArrayCopy(_));
+        if self.target.stresses_guards && !self.graph[node].inputs.iter().any(is_work) {
             let count = self.load_from_thread(types::I32, offsets::STRESS_COUNTDOWN);
             let count = self.code.ins().iadd_imm_s(count, -1);
             self.store_to_thread(count, offsets::STRESS_COUNTDOWN);

@@ -71,6 +71,11 @@ pub mod offsets {
     use super::Class;
 
     pub const DISPLAY: usize = offset_of!(Class, display);
+    /// The last place of the display, where a supertype need not show.
+    pub const DISPLAY_END: usize = DISPLAY + super::DISPLAY_DEPTH * size_of::<u32>();
+    pub const FLAGS: usize = offset_of!(Class, flags);
+    /// The low half of this pointer is the class's address, or 0.
+    pub const SUPERCLASS: usize = offset_of!(Class, superclass);
     pub const CHECK_OFFSET: usize = offset_of!(Class, check_offset);
     pub const COMPONENT: usize = offset_of!(Class, component);
     pub const ARRAY_CLASS: usize = offset_of!(Class, array_class);
@@ -407,7 +412,7 @@ impl Class {
     /// Where a subtype holds this class's address, and whether finding another there settles the question.
     pub fn display_check(&self) -> (usize, bool) {
         let offset = self.check_offset as usize;
-        (offset, offset < offsets::DISPLAY + DISPLAY_DEPTH * size_of::<u32>())
+        (offset, offset < offsets::DISPLAY_END)
     }
 
     /// Whether a value of this type may be assigned to `other`. It reaches no safepoint.

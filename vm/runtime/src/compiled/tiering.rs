@@ -111,6 +111,14 @@ impl Request {
         self.method.routine().expect("a hot method is prepared")
     }
 
+    /// How often its method's code has failed at an instruction of this method, which may have been inlined.
+    pub fn failures_at(&self, method: &crate::Method, index: u32) -> u8 {
+        let site = (method.address(), index);
+        self.routine().with_rare(|rare| {
+            rare.tiering.failed_sites.iter().find(|failed| failed.0 == site).map_or(0, |failed| failed.1)
+        })
+    }
+
     /// How much its method has been interpreted, in calls.
     pub(super) fn heat(&self) -> u32 {
         let routine = self.routine();

@@ -28,6 +28,11 @@ pub(super) unsafe fn admit(thread: &Thread, mut method: &'static Method) -> Resu
         let routine = method.prepare(thread)?;
         match routine.implementation {
             Implementation::Bytecode => break routine,
+            // SAFETY: the caller's promise.
+            Implementation::Bulk(bulk) => match unsafe { bulk.call(thread, routine, arguments) } {
+                Some(result) => return Ok(Admission::Returned(result)),
+                None => break routine,
+            },
             Implementation::Linker(linker) => {
                 // SAFETY: the caller's promise.
                 method =
@@ -49,7 +54,7 @@ pub(super) unsafe fn admit(thread: &Thread, mut method: &'static Method) -> Resu
             if routine.is_watched.load(Ordering::Relaxed) {
                 // SAFETY: the caller's promise.
                 unsafe { watch::report(thread, routine, arguments) }?;
-            } else {
+            } else if !routine.is_seldom_refused() {
                 compiled::note_hot_call(thread, routine);
             }
             thread.reserve_interpreter_stack(Frame::end(routine, arguments))?;

@@ -14,6 +14,7 @@ use super::profile::{self, ArrayProfile, BranchProfile, Pair, TypeProfile, TypeS
 use super::translate::translate;
 use crate::class::Dotted;
 use crate::compiled::Tiering;
+use crate::compiled::bulk::Bulk;
 use crate::intrinsics::Intrinsic;
 use crate::link::handles::{self, Adapter, Linker};
 use crate::memory::metadata;
@@ -24,6 +25,8 @@ use crate::{Method, Result, Thread, Thrown, errors, extensions, known, natives, 
 #[derive(Clone, Copy)]
 pub(super) enum Implementation {
     Bytecode,
+    /// The bytecode runs only if this refuses.
+    Bulk(Bulk),
     Native(NativeFunction),
     Linker(Linker),
 }
@@ -160,7 +163,10 @@ impl Routine {
         let (implementation, body) = match (Linker::of(method), native) {
             (Some(linker), _) => (Implementation::Linker(linker), Body::default()),
             (_, Some(native)) => (Implementation::Native(native.function), Body::default()),
-            _ => (Implementation::Bytecode, method.decode().ok()?),
+            _ => (
+                Intrinsic::of(method).and_then(Intrinsic::bulk).map_or(Implementation::Bytecode, Implementation::Bulk),
+                method.decode().ok()?,
+            ),
         };
         let mut sites = profile::Allocator::default();
         let ops = translate(method, &body, &mut sites);
@@ -170,12 +176,13 @@ impl Routine {
             table,
         };
         let is_watched = method.is_watched();
+        let is_interpreted = matches!(implementation, Implementation::Bytecode) && !ops.is_empty();
         Some(Box::new(Self {
             method,
             is_watched: AtomicBool::new(is_watched),
             implementation,
             native_entry: native.map_or(0, |native| (native.entry)()),
-            call_limit: AtomicU32::new(if ops.is_empty() || is_watched { 0 } else { Tiering::first_call_limit() }),
+            call_limit: AtomicU32::new(if is_interpreted && !is_watched { Tiering::first_call_limit() } else { 0 }),
             ops,
             sites: sites.finish(),
             max_locals: body.max_locals,
@@ -197,6 +204,11 @@ impl Routine {
     #[inline(always)]
     pub fn parameters(&self) -> &[Kind] {
         &self.parameters
+    }
+
+    /// Its limit of calls is zero, so that each tries its function first. That does not make its bytecode hot.
+    pub(super) fn is_seldom_refused(&self) -> bool {
+        matches!(self.implementation, Implementation::Bulk(_)) && self.call_count() < Tiering::first_call_limit()
     }
 
     /// Whether a call runs the method's bytecode.

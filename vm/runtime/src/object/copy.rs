@@ -19,7 +19,7 @@ fn checked(source: ObjectRef, from: i32, destination: ObjectRef, to: i32, length
 /// # Safety
 /// As for [`core::ptr::copy`].
 #[inline(always)]
-unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize) {
+pub(crate) unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize) {
     #[inline(always)]
     unsafe fn ends<T>(from: *const u8, to: *mut u8, size: usize) {
         let last = size - size_of::<T>();

@@ -5,10 +5,10 @@ mod deflater;
 mod inflater;
 mod stream;
 
+use ibrik_algorithms::checksums::crc32;
 use ibrik_runtime::native::Native;
 use ibrik_runtime::{Object, Thread, natives};
 use zlib_rs::adler32::adler32;
-use zlib_rs::crc32::crc32;
 
 use crate::java_io::address::Address;
 use bytes::Bytes;

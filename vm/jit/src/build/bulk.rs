@@ -1,0 +1,185 @@
+//! Work on whole arrays: calls of the runtime's functions for it, and the short cases that need no call.
+
+use ibrik_classfile::bytecode::{BinaryOperation, Condition};
+use ibrik_classfile::{BasicType, Kind};
+use ibrik_heap::{ARRAY_LENGTH_OFFSET, Decorators, array_base_offset};
+use ibrik_runtime::Class;
+use ibrik_runtime::compiled::bulk::{self, Bulk, REFUSED};
+use ibrik_runtime::thread::PART_LENGTH;
+
+use super::control::RARE;
+use super::facts::Type;
+use super::intrinsics::{FallBack, Outcome};
+use super::{Builder, Flow};
+use crate::ir::{Access, NodeId, Op, Place, Test};
+
+/// An array whose length is known and no more than this is cloned element by element.
+const FEW_ELEMENTS: i64 = 8;
+
+impl Builder<'_> {
+    /// Whether code of this method has been left fewer than so many times at the running instruction.
+    pub(super) fn has_failed_less_than(&self, times: u8) -> bool {
+        self.request.speculates && self.request.failures_at(self.scope.method, self.scope.index) < times
+    }
+
+    /// Goes on with the result of `attempt` if its test holds, and else makes the call after all. Until that has been
+    /// needed here it is left to the interpreter, since even a call that is never made spoils what is known of memory.
+    pub(super) fn unless_refused(
+        &mut self,
+        attempt: impl FnOnce(&mut Self) -> ((Test, NodeId, NodeId), Option<NodeId>),
+        fall_back: impl FallBack,
+    ) -> Outcome {
+        if !self.has_failed_less_than(1) {
+            let (test, result) = attempt(self);
+            return self.choose(test, 1.0 - RARE, |_| Ok(result), fall_back);
+        }
+        self.path.guard_state = None;
+        let state = self.guard_state();
+        let ((test, left, right), result) = attempt(self);
+        self.path.guard_state = Some(state);
+        self.guard(test, left, right)?;
+        self.path.guard_state = None;
+        Ok(result)
+    }
+
+    fn call_bulk(&mut self, bulk: Bulk, arguments: &[NodeId]) -> ((Test, NodeId, NodeId), NodeId) {
+        let result = self.append(Op::Bulk(bulk), Some(Kind::Long), arguments, None);
+        ((Test::NOT_EQUAL, result, self.graph.constant(Kind::Long, REFUSED as u64)), result)
+    }
+
+    pub(super) fn bulk(
+        &mut self,
+        bulk: Bulk,
+        arguments: &[NodeId],
+        result: BasicType,
+        fall_back: impl FallBack,
+    ) -> Outcome {
+        let attempt = |this: &mut Self| {
+            let (is_done, answer) = this.call_bulk(bulk, arguments);
+            let result = match result {
+                BasicType::Void => None,
+                BasicType::Reference => {
+                    arguments.iter().copied().rfind(|&each| this.graph.kind(each) == Kind::Reference)
+                }
+                _ => Some(this.convert(answer, BasicType::Int)),
+            };
+            (is_done, result)
+        };
+        self.unless_refused(attempt, fall_back)
+    }
+
+    /// Compares the bytes of two strings. Three words cover most, which may overlap each other and the header.
+    pub(super) fn equal_strings(&mut self, bulk: Bulk, arrays: &[NodeId], fall_back: impl FallBack) -> Outcome {
+        use BinaryOperation::*;
+        const WORD: i64 = size_of::<u64>() as i64;
+        const START: i64 = array_base_offset(0) as i64;
+        const LENGTH: i64 = ARRAY_LENGTH_OFFSET as i64;
+        let lengths = [self.length(arrays[0])?, self.length(arrays[1])?];
+        let length = lengths[usize::from(self.graph.bits(lengths[1]).is_some())];
+        let by_words = |this: &mut Self| {
+            let (length, lowest) =
+                (this.convert(length, BasicType::Long), this.graph.constant(Kind::Long, LENGTH as u64));
+            let last = this.binary_with(Add, length, START - WORD);
+            let first = this.select((Test::signed(Condition::Less), last, lowest), last, lowest);
+            let middle = this.binary_with(Add, last, -WORD);
+            let middle = this.select((Test::AT_LEAST, middle, first), middle, first);
+            let zero = this.graph.constant(Kind::Long, 0);
+            let (mut difference, offsets) = (zero, [first, middle, last]);
+            for (_, &offset) in offsets.iter().enumerate().filter(|&(at, offset)| !offsets[..at].contains(offset)) {
+                let access = Access { place: Place::Raw, basic_type: BasicType::Long, decorators: Decorators::PLAIN };
+                let [one, other] = [0, 1].map(|which| this.load(access, &[arrays[which], offset]));
+                let differing = this.binary(Xor, one, other);
+                difference = this.binary(Or, difference, differing);
+            }
+            // What comes before the length is not alike in equal arrays.
+            let unwanted = this.binary(Subtract, lowest, first);
+            let unwanted = this.convert(unwanted, BasicType::Int);
+            let unwanted = this.binary_with(Multiply, unwanted, 8);
+            let difference = this.binary(UnsignedShiftRight, difference, unwanted);
+            Ok(Some(this.truth((Test::EQUAL, difference, zero))))
+        };
+        let of_same_length = |this: &mut Self| {
+            let is_short = (Test::signed(Condition::LessOrEqual), length, this.int((LENGTH + 3 * WORD - START) as i32));
+            this.choose(is_short, 0.9, by_words, |this| this.bulk(bulk, arrays, BasicType::Boolean, fall_back))
+        };
+        self.choose((Test::EQUAL, lengths[0], lengths[1]), 0.6, of_same_length, |this| Ok(Some(this.int(0))))
+    }
+
+    /// The test that so many elements may be copied with no safepoint.
+    fn is_one_part(&mut self, length: NodeId) -> (Test, NodeId, NodeId) {
+        (Test::BELOW, length, self.int(PART_LENGTH as i32))
+    }
+
+    /// Builds `at_once` if the length is no more than one part.
+    fn if_one_part(
+        &mut self,
+        length: NodeId,
+        at_once: impl FnOnce(&mut Self) -> Outcome,
+        fall_back: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let (test, left, right) = self.is_one_part(length);
+        if !self.has_failed_less_than(1) {
+            return self.choose((test, left, right), 1.0 - RARE, at_once, fall_back);
+        }
+        self.path.guard_state = None;
+        self.guard(test, left, right)?;
+        at_once(self)
+    }
+
+    /// `StringUTF16.toBytes`, of an array of chars, a start and a length.
+    pub(super) fn chars_to_bytes(&mut self, arguments: &[NodeId], fall_back: impl FallBack) -> Outcome {
+        let at_once = |this: &mut Self| {
+            let class = Class::primitive(BasicType::Byte).existing_array_class().expect("it is made at start");
+            let (class, size) =
+                (this.address(class.address()), this.binary_with(BinaryOperation::Multiply, arguments[2], 2));
+            let (bytes, end) =
+                (this.new_array(class, size, None)?, this.binary(BinaryOperation::Add, arguments[1], arguments[2]));
+            let arguments = [bytes, this.int(0), arguments[0], arguments[1], end];
+            this.unless_refused(|this| (this.call_bulk(bulk::chars_to_bytes(), &arguments).0, Some(bytes)), fall_back)
+        };
+        self.if_one_part(arguments[2], at_once, fall_back)
+    }
+
+    pub(super) fn clone_array(&mut self, array: NodeId, bound: &'static Class, fall_back: impl FallBack) -> Outcome {
+        let (class, length, zero) = (self.class_of(array), self.length(array)?, self.int(0));
+        let at_once = |this: &mut Self| -> Flow<_> {
+            let copy = this.new_array(class, length, Some(bound))?;
+            match (this.graph.integer(length), bound.component().map(Class::basic_type)) {
+                (Some(length @ ..=FEW_ELEMENTS), Some(element)) if element != BasicType::Boolean => {
+                    for index in 0..length {
+                        let (access, index) = (Access::element(element), this.int(index as i32));
+                        let value = this.load(access, &[array, index]);
+                        this.store(access, &[copy, index], value);
+                    }
+                }
+                _ => _ = this.try_array_copy(&[array, zero, copy, zero, length]),
+            }
+            Ok(Some(copy))
+        };
+        let in_parts = |this: &mut Self| {
+            Ok(fall_back(this)?.map(|copy| this.define_type(copy, Type { is_non_null: true, ..this.type_of(array) })))
+        };
+        self.if_one_part(length, at_once, in_parts)
+    }
+
+    fn try_array_copy(&mut self, arguments: &[NodeId]) -> NodeId {
+        let [source, destination] = [arguments[0], arguments[2]].map(|array| self.type_of(array).class);
+        let primitives =
+            source.filter(|class| source == destination && class.component().is_some_and(Class::is_primitive));
+        self.append(
+            Op::TryArrayCopy(primitives.map(|class| class.shape().element_shift())),
+            Some(Kind::Int),
+            arguments,
+            None,
+        )
+    }
+
+    pub(super) fn array_copy(&mut self, arguments: &[NodeId], fall_back: impl FallBack) -> Outcome {
+        self.non_null(arguments[0])?;
+        self.non_null(arguments[2])?;
+        let (is_short, refused) = (self.is_one_part(arguments[4]), self.int(-1));
+        let length = self.select(is_short, arguments[4], refused);
+        let arguments = [&arguments[..4], &[length]].concat();
+        self.unless_refused(|this| ((Test::NOT_EQUAL, this.try_array_copy(&arguments), this.int(0)), None), fall_back)
+    }
+}
