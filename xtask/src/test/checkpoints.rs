@@ -23,7 +23,7 @@ const CALL: &[&str] = &["--checkpoint", "call"];
 type Check = fn(&Bench) -> Result<()>;
 
 /// With the boards that run each without `--full`.
-const CHECKS: [(&str, Check, &[&str]); 11] = [
+const CHECKS: [(&str, Check, &[&str]); 12] = [
     ("booted-jdk", booted_jdk, &["qemu-microvm"]),
     ("generators", |bench| bench.compare(&bench.program("Generators")?), &["qemu-microvm"]),
     ("busy-threads", |bench| bench.compare(&bench.program("BusyThreads")?), &["qemu-virt"]),
@@ -31,6 +31,7 @@ const CHECKS: [(&str, Check, &[&str]); 11] = [
     ("surroundings", surroundings, &["qemu-virt"]),
     ("tls", tls, &[]),
     ("plain-cpu", plain_cpu, &[]),
+    ("other-cpus", other_cpus, &["qemu-microvm"]),
     ("stages", stages, &["qemu-microvm"]),
     ("failures", failures, &[]),
     ("listen", |bench| serve(bench, &["--checkpoint", "listen"], "listen", "1 clients\n"), &[]),
@@ -86,6 +87,19 @@ impl Bench<'_> {
     fn restore(&self, program: &Program, when: &str) -> Result<String> {
         let (machine, java) = (["--restore", folders::text(self.snapshot)?], [format!("-XX:Checkpoint={when}")]);
         self.run(program.on_machine(self.setting.jdk, self.board, &machine, &java)?)
+    }
+
+    /// Gives all that the console has sent, with the kernel's reports.
+    fn restore_on(&self, program: &Program, options: &[String], cpu: &str) -> Result<String> {
+        let machine = ["--print-command", "--restore", folders::text(self.snapshot)?];
+        let line = self.run(program.on_machine(self.setting.jdk, self.board, &machine, options)?)?;
+        let line = format!("exec {} -cpu {cpu}", line.trim_end());
+        let output = process::capture(Command::new("sh").args(["-c", &line]), b"", self.setting.limit)?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    fn is_pc(&self) -> bool {
+        self.board.architecture().is_some_and(|architecture| architecture.emulator == "qemu-system-x86_64")
     }
 
     fn compare(&self, program: &Program) -> Result<()> {
@@ -148,13 +162,20 @@ fn surroundings(bench: &Bench) -> Result<()> {
 fn plain_cpu(bench: &Bench) -> Result<()> {
     let program = bench.program("Stages")?;
     bench.save(&program, &[])?;
-    let machine = ["--print-command", "--restore", folders::text(bench.snapshot)?];
-    let line = bench.run(program.on_machine(bench.setting.jdk, bench.board, &machine, &[])?)?;
-    let is_pc = line.contains("qemu-system-x86_64");
-    let line = format!("exec {} -cpu {}", line.trim_end(), if is_pc { "qemu64" } else { "cortex-a53" });
-    let output = process::capture(Command::new("sh").args(["-c", &line]), b"", bench.setting.limit)?;
-    let frames = String::from_utf8_lossy(&output.stdout);
-    ensure!(frames.contains("called") && frames.contains("this CPU lacks") == is_pc, "{line}\n{frames}");
+    let is_pc = bench.is_pc();
+    let frames = bench.restore_on(&program, &[], if is_pc { "qemu64" } else { "cortex-a53" })?;
+    ensure!(frames.contains("called") && frames.contains("this CPU lacks") == is_pc, "{frames}");
+    Ok(())
+}
+
+/// These have fewer or more instructions for hashes, ciphers and bits than the CPU that saves the program.
+fn other_cpus(bench: &Bench) -> Result<()> {
+    let program = bench.program("Processors")?;
+    bench.save(&program, CALL)?;
+    for cpu in if bench.is_pc() { ["Nehalem", "Westmere"] } else { ["cortex-a53", "max,pauth=off"] } {
+        let frames = bench.restore_on(&program, &["-XX:Checkpoint=call".to_owned()], cpu)?;
+        ensure!(frames.contains("all agree"), "on {cpu}: {frames}");
+    }
     Ok(())
 }
 
