@@ -3,7 +3,7 @@
 //! Beside the resources, an image holds the folders of the `jrt:` file system. Those under `/modules`, and `/packages`
 //! itself, list the locations of their entries. `/packages/P` lists the modules that have P.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
@@ -12,6 +12,9 @@ use zlib_rs::DeflateConfig;
 use crate::location::Location;
 use crate::resource::{COMPRESSED_HEADER_SIZE, COMPRESSED_MAGIC};
 use crate::{Error, FNV_PRIME, Image, MAGIC, Resource, VERSION, hash};
+
+/// One of the first few lengths has a perfect hash, unless the names were made to collide.
+const MOST_LENGTHS: usize = 1000;
 
 /// Strings, each stored once. The empty one is at zero.
 #[derive(Default)]
@@ -48,7 +51,8 @@ impl<'a> Image<'a> {
         };
 
         let mut kept = Vec::new();
-        for offset in words(self.offsets.as_flattened()) {
+        // Zero marks a vacant slot.
+        for offset in words(self.offsets.as_flattened()).filter(|&offset| offset != 0) {
             let location = self.locations.get(offset as usize..).and_then(Location::decode).ok_or(Error::Damaged)?;
             let (resource, module) = (Resource { image: *self, location }, string(location.module)?);
             if !matches!(module, b"" | b"modules" | b"packages") && !is_kept(module) {
@@ -61,6 +65,10 @@ impl<'a> Image<'a> {
                 _ => true,
             };
             kept.extend(is_wanted.then_some((offset, name, resource)));
+        }
+        // No hash tells equal names apart.
+        if BTreeSet::from_iter(kept.iter().map(|(_, name, _)| name)).len() < kept.len() {
+            return Err(Error::Damaged);
         }
         // Neighbours stay neighbours, so one read brings in related classes.
         kept.sort_by_key(|(_, _, resource)| resource.location.offset);
@@ -113,8 +121,8 @@ impl<'a> Image<'a> {
         }
 
         let names = Vec::from_iter(kept.iter().map(|(offset, name, _)| (name.as_bytes(), new_offsets[offset])));
-        let (redirects, offsets) =
-            (names.len()..).find_map(|length| hash_tables(&names, length)).expect("it is endless");
+        let tables = (names.len()..).take(MOST_LENGTHS).find_map(|length| hash_tables(&names, length));
+        let (redirects, offsets) = tables.ok_or(Error::Damaged)?;
         [&mut locations, &mut strings.bytes]
             .into_iter()
             .for_each(|part| part.resize(part.len().next_multiple_of(4), 0));

@@ -110,6 +110,18 @@ fn inflates_zip_and_names_other_methods() {
 }
 
 #[test]
+fn a_subset_passes_over_vacant_slots_and_refuses_equal_names() {
+    let mut writer = Writer { locations: vec![0], ..Writer::default() };
+    ["a", "b"].into_iter().for_each(|path| writer.add("app", path, path.as_bytes(), None));
+    let mut bytes = writer.finish();
+    let subset = |bytes: &[u8]| Image::parse(bytes)?.subset(&["app"], |_| true);
+    assert_eq!(*Image::parse(&subset(&bytes).unwrap()).unwrap().find("app", b"b").unwrap().bytes().unwrap(), *b"b");
+    let name = bytes.windows(3).position(|window| window == b"\0b\0").unwrap() + 1;
+    bytes[name] = b'a';
+    assert_eq!(subset(&bytes), Err(Error::Damaged));
+}
+
+#[test]
 fn damage_is_an_error_or_an_absence() {
     let bytes = sample(1);
     assert_eq!(Image::parse(&bytes[1..]).err(), Some(Error::NotAnImage));
