@@ -10,7 +10,7 @@ extern crate alloc;
 extern crate std;
 
 mod checksums;
-mod format;
+pub mod format;
 mod reader;
 #[cfg(feature = "std")]
 mod writer;

@@ -12,6 +12,7 @@ mod disk;
 mod flash;
 mod folders;
 mod formats;
+mod fuzz;
 mod image;
 mod installation;
 mod kernel;
@@ -63,6 +64,8 @@ enum Task {
     Test(test::Options),
     /// Compare the interpreter, the compiler and HotSpot on random programs
     Differential(differential::Options),
+    /// Feed the parsers damaged input, guided by coverage
+    Fuzz(fuzz::Options),
     /// Time the benchmark kernels on Ibrik and on HotSpot's two compilers
     Bench(bench::Options),
     /// Check formatting and lints, for the host and for bare metal
@@ -77,6 +80,7 @@ impl Task {
         match self {
             Self::Test(_) => installation::require_checkout("test"),
             Self::Differential(_) => installation::require_checkout("differential"),
+            Self::Fuzz(_) => installation::require_checkout("fuzz"),
             Self::Bench(_) => installation::require_checkout("bench"),
             Self::Lint => installation::require_checkout("lint"),
             Self::Dist(_) => installation::require_checkout("dist"),
@@ -99,6 +103,7 @@ fn main() -> ExitCode {
         Task::Sdk => sdk::sdk(),
         Task::Test(options) => test::test(&options),
         Task::Differential(options) => differential::differential(&options),
+        Task::Fuzz(options) => fuzz::fuzz(&options),
         Task::Bench(options) => bench::bench(&options),
         Task::Lint => lint::lint(),
         Task::Dist(options) => installation::dist(&options),

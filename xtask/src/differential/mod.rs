@@ -1,28 +1,24 @@
-//! `differential`: random Java programs, on which Ibrik's interpreter, its compiler and HotSpot must agree.
+//! `differential`: random Java programs and damaged class files, on which Ibrik and HotSpot must agree.
 
+pub mod class_files;
 mod generator;
 mod oracle;
+pub mod programs;
 mod shrink;
 mod source;
 
-use std::fs;
+use std::io::{self, Write};
+use std::num::NonZeroU32;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use self::oracle::{Batch, Subject};
-use self::source::Source;
+pub use self::oracle::Subject;
 use crate::board::Board;
 use crate::kernel::Kernel;
+use crate::progress;
 use crate::setup::Jdk;
-use crate::{folders, progress};
-
-/// Batches start at multiples of this, so that ranges which overlap share what is cached.
-const BATCH: u64 = 250;
-/// Programs are short, so they are compiled early: each phase outlasts several such thresholds.
-const THRESHOLD: &str = "-XX:CompileThreshold=40";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,16 +28,15 @@ pub struct Options {
     #[arg(long, default_value = "hosted", value_parser = Board::named)]
     board: &'static Board,
     #[arg(long, value_name = "N", default_value = "1")]
-    cpus: std::num::NonZeroU32,
-    /// Leave out the run under -Xint
-    #[arg(long)]
-    no_interpreter: bool,
-    /// Cut the first program that disagrees down to the lines that matter
-    #[arg(long)]
-    shrink: bool,
+    cpus: NonZeroU32,
+    #[command(flatten)]
+    programs: programs::Options,
     /// Print the programs instead of running them
     #[arg(long)]
     print: bool,
+    /// Instead of programs, compare the verdicts on class files with one bit changed
+    #[arg(long, conflicts_with_all = ["no_interpreter", "shrink", "print"])]
+    class_files: bool,
     /// Use the kernel as it was last built
     #[arg(long)]
     no_build: bool,
@@ -50,7 +45,7 @@ pub struct Options {
     options: Vec<String>,
 }
 
-pub fn parse_seeds(text: &str) -> Result<Range<u64>> {
+fn parse_seeds(text: &str) -> Result<Range<u64>> {
     let number =
         |text: &str| text.parse::<u32>().map(u64::from).context("give a seed such as 7, or a range such as 0..1000");
     let seeds = match text.split_once("..") {
@@ -62,118 +57,25 @@ pub fn parse_seeds(text: &str) -> Result<Range<u64>> {
 }
 
 pub fn differential(options: &Options) -> Result<ExitCode> {
+    let seeds = options.seeds.clone();
     if options.print {
-        let texts = options.seeds.clone().map(|seed| generator::program(seed).text(&class_name(seed)));
-        texts
-            .take_while(|text| std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()).is_ok())
-            .for_each(drop);
+        // A reader may stop early.
+        let _ = seeds.map(programs::text).try_for_each(|text| io::stdout().write_all(text.as_bytes()));
         return Ok(ExitCode::SUCCESS);
     }
     Kernel::java(options.board).provide(options.no_build)?;
-    println!("{}", options.compare(&Jdk::find()?, |news| progress!("{news}"))?);
+    let (jdk, tell) = (&Jdk::find()?, |news| progress!("{news}"));
+    let subject = Subject { jdk, board: options.board, cpus: options.cpus.get(), options: options.options.clone() };
+    let summary = match options.class_files {
+        true => class_files::compare(&subject, seeds, tell)?,
+        false => programs::compare(&subject, seeds, &options.programs, tell)?,
+    };
+    println!("{summary}");
     Ok(ExitCode::SUCCESS)
 }
 
-/// The short run of the test suite.
-pub fn check(jdk: &Jdk, board: &'static Board, seeds: Range<u64>) -> Result<()> {
-    let cpus = std::num::NonZeroU32::MIN;
-    let options = Options {
-        seeds,
-        board,
-        cpus,
-        no_interpreter: false,
-        shrink: false,
-        print: false,
-        no_build: true,
-        options: Vec::new(),
-    };
-    let mut report = String::new();
-    options.compare(jdk, |news| report += &format!("{news}\n")).map(drop).context(report)
-}
-
-fn class_name(seed: u64) -> String {
-    format!("Seed{seed}")
-}
-
-fn batch_of(jdk: &Jdk, first: u64, sources: &[Source]) -> Result<Batch> {
-    Batch::new(jdk, (first..).map(class_name).zip(sources).map(|(name, source)| (name.clone(), source.text(&name))))
-}
-
-/// Writes a program into a folder that outlasts the run, with the class that runs it.
-fn keep(source: &Source, seed: u64, folder: &str) -> Result<PathBuf> {
-    let (folder, runner) = (folders::built(folder)?, oracle::runner_source());
-    fs::copy(&runner, folder.join(runner.file_name().unwrap_or_default()))?;
-    let path = folder.join(class_name(seed)).with_extension("java");
-    fs::write(&path, source.text(&class_name(seed)))?;
-    Ok(path)
-}
-
-impl Options {
-    /// Gives a summary if all programs agree.
-    fn compare(&self, jdk: &Jdk, mut tell: impl FnMut(String)) -> Result<String> {
-        let (mut failed, mut compiled, mut compilations, mut deoptimisations) = (Vec::new(), 0, 0, 0);
-        let mut start = self.seeds.start;
-        while start < self.seeds.end {
-            let seeds = start..(start + 1).next_multiple_of(BATCH).min(self.seeds.end);
-            let sources: Vec<_> = seeds.clone().map(generator::program).collect();
-            let batch = batch_of(jdk, start, &sources)?;
-            for (tier, option) in [("compiled", THRESHOLD), ("interpreted", "-Xint")]
-                .into_iter()
-                .take(2 - usize::from(self.no_interpreter))
-            {
-                let options = [&[option.to_owned()], &self.options[..]].concat();
-                let subject = Subject { jdk, board: self.board, cpus: self.cpus.get(), options };
-                let verdict = batch.judge(&subject)?;
-                compiled += verdict.compiled_programs;
-                compilations += verdict.compilations;
-                deoptimisations += verdict.deoptimisations;
-                for (position, difference) in verdict.disagreements {
-                    let (seed, source) = (start + position as u64, &sources[position]);
-                    let path = keep(source, seed, "differential")?;
-                    tell(format!(
-                        "seed {seed}, {tier}: {difference}\n    source: {}\n    repeat: {}",
-                        path.display(),
-                        self.repeat_line(seed)
-                    ));
-                    if self.shrink && failed.is_empty() {
-                        tell(format!(
-                            "    shrunk: {}",
-                            keep(&smallest(source, &subject)?, seed, "differential/shrunk")?.display()
-                        ));
-                    }
-                    failed.push(seed);
-                }
-            }
-            tell(format!("seeds {seeds:?} have run"));
-            start = seeds.end;
-        }
-        let count = self.seeds.end - self.seeds.start;
-        failed.sort_unstable();
-        failed.dedup();
-        ensure!(failed.is_empty(), "{} of {count} programs disagree: {failed:?}", failed.len());
-        ensure!(compiled as u64 == count, "all agree, but only {compiled} of {count} programs had a method compiled");
-        Ok(format!(
-            "{count} programs agree, after {compilations} compilations and {deoptimisations} deoptimisations of their methods"
-        ))
-    }
-
-    fn repeat_line(&self, seed: u64) -> String {
-        let options = self.options.iter().map(|option| format!(" {option}")).collect::<String>();
-        let dashes = if options.is_empty() { "" } else { " --" };
-        format!(
-            "cargo xtask differential {seed} --board {} --cpus {} --shrink{dashes}{options}",
-            self.board.name, self.cpus
-        )
-    }
-}
-
-fn smallest(source: &Source, subject: &Subject) -> Result<Source> {
-    shrink::shrink(source.clone(), |candidates| {
-        let mut fail = vec![false; candidates.len()];
-        if !candidates.is_empty() {
-            let verdict = batch_of(subject.jdk, 0, candidates)?.judge(subject)?;
-            verdict.disagreements.iter().for_each(|&(position, _)| fail[position] = true);
-        }
-        Ok(fail)
-    })
+/// Batches start at multiples of `size`, so that ranges which overlap share what is cached.
+fn batches(seeds: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    let batch = move |index: u64| (index * size).max(seeds.start)..((index + 1) * size).min(seeds.end);
+    (seeds.start / size..seeds.end.div_ceil(size)).map(batch)
 }

@@ -1,19 +1,22 @@
 //! Runs a batch of programs on HotSpot and on Ibrik, and says which disagree. It knows nothing of how they were made.
 
 use std::collections::HashMap;
-use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::Command;
-use std::time::Duration;
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use crate::board::Board;
+use crate::folders;
 use crate::machine::MemorySize;
+use crate::process::{self, Output, Process};
 use crate::setup::Jdk;
 use crate::test::Program;
-use crate::{folders, process};
 
 /// The class that runs the programs named by its arguments.
 const RUNNER: &str = "Generated";
@@ -36,6 +39,31 @@ pub struct Subject<'a> {
     pub board: &'a Board,
     pub cpus: u32,
     pub options: Vec<String>,
+}
+
+impl Subject<'_> {
+    /// Runs a program for as long as it keeps printing lines of its own, so that a hang costs the same in any batch.
+    pub(super) fn run(&self, program: &Program) -> Result<Output> {
+        let patience = Duration::from_secs(if self.board.qemu.is_some() { 300 } else { 45 });
+        let mut command =
+            Program { cpus: self.cpus, ..program.clone() }.on_ibrik(self.jdk, self.board, &self.options)?;
+        let errors = tempfile::NamedTempFile::new()?;
+        let mut machine = Process::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors.reopen()?))?;
+        let (sender, lines) = mpsc::channel();
+        let pipe = BufReader::new(machine.0.stdout.take().expect("standard output is piped"));
+        thread::spawn(move || pipe.split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let (mut stdout, mut deadline) = (Vec::new(), Instant::now() + patience);
+        while let Some(line) =
+            deadline.checked_duration_since(Instant::now()).and_then(|it| lines.recv_timeout(it).ok())
+        {
+            if !line.starts_with(b"[") {
+                deadline = Instant::now() + patience;
+            }
+            stdout.extend(line.into_iter().chain([b'\n']));
+        }
+        let status = machine.wait(Some(deadline.saturating_duration_since(Instant::now())))?;
+        Ok(Output { status: status.map(process::shell_status), stdout, stderr: fs::read(errors)? })
+    }
 }
 
 #[derive(Default)]
@@ -74,19 +102,13 @@ impl Batch {
         Ok(Self { program, expected, _sources: folder })
     }
 
-    fn command(&self, subject: &Subject, names: &[String]) -> Result<Command> {
-        let program = Program { arguments: names.to_vec(), cpus: subject.cpus, ..self.program.clone() };
-        let options = [&subject.options[..], &["-XX:+PrintCompilation".to_owned()]].concat();
-        program.on_ibrik(subject.jdk, subject.board, &options)
-    }
-
     /// A program that crashes or hangs disagrees, and those after it get a new machine.
     pub fn judge(&self, subject: &Subject) -> Result<Verdict> {
         let (names, mut verdict, mut next) = (&self.program.arguments, Verdict::default(), 0);
+        let options = [&subject.options[..], &["-XX:+PrintCompilation".to_owned()]].concat();
+        let subject = Subject { options, ..*subject };
         while next < names.len() {
-            let slowness = if subject.board.qemu.is_some() { 10 } else { 1 };
-            let limit = (Duration::from_secs(30) + Duration::from_millis(500) * (names.len() - next) as u32) * slowness;
-            let output = process::capture(&mut self.command(subject, &names[next..])?, b"", limit)?;
+            let output = subject.run(&Program { arguments: names[next..].to_vec(), ..self.program.clone() })?;
             let actual = answers(&output.stdout);
             ensure!(output.status != Some(1) || !output.stdout.is_empty(), "Ibrik did not start: {}", output.summary());
             verdict.count_events(&String::from_utf8_lossy(&output.stdout), &names[next..]);

@@ -1,17 +1,33 @@
 //! Short, seeded runs of the differential tester.
 
-use super::Case;
-use crate::board::BOARDS;
-use crate::differential;
+use anyhow::{Context, Result};
+
+use super::{Case, Setting};
+use crate::board::{BOARDS, Board};
+use crate::differential::{Subject, class_files, programs};
 use crate::kernel::Kernel;
+
+type Comparison = fn(&Subject, &mut dyn FnMut(String)) -> Result<String>;
+
+fn case(name: &str, board: &'static Board, compare: Comparison) -> Case {
+    Case::new(format!("differential/{name}/{}", board.name), Some(Kernel::java(board)), move |setting: &Setting| {
+        let (subject, mut report) = (Subject { jdk: setting.jdk, board, cpus: 1, options: Vec::new() }, String::new());
+        compare(&subject, &mut |news| report += &format!("{news}\n")).map(drop).context(report)
+    })
+}
 
 pub(super) fn cases() -> Vec<Case> {
     let mut boards = Vec::from_iter(&BOARDS);
     boards.dedup_by_key(|board| board.package());
-    let case = |board: &'static crate::board::Board| {
-        let seeds = if board.qemu.is_some() { 0..12 } else { 0..100 };
-        let check = move |setting: &super::Setting| differential::check(setting.jdk, board, seeds.clone());
-        Case::new(format!("differential/{}", board.name), Some(Kernel::java(board)), check)
-    };
-    boards.into_iter().map(case).collect()
+    let mut cases = Vec::new();
+    for board in boards {
+        cases.push(case("programs", board, |subject, tell| {
+            let count = if subject.board.qemu.is_some() { 12 } else { 100 };
+            programs::compare(subject, 0..count, &programs::Options::default(), tell)
+        }));
+        if board.qemu.is_none() {
+            cases.push(case("class-files", board, |subject, tell| class_files::compare(subject, 0..1000, tell)));
+        }
+    }
+    cases
 }
