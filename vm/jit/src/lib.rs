@@ -82,8 +82,8 @@ impl Compiler for Jit {
         let built = build::build(thread, request, target)?;
         thread.reserve_memory(built.graph.nodes.len() * BYTES_PER_NODE, "no memory to compile").map_err(short)?;
 
-        let mut graph = built.graph;
-        let schedule = thread.native(|| passes::optimize(&mut graph, request));
+        let (mut graph, history) = (built.graph, passes::History::of(request));
+        let schedule = thread.native(|| passes::optimize(&mut graph, &history, target.has_vectors));
         if vm().options.print_ir {
             vm().print(format_args!("{:?}:\n{}", request.method, graph.listing(&schedule)));
         }

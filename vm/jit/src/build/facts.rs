@@ -1,14 +1,13 @@
 //! What is known about values: by their definition, and from the tests that dominate the current block.
 
 use hashbrown::HashMap;
-use ibrik_classfile::bytecode::{BinaryOperation, Condition};
-use ibrik_classfile::{BasicType, FieldType, Kind};
-use ibrik_runtime::intrinsics::Math;
+use ibrik_classfile::bytecode::Condition;
+use ibrik_classfile::{FieldType, Kind};
 use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::ir::{BlockId, NodeId, Op, Order, Test};
+use crate::ir::{BlockId, Interval, NodeId, Op, Order, Test};
 
 /// Only so many of the latest entries for one key are looked at, which keeps huge methods linear.
 pub const RECENT: usize = 16;
@@ -194,51 +193,7 @@ impl Builder<'_> {
 
     /// The least and the most that an int can be, by its definition.
     pub(super) fn range(&self, node: NodeId) -> (i32, i32) {
-        self.range_within(node, 3)
-    }
-
-    fn range_within(&self, node: NodeId, depth: u32) -> (i32, i32) {
-        const ANY: (i32, i32) = (i32::MIN, i32::MAX);
-        if let Some(value) = self.graph.integer(node) {
-            return (value as i32, value as i32);
-        }
-        let inputs = &self.graph[node].inputs;
-        let input = |position: usize| if depth == 0 { ANY } else { self.range_within(inputs[position], depth - 1) };
-        let hull = |one: (i32, i32), other: (i32, i32)| (one.0.min(other.0), one.1.max(other.1));
-        match self.graph[node].op {
-            Op::ArrayLength | Op::IdentityHash => (0, i32::MAX),
-            Op::IsSubtype | Op::AreSubstitutable | Op::TryArrayCopy(_) => (0, 1),
-            Op::ThreeWay(_) => (-1, 1),
-            Op::Math(Math::LeadingZeros | Math::TrailingZeros | Math::BitCount) => (0, 64),
-            Op::Convert(narrow) => range_of_type(narrow),
-            // A byte that is loaded as a boolean may be anything that `Unsafe` has put there.
-            Op::Load(access) if access.basic_type != BasicType::Boolean => range_of_type(access.basic_type),
-            Op::Select(_) => hull(input(2), input(3)),
-            Op::Binary(BinaryOperation::And) => [input(0), input(1)]
-                .into_iter()
-                .filter(|range| range.0 >= 0)
-                .map(|range| range.1)
-                .min()
-                .map_or(ANY, |most| (0, most)),
-            Op::Binary(BinaryOperation::UnsignedShiftRight) => match input(1) {
-                (shift @ 1..32, same) if shift == same => (0, (u32::MAX >> shift) as i32),
-                _ => ANY,
-            },
-            Op::Binary(BinaryOperation::ShiftRight) => match (input(0), input(1)) {
-                ((least, most), (shift @ 0..32, same)) if shift == same => (least >> shift, most >> shift),
-                _ => ANY,
-            },
-            _ => ANY,
-        }
-    }
-}
-
-pub fn range_of_type(basic_type: BasicType) -> (i32, i32) {
-    match basic_type {
-        BasicType::Boolean => (0, 1),
-        BasicType::Byte => (i8::MIN.into(), i8::MAX.into()),
-        BasicType::Char => (0, u16::MAX.into()),
-        BasicType::Short => (i16::MIN.into(), i16::MAX.into()),
-        _ => (i32::MIN, i32::MAX),
+        let range = Interval::within(&self.graph, node, 2);
+        (range.least as i32, range.most as i32)
     }
 }

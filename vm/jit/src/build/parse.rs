@@ -67,6 +67,7 @@ impl Builder<'_> {
         let frame = Frame { locals, stack: load_all(&slots.stack, frame_offsets::STACK as isize) };
         let monitor = is_synchronized.then(|| load(frame_offsets::MONITOR as isize, Kind::Reference));
         (self.scope.frame, self.scope.monitor) = (frame, monitor);
+        self.restore_constants();
     }
 
     /// Parses the scope's method from its running instruction on the current path.
@@ -102,12 +103,7 @@ impl Builder<'_> {
                 paths.push((self.path.clone(), self.scope.frame.clone()));
                 self.scope.ready.insert(self.scope.schedule.position[block]);
             }
-            Progress::Open(header, variables) => {
-                let (header, variables) = (*header, variables.clone());
-                let running = core::mem::replace(&mut self.scope.index, target);
-                self.close_loop(block, header, &variables);
-                self.scope.index = running;
-            }
+            Progress::Open(_) => self.close_loop(block),
             Progress::Closed => unreachable!("only a loop leads back, and its header stays open"),
         }
         Ended

@@ -12,6 +12,7 @@ use ibrik_runtime::{Class, Method, Thread};
 
 use super::Builder;
 use super::control::{Arms, Path};
+use super::loops::Header;
 use crate::ir::{BlockId, NodeId, Schedule, State, StateId};
 
 /// A branch or site must have run so often before its profile rules anything out.
@@ -41,7 +42,7 @@ pub enum Progress {
     /// With the paths that lead to it so far.
     Waiting(Vec<(Path, Frame)>),
     /// It is parsed, and later paths may still join it here, with an input for each phi.
-    Open(BlockId, Vec<(Slot, NodeId)>),
+    Open(Vec<Header>),
     Closed,
 }
 
@@ -119,6 +120,11 @@ impl Scope {
         self.body.instructions[self.index as usize]
     }
 
+    pub fn instructions_of(&self, block: usize) -> &[Instruction] {
+        let range = self.frames.block_range(block);
+        &self.body.instructions[range.start as usize..range.end as usize]
+    }
+
     /// Whether an exception has ever come from the running instruction.
     pub fn has_thrown(&self) -> bool {
         self.throwers.binary_search(&self.index).is_ok()
@@ -158,13 +164,10 @@ impl Scope {
 
     /// The locals that a loop stores to, if the block of bytecode is its header.
     pub fn stored_in_loop(&self, block: usize) -> Option<Vec<bool>> {
-        let position = |block: usize| self.schedule.position[block];
-        let found = self.schedule.loops.binary_search_by(|each| position(block).cmp(&position(each.blocks[0]))).ok()?;
+        let each = self.schedule.loop_around(block).filter(|each| each.blocks[0] == block)?;
         let mut stored = vec![false; self.frame.locals.len()];
-        for index in self.schedule.loops[found].blocks.iter().flat_map(|&block| self.frames.block_range(block)) {
-            if let Instruction::Store(_, slot) | Instruction::Increment(slot, _) =
-                self.body.instructions[index as usize]
-            {
+        for instruction in each.blocks.iter().flat_map(|&block| self.instructions_of(block)) {
+            if let Instruction::Store(_, slot) | Instruction::Increment(slot, _) = *instruction {
                 stored[usize::from(slot)] = true;
             }
         }

@@ -7,8 +7,7 @@ use ibrik_runtime::class::{Values, offsets};
 use ibrik_runtime::{Class, arithmetic};
 
 use super::Builder;
-use super::facts::range_of_type;
-use crate::ir::{NodeId, Op, Order, Test};
+use crate::ir::{Interval, NodeId, Op, Order, Test};
 
 impl Builder<'_> {
     pub(super) fn binary(&mut self, operation: BinaryOperation, left: NodeId, right: NodeId) -> NodeId {
@@ -120,8 +119,7 @@ impl Builder<'_> {
             return Some(value);
         }
         let is_narrowing = node.kind == Some(Kind::Int) && to.kind() == Some(Kind::Int);
-        let ((least, most), (lowest, highest)) = (is_narrowing.then(|| self.range(value))?, range_of_type(to));
-        (lowest <= least && most <= highest).then_some(value)
+        (is_narrowing && Interval::of_type(to).contains(Interval::of(&self.graph, value))).then_some(value)
     }
 
     fn simplify_binary(

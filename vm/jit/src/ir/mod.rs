@@ -4,9 +4,13 @@
 //! the only predecessor of each. Where compiled code can give up, a node has a [`State`]: the interpreter's frames at
 //! that point, as values of the graph.
 
+mod dominance;
+mod editing;
+mod interval;
 mod listing;
 mod op;
 mod schedule;
+pub mod vectors;
 
 use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
@@ -17,6 +21,9 @@ use ibrik_runtime::compiled::{Resume, Slot};
 use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
+pub use dominance::Dominance;
+pub use editing::Substitution;
+pub use interval::Interval;
 pub use op::{Access, Effect, Op, Order, Place, Test};
 pub use schedule::{Loop, Schedule};
 
@@ -86,7 +93,7 @@ pub struct Block {
 }
 
 /// One interpreted frame, and through `caller` those around it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct State {
     pub method: &'static Method,
     pub index: u32,
@@ -114,6 +121,7 @@ pub struct Graph {
     pub states: Vec<State>,
     pub switches: Vec<SwitchTable>,
     pub shapes: Vec<Shape>,
+    pub vector_loops: Vec<vectors::VectorLoop>,
     constants: HashMap<(Op, Kind), NodeId>,
 }
 

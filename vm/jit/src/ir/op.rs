@@ -151,6 +151,12 @@ pub enum Op {
     Math(Math),
     /// The two operands of the test, the value if it holds, and the value if not.
     Select(Test),
+    /// Its input as a value of its own. A constant is otherwise made anew for each use.
+    Copy,
+    /// The loop at this position of the graph's loops of vectors. Gives the number of turns that it has done.
+    Vectorized(u32),
+    /// The result of the reduction at this position of the loop of vectors that is its input.
+    Reduced(u32),
 
     ArrayLength,
     ClassOf,
@@ -242,6 +248,7 @@ impl Op {
                     | Self::ThreeWay(_)
                     | Self::Math(_)
                     | Self::Select(_)
+                    | Self::Copy
                     | Self::CurrentThread
             ),
         }
@@ -299,6 +306,7 @@ impl Op {
             Self::Store(_) | Self::Update(..) | Self::Fence(_) | Self::MonitorEnter | Self::MonitorExit => {
                 Effect::Anything
             }
+            Self::Vectorized(_) => Effect::Anything,
             _ if self.is_call() => Effect::Anything,
             _ => Effect::None,
         }

@@ -15,12 +15,15 @@ pub struct Loop<B = BlockId> {
 /// `B` names a block.
 #[derive(Debug)]
 pub struct Schedule<B = BlockId> {
-    /// The reachable blocks, each after all its predecessors except those that close a cycle.
+    /// The reachable blocks, each after all its predecessors except those that close a cycle. If the graph is
+    /// reducible, the blocks of each loop follow each other.
     pub order: Vec<B>,
     /// By block: its place in `order`, or `u32::MAX`.
     pub position: Vec<u32>,
     /// Inner loops come before outer ones.
     pub loops: Vec<Loop<B>>,
+    /// By block: the place in `loops` of the innermost one that holds it. Empty if there are no loops.
+    enclosing: Vec<Option<u32>>,
     /// Whether every cycle is in one of `loops`.
     pub is_reducible: bool,
 }
@@ -89,7 +92,51 @@ impl<B: Copy> Schedule<B> {
                 );
             }
         }
-        Self { order, position, loops, is_reducible }
+        let mut this = Self { order, position, loops, enclosing: Vec::new(), is_reducible };
+        if !this.loops.is_empty() {
+            this.find_enclosing(&index);
+            if is_reducible {
+                this.gather_loops(&index);
+            }
+        }
+        this
+    }
+
+    fn find_enclosing(&mut self, index: &impl Fn(B) -> usize) {
+        self.enclosing = vec![None; self.position.len()];
+        for (number, each) in self.loops.iter().enumerate().rev() {
+            each.blocks.iter().for_each(|&block| self.enclosing[index(block)] = Some(number as u32));
+        }
+    }
+
+    /// Moves the blocks of each loop up to its header.
+    fn gather_loops(&mut self, index: &impl Fn(B) -> usize) {
+        let (mut order, mut is_placed) = (Vec::with_capacity(self.order.len()), vec![false; self.position.len()]);
+        let mut stack = vec![self.order.iter()];
+        while let Some(rest) = stack.last_mut() {
+            let Some(&block) = rest.find(|&&block| !is_placed[index(block)]) else {
+                stack.pop();
+                continue;
+            };
+            is_placed[index(block)] = true;
+            order.push(block);
+            let blocks = self.enclosing[index(block)].map(|number| &self.loops[number as usize].blocks);
+            stack.extend(blocks.filter(|blocks| index(blocks[0]) == index(block)).map(|blocks| blocks.iter()));
+        }
+        (0..).zip(&order).for_each(|(place, &block)| self.position[index(block)] = place);
+        let start = |each: &Loop<B>| self.position[index(each.blocks[0])] as usize;
+        for each in &mut self.loops {
+            let members = &order[start(each)..][..each.blocks.len()];
+            each.blocks.copy_from_slice(members);
+        }
+        self.loops.sort_unstable_by_key(|each| core::cmp::Reverse(start(each)));
+        self.order = order;
+        self.find_enclosing(index);
+    }
+
+    /// The innermost loop that holds the block with this index.
+    pub fn loop_around(&self, index: usize) -> Option<&Loop<B>> {
+        Some(&self.loops[(*self.enclosing.get(index)?)? as usize])
     }
 }
 
@@ -100,6 +147,21 @@ impl Schedule {
 
     pub fn is_reachable(&self, block: BlockId) -> bool {
         self.position[block.index()] != u32::MAX
+    }
+
+    pub fn loop_headed_by(&self, header: BlockId) -> Option<&Loop> {
+        self.loop_around(header.index()).filter(|each| each.blocks[0] == header)
+    }
+
+    /// Whether a loop of a reducible graph holds the block. It holds none that is newer than the schedule.
+    pub fn holds(&self, each: &Loop, block: BlockId) -> bool {
+        let start = self.position[each.blocks[0].index()];
+        self.position.get(block.index()).is_some_and(|place| (place.wrapping_sub(start) as usize) < each.blocks.len())
+    }
+
+    /// Whether the edge leads out of a loop.
+    pub fn is_exit(&self, from: BlockId, to: BlockId) -> bool {
+        self.is_reducible && self.loop_around(from.index()).is_some_and(|each| !self.holds(each, to))
     }
 
     /// Whether the edge closes a cycle.
@@ -125,6 +187,14 @@ mod tests {
             schedule.loops.iter().map(|each| &each.blocks[..]).collect::<Vec<_>>(),
             [&[2, 3][..], &[1, 2, 3, 4]]
         );
+    }
+
+    #[test]
+    fn a_way_out_comes_after_the_whole_loop() {
+        let schedule = search(&[&[1], &[4, 2], &[5, 3], &[1], &[], &[4]]);
+        assert_eq!(schedule.order, [0, 1, 2, 3, 5, 4]);
+        assert_eq!(schedule.loop_around(3).map(|each| &each.blocks[..]), Some(&[1, 2, 3][..]));
+        assert!(schedule.loop_around(5).is_none());
     }
 
     #[test]

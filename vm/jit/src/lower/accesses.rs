@@ -11,8 +11,11 @@ use ibrik_runtime::intrinsics::UnsafeOperation;
 use ibrik_runtime::object::access::scalar;
 
 use super::machine::Operand;
-use super::{Lowering, type_of};
+use super::{Lowering, WORD, type_of};
 use crate::ir::{Access, NodeId, Op, Place};
+
+/// Each takes a register.
+const SHARED_INDICES: usize = 2;
 
 /// What a listing says of an access.
 fn describe(op: Op, place: Place, decorators: Decorators) -> String {
@@ -41,6 +44,22 @@ impl Lowering<'_> {
         }
     }
 
+    /// An index as a word. Widening a phi takes an instruction, which the accesses that follow each other share.
+    fn wide_index(&mut self, node: NodeId) -> Operand {
+        let index = self.operand(node);
+        if self.graph[node].op != Op::Phi {
+            return self.widen(index, Scalar::I32);
+        }
+        let narrow = self.materialize(index);
+        let wide = self.wide_indices.iter().find(|known| known.0 == narrow).map(|known| known.1).unwrap_or_else(|| {
+            let wide = self.code.ins().uextend(WORD, narrow);
+            self.wide_indices.truncate(SHARED_INDICES - 1);
+            self.wide_indices.insert(0, (narrow, wide));
+            wide
+        });
+        self.in_register(wide)
+    }
+
     /// An index times a stride. The accesses to one element's leaves follow each other, and share the product.
     fn scale(&mut self, node: NodeId, stride: usize) -> Operand {
         if let Some(index) = self.graph.integer(node) {
@@ -48,8 +67,7 @@ impl Lowering<'_> {
         }
         let key = (self.current_block(), node, stride);
         let product = self.last_product.filter(|last| last.0 == key).map(|last| last.1).unwrap_or_else(|| {
-            let index = self.operand(node);
-            let index = self.widen(index, Scalar::I32);
+            let index = self.wide_index(node);
             let index = self.materialize(index);
             match stride.is_power_of_two() {
                 true => self.code.ins().ishl_imm_u(index, i64::from(stride.ilog2())),
@@ -77,8 +95,7 @@ impl Lowering<'_> {
                     element.primitive_size().map_or(self.target.barriers.reference_width().shift(), u32::ilog2)
                 };
                 let (first, scale) = (array_base_offset(shift(element)) as u64, shift(access.basic_type).into());
-                let (first, scale, index) = (self.constant(first), self.constant(scale), self.operand(inputs[1]));
-                let index = self.widen(index, Scalar::I32);
+                let (first, scale, index) = (self.constant(first), self.constant(scale), self.wide_index(inputs[1]));
                 let scaled = self.binary(Operation::ShiftLeft, index, scale);
                 self.binary(Operation::Add, scaled, first)
             }

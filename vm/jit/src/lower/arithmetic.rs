@@ -6,7 +6,9 @@ use ibrik_classfile::bytecode::{BinaryOperation, Condition};
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_runtime::arithmetic;
 use ibrik_runtime::intrinsics::Math;
+use smallvec::SmallVec;
 
+use super::emitter::Emitter;
 use super::{Lowering, type_of};
 use crate::ir::{NodeId, Op, Order, Test};
 
@@ -14,27 +16,6 @@ impl Lowering<'_> {
     pub(super) fn test(&mut self, test: Test, left: NodeId, right: NodeId) -> Value {
         let (left, right) = (self.value(left), self.value(right));
         self.compare(test, left, right)
-    }
-
-    fn compare(&mut self, test: Test, left: Value, right: Value) -> Value {
-        use FloatCC as F;
-        let (signed, ordered, unordered) = match test.condition {
-            Condition::Equal => (IntCC::Equal, F::Equal, F::UnorderedOrEqual),
-            Condition::NotEqual => (IntCC::NotEqual, F::OrderedNotEqual, F::NotEqual),
-            Condition::Less => (IntCC::SignedLessThan, F::LessThan, F::UnorderedOrLessThan),
-            Condition::GreaterOrEqual => {
-                (IntCC::SignedGreaterThanOrEqual, F::GreaterThanOrEqual, F::UnorderedOrGreaterThanOrEqual)
-            }
-            Condition::Greater => (IntCC::SignedGreaterThan, F::GreaterThan, F::UnorderedOrGreaterThan),
-            Condition::LessOrEqual => (IntCC::SignedLessThanOrEqual, F::LessThanOrEqual, F::UnorderedOrLessThanOrEqual),
-        };
-        match test.order {
-            Order::Signed => self.code.ins().icmp(signed, left, right),
-            Order::Unsigned => self.code.ins().icmp(signed.unsigned(), left, right),
-            Order::Float(holds_for_nan) => {
-                self.code.ins().fcmp(if holds_for_nan { unordered } else { ordered }, left, right)
-            }
-        }
     }
 
     pub(super) fn arithmetic(&mut self, node: NodeId) -> Value {
@@ -76,13 +57,41 @@ impl Lowering<'_> {
                 });
                 self.code.ins().isub(greater, less)
             }
-            Op::Math(function) => self.math(function, node, first, is_float),
+            Op::Math(function) => {
+                let operands: SmallVec<[Value; 3]> =
+                    [first].into_iter().chain(inputs[1..].iter().map(|&input| self.value(input))).collect();
+                self.math(function, result, &operands)
+            }
             op => unreachable!("{op:?} is not arithmetic"),
         }
     }
+}
 
-    fn integer_binary(&mut self, operation: BinaryOperation, result: Type, left: Value, right: Value) -> Value {
-        let code = self.code.ins();
+/// These take vectors too.
+impl Emitter<'_> {
+    pub fn compare(&mut self, test: Test, left: Value, right: Value) -> Value {
+        use FloatCC as F;
+        let (signed, ordered, unordered) = match test.condition {
+            Condition::Equal => (IntCC::Equal, F::Equal, F::UnorderedOrEqual),
+            Condition::NotEqual => (IntCC::NotEqual, F::OrderedNotEqual, F::NotEqual),
+            Condition::Less => (IntCC::SignedLessThan, F::LessThan, F::UnorderedOrLessThan),
+            Condition::GreaterOrEqual => {
+                (IntCC::SignedGreaterThanOrEqual, F::GreaterThanOrEqual, F::UnorderedOrGreaterThanOrEqual)
+            }
+            Condition::Greater => (IntCC::SignedGreaterThan, F::GreaterThan, F::UnorderedOrGreaterThan),
+            Condition::LessOrEqual => (IntCC::SignedLessThanOrEqual, F::LessThanOrEqual, F::UnorderedOrLessThanOrEqual),
+        };
+        match test.order {
+            Order::Signed => self.ins().icmp(signed, left, right),
+            Order::Unsigned => self.ins().icmp(signed.unsigned(), left, right),
+            Order::Float(holds_for_nan) => {
+                self.ins().fcmp(if holds_for_nan { unordered } else { ordered }, left, right)
+            }
+        }
+    }
+
+    pub fn integer_binary(&mut self, operation: BinaryOperation, result: Type, left: Value, right: Value) -> Value {
+        let code = self.ins();
         match operation {
             BinaryOperation::Add => code.iadd(left, right),
             BinaryOperation::Subtract => code.isub(left, right),
@@ -97,22 +106,20 @@ impl Lowering<'_> {
             // The least number divided by -1 would trap, so that divisor negates instead.
             BinaryOperation::Divide => {
                 let is_minus_one = code.icmp_imm_s(IntCC::Equal, right, -1);
-                let (one, negated) = (self.code.ins().iconst(result, 1), self.code.ins().ineg(left));
-                let (left, right) = (
-                    self.code.ins().select(is_minus_one, negated, left),
-                    self.code.ins().select(is_minus_one, one, right),
-                );
-                self.code.ins().sdiv(left, right)
+                let (one, negated) = (self.ins().iconst(result, 1), self.ins().ineg(left));
+                let (left, right) =
+                    (self.ins().select(is_minus_one, negated, left), self.ins().select(is_minus_one, one, right));
+                self.ins().sdiv(left, right)
             }
         }
     }
 
-    fn float_binary(&mut self, operation: BinaryOperation, result: Type, left: Value, right: Value) -> Value {
+    pub fn float_binary(&mut self, operation: BinaryOperation, result: Type, left: Value, right: Value) -> Value {
         match operation {
-            BinaryOperation::Add => self.code.ins().fadd(left, right),
-            BinaryOperation::Subtract => self.code.ins().fsub(left, right),
-            BinaryOperation::Multiply => self.code.ins().fmul(left, right),
-            BinaryOperation::Divide => self.code.ins().fdiv(left, right),
+            BinaryOperation::Add => self.ins().fadd(left, right),
+            BinaryOperation::Subtract => self.ins().fsub(left, right),
+            BinaryOperation::Multiply => self.ins().fmul(left, right),
+            BinaryOperation::Divide => self.ins().fdiv(left, right),
             _ => {
                 let function = if result == types::F32 {
                     arithmetic::float_remainder as *const ()
@@ -124,47 +131,45 @@ impl Lowering<'_> {
         }
     }
 
-    fn convert(&mut self, value: Value, from: Type, to: BasicType) -> Value {
+    pub fn convert(&mut self, value: Value, from: Type, to: BasicType) -> Value {
         let result = type_of(to.kind().expect("it is a primitive"));
         match (from.is_float(), to) {
-            (_, BasicType::Boolean) => self.code.ins().band_imm_u(value, 1),
+            (_, BasicType::Boolean) => self.ins().band_imm_u(value, 1),
             (_, BasicType::Byte | BasicType::Char | BasicType::Short) => {
-                let narrow = self.code.ins().ireduce(if to == BasicType::Byte { types::I8 } else { types::I16 }, value);
+                let narrow = self.ins().ireduce(if to == BasicType::Byte { types::I8 } else { types::I16 }, value);
                 self.extend(narrow, to)
             }
-            (false, BasicType::Int) => self.code.ins().ireduce(result, value),
-            (false, BasicType::Long) => self.code.ins().sextend(result, value),
-            (false, _) => self.code.ins().fcvt_from_sint(result, value),
-            (true, BasicType::Float) => self.code.ins().fdemote(result, value),
-            (true, BasicType::Double) => self.code.ins().fpromote(result, value),
-            (true, _) => self.code.ins().fcvt_to_sint_sat(result, value),
+            (false, BasicType::Int) => self.ins().ireduce(result, value),
+            (false, BasicType::Long) => self.ins().sextend(result, value),
+            (false, _) => self.ins().fcvt_from_sint(result, value),
+            (true, BasicType::Float) => self.ins().fdemote(result, value),
+            (true, BasicType::Double) => self.ins().fpromote(result, value),
+            (true, _) => self.ins().fcvt_to_sint_sat(result, value),
         }
     }
 
     /// Makes an int of a smaller integer, and leaves any other value as it is.
-    pub(super) fn extend(&mut self, value: Value, basic_type: BasicType) -> Value {
+    pub fn extend(&mut self, value: Value, basic_type: BasicType) -> Value {
         match basic_type {
-            BasicType::Byte | BasicType::Short => self.code.ins().sextend(types::I32, value),
-            BasicType::Boolean | BasicType::Char => self.code.ins().uextend(types::I32, value),
+            BasicType::Byte | BasicType::Short => self.ins().sextend(types::I32, value),
+            BasicType::Boolean | BasicType::Char => self.ins().uextend(types::I32, value),
             _ => value,
         }
     }
 
-    fn math(&mut self, function: Math, node: NodeId, first: Value, is_float: bool) -> Value {
-        let (graph, result) = (self.graph, type_of(self.graph.kind(node)));
-        let [second, third] =
-            [1, 2].map(|position| graph[node].inputs.get(position).map_or(first, |&input| self.value(input)));
-        let code = self.code.ins();
+    pub fn math(&mut self, function: Math, result: Type, operands: &[Value]) -> Value {
+        let [first, second, third] = [0, 1, 2].map(|position| operands[position.min(operands.len() - 1)]);
+        let is_float = result.lane_type().is_float();
+        let code = self.ins();
         let value = match function {
             Math::Call(function) => {
-                let arguments = &[first, second][..graph[node].inputs.len()];
-                self.call_leaf(function as *const (), arguments, Some(result)).expect("it has a result")
+                self.call_leaf(function as *const (), operands, Some(result)).expect("it has a result")
             }
             // It may have been moved before the check of its divisor.
             Math::UnsignedDivide | Math::UnsignedRemainder => {
                 let one = code.iconst(result, 1);
-                let divisor = self.code.ins().umax(second, one);
-                let code = self.code.ins();
+                let divisor = self.ins().umax(second, one);
+                let code = self.ins();
                 if function == Math::UnsignedDivide { code.udiv(first, divisor) } else { code.urem(first, divisor) }
             }
             Math::CopySign => code.fcopysign(first, second),
@@ -189,6 +194,6 @@ impl Lowering<'_> {
             Math::Reinterpret => code.bitcast(result, MemFlagsData::new(), first),
         };
         // The bits of a long are counted in an int.
-        if self.code.func.dfg.value_type(value) == result { value } else { self.code.ins().ireduce(result, value) }
+        if self.func.dfg.value_type(value) == result { value } else { self.ins().ireduce(result, value) }
     }
 }

@@ -10,11 +10,15 @@ use hashbrown::HashSet;
 
 use super::liveness::phi_inputs;
 use super::newborn::Newborn;
+use super::rotation::Rotation;
 use super::{Lowering, Whereabouts, type_of};
 use crate::ir::{BlockId, Graph, NodeId, Op};
 
 /// A loop in whose turns calls are rarer than this keeps its values in registers.
 const RARE_CALLS: f32 = 0.2;
+/// A loop that turns so often is busy: it has its own copies of the values that it does not change, which live only as
+/// long as it runs. The allocator splits a long life badly, into a load for each use.
+const BUSY_TURNS: f32 = 4.0;
 /// A run of switch cases gets a table if it is this long, and no more than this many times as wide.
 const TABLE_CASES: usize = 4;
 const TABLE_SPARSENESS: i64 = 4;
@@ -48,15 +52,35 @@ pub struct Edge {
 
 impl<'a> Lowering<'a> {
     pub(super) fn blocks(&mut self) {
-        let graph = self.graph;
-        for &block in &self.schedule.order {
+        let (graph, schedule) = (self.graph, self.schedule);
+        let mut rotations: Vec<Rotation> = Vec::new();
+        for &block in &schedule.order {
+            let rotation = schedule.loop_headed_by(block).and_then(|each| Rotation::of(graph, schedule, each));
+            let is_header = || {
+                let closes = |&from: &BlockId| schedule.is_reachable(from) && schedule.is_back_edge(from, block);
+                rotation.is_none() && graph[block].predecessors.iter().any(closes)
+            };
+            let rotated = rotations.last().filter(|open| open.body == block).map(|open| open.header);
             if block != Graph::ENTRY {
-                self.start_block(block);
+                self.start_block(block, rotated.or(is_header().then_some(block)));
             }
-            let (&exit, body) = graph[block].nodes.split_last().expect("the block is finished");
-            body.iter().for_each(|&node| self.node(node));
-            self.exit(block, exit);
+            // Only the turns of a loop need its poll, and not the way in.
+            let is_poll = matches!(graph[graph[block].nodes[0]].op, Op::Poll { .. });
+            self.finish_block(block, usize::from(rotation.is_some() && is_poll));
+            rotations.extend(rotation);
+            while let Some(Rotation { header, .. }) = rotations.pop_if(|open| open.last == block) {
+                self.start_block(header, None);
+                self.finish_block(header, 0);
+            }
         }
+    }
+
+    /// Lowers the nodes from this position on.
+    fn finish_block(&mut self, block: BlockId, position: usize) {
+        let (&exit, body) = self.graph[block].nodes.split_last().expect("the block is finished");
+        self.wide_indices.clear();
+        body[position..].iter().for_each(|&node| self.node(node));
+        self.exit(block, exit);
     }
 
     fn carried(&self, from: BlockId, to: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
@@ -65,13 +89,20 @@ impl<'a> Lowering<'a> {
 
     /// Records that the Cranelift block `code` is to go on at `to`, with the values where they are now.
     fn arrive(&mut self, from: BlockId, code: ir::Block, to: BlockId) {
-        let places = self.carried(from, to).map(|node| self.places[node.index()]).collect();
+        let leaves_busy_loop = self.schedule.is_exit(from, to) && self.busy_header(from).is_some();
+        let place = |node: NodeId| match self.places[node.index()] {
+            Whereabouts { is_in_frame: true, .. } if leaves_busy_loop => {
+                Whereabouts { register: None, is_in_frame: true }
+            }
+            place => place,
+        };
+        let places = self.carried(from, to).map(place).collect();
         let mut newborn = self.newborn.clone();
         phi_inputs(self.graph, from, to).for_each(|input| newborn.share(input));
         let arrival = Arrival { from, code, newborn, places };
         match self.edges[to.index()].start.take() {
             Some(start) => {
-                self.conform(&arrival, to, &start);
+                self.conform(&arrival, to, &start, false);
                 self.edges[to.index()].start = Some(start);
             }
             None => self.edges[to.index()].arrivals.push(arrival),
@@ -86,13 +117,21 @@ impl<'a> Lowering<'a> {
             .for_each(|(node, &place)| self.places[node.index()] = place);
     }
 
-    /// Finishes a predecessor: puts each value where the block expects it, and jumps.
-    fn conform(&mut self, arrival: &Arrival, to: BlockId, (start, expectations): &(ir::Block, Vec<Expectation>)) {
+    /// Finishes a predecessor: puts each value where the block expects it, and jumps. With `reloads`, the registers
+    /// that it passes are new ones.
+    fn conform(
+        &mut self,
+        arrival: &Arrival,
+        to: BlockId,
+        (start, expectations): &(ir::Block, Vec<Expectation>),
+        reloads: bool,
+    ) {
         self.restore(arrival, to);
         let mut arguments = Vec::new();
         for (live, expected) in self.liveness.at_start[to.index()].iter().zip(expectations) {
             if expected.place.is_in_frame {
                 self.put_in_frame(live.node);
+                self.places[live.node.index()].register.take_if(|_| reloads);
             }
             if expected.is_parameter {
                 arguments.push(self.value(live.node));
@@ -102,19 +141,20 @@ impl<'a> Lowering<'a> {
         self.jump(*start, &arguments);
     }
 
-    fn start_block(&mut self, block: BlockId) {
+    /// `header` is that of the loop whose code starts here, if any does.
+    fn start_block(&mut self, block: BlockId, header: Option<BlockId>) {
         let (graph, arrivals) = (self.graph, core::mem::take(&mut self.edges[block.index()].arrivals));
-        let is_header = graph[block]
-            .predecessors
-            .iter()
-            .any(|&from| self.schedule.is_reachable(from) && self.schedule.is_back_edge(from, block));
+        let is_header = header.is_some();
         if let ([only], [], false) = (&arrivals[..], &graph[block].phis[..], is_header) {
             return self.restore(only, block);
         }
         let code = self.new_block(graph[block].is_cold);
-        let start =
-            (code, if is_header { self.expect_for_loop(block) } else { self.expect_for_meeting(block, &arrivals) });
-        arrivals.iter().for_each(|arrival| self.conform(arrival, block, &start));
+        let start = match header {
+            Some(header) => (code, self.expect_for_loop(block, header)),
+            None => (code, self.expect_for_meeting(block, &arrivals)),
+        };
+        let reloads = header.is_some_and(|header| self.busy_header(header).is_some());
+        arrivals.iter().for_each(|arrival| self.conform(arrival, block, &start, reloads));
 
         self.code.goto_bottom(code);
         // The latest arrival is restored. Nothing is known yet about the ways that close a loop.
@@ -152,14 +192,10 @@ impl<'a> Lowering<'a> {
 
     /// What a loop does not change is in the frame, so that its safepoints need not store it. It is in a register too
     /// if the loop uses it, unless calls would only take it out again.
-    fn expect_for_loop(&self, header: BlockId) -> Vec<Expectation> {
-        let (graph, position) = (self.graph, |block: BlockId| self.schedule.position[block.index()]);
-        let found = self.schedule.loops.binary_search_by(|each| position(header).cmp(&position(each.blocks[0])));
-        let usual = found
-            .into_iter()
-            .flat_map(|found| &self.schedule.loops[found].blocks)
-            .map(|&block| &graph[block])
-            .filter(|block| !block.is_cold);
+    fn expect_for_loop(&self, start: BlockId, header: BlockId) -> Vec<Expectation> {
+        let graph = self.graph;
+        let blocks = self.schedule.loop_headed_by(header).map_or(&[][..], |each| &each.blocks);
+        let usual = (blocks.iter()).map(|&block| &graph[block]).filter(|block| !block.is_cold);
         let calls: f32 = usual
             .clone()
             .filter(|block| block.nodes.iter().any(|&node| graph[node].op.is_call()))
@@ -168,15 +204,27 @@ impl<'a> Lowering<'a> {
         let keeps_registers = calls < RARE_CALLS * graph[header].frequency;
         let used: HashSet<NodeId> = usual
             .flat_map(|block| &block.nodes)
+            .filter(|&&node| self.busy_header(graph[node].block).is_none_or(|busy| busy == header))
             .flat_map(|&node| &graph[node].inputs)
             .copied()
             .take_while(|_| keeps_registers)
             .collect();
-        let place = Whereabouts { register: None, is_in_frame: true };
-        self.liveness.at_start[header.index()]
-            .iter()
-            .map(|live| Expectation { place, is_parameter: used.contains(&live.node) })
-            .collect()
+        let expect = |live: &super::liveness::Live| {
+            let changes = start != header && graph[live.node].block == header;
+            Expectation {
+                place: Whereabouts { register: None, is_in_frame: !changes },
+                is_parameter: changes || used.contains(&live.node),
+            }
+        };
+        self.liveness.at_start[start.index()].iter().map(expect).collect()
+    }
+
+    /// The header of the innermost loop around a block, if that loop is busy.
+    fn busy_header(&self, block: BlockId) -> Option<BlockId> {
+        let header = self.schedule.loop_around(block.index())?.blocks[0];
+        let (graph, frequency) = (self.graph, self.graph[header].frequency);
+        (!graph[header].is_cold && frequency >= BUSY_TURNS * graph[graph[header].predecessors[0]].frequency)
+            .then_some(header)
     }
 
     fn exit(&mut self, block: BlockId, exit: NodeId) {

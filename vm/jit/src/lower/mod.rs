@@ -16,11 +16,13 @@ mod liveness;
 mod machine;
 mod newborn;
 mod objects;
+mod rotation;
 mod safepoints;
 #[cfg(test)]
 mod snapshots;
 mod stubs;
 mod target;
+mod vectors;
 
 use alloc::string::String;
 use alloc::vec;
@@ -95,6 +97,10 @@ struct Lowering<'a> {
     newborn: Newborn,
     /// The block, index and stride of the latest access to a flat array, and their product.
     last_product: Option<((ir::Block, NodeId, usize), Value)>,
+    /// The latest indices of this block, each with itself as a word.
+    wide_indices: Vec<(Value, Value)>,
+    /// The results of the latest loop of vectors.
+    reduced: Vec<Value>,
 }
 
 impl<'a> Deref for Lowering<'a> {
@@ -142,6 +148,8 @@ pub fn lower(
         exits: HashMap::new(),
         newborn: Newborn::default(),
         last_product: None,
+        wide_indices: Vec::new(),
+        reduced: Vec::new(),
     };
     lowering.blocks();
     let (frame, marks) = (lowering.frame, lowering.code.marks);
@@ -195,6 +203,7 @@ impl Lowering<'_> {
         let op = self.graph[node].op;
         if op.is_safepoint() {
             (self.newborn.fresh, self.last_product) = (None, None);
+            self.wide_indices.clear();
         }
         let register = match op {
             Op::Parameter(number) => Some(self.parameter(1 + usize::from(number))),
@@ -225,6 +234,9 @@ impl Lowering<'_> {
             Op::Call { .. } | Op::Service { .. } => self.call_node(node),
             Op::Poll { checks_stack } => self.poll(node, checks_stack),
             Op::Guard { test, is_hoisted } => self.guard(node, test, is_hoisted),
+            Op::Copy => Some(self.value(self.graph[node].inputs[0])),
+            Op::Vectorized(position) => Some(self.vector_loop(node, &self.graph.vector_loops[position as usize])),
+            Op::Reduced(position) => Some(self.reduced[position as usize]),
             Op::KeepAlive => None,
             Op::Freeze
             | Op::Constant(_)

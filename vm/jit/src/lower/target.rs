@@ -29,6 +29,8 @@ pub struct Target {
     pub(super) loads_overtake_releases: bool,
     /// `-XX:+DeoptimizeALot`.
     pub(super) stresses_guards: bool,
+    /// Whether it has instructions for all that a loop of vectors does.
+    pub has_vectors: bool,
     can_round: bool,
     can_fuse: bool,
 }
@@ -39,6 +41,7 @@ mod host {
 
     pub const ROUNDING: &str = "has_sse41";
     pub const FUSING: &str = "has_fma";
+    pub const VECTORS: [&str; 3] = ["has_ssse3", "has_sse41", "has_sse42"];
     /// What code in a snapshot may use: x86-64-v2.
     pub const BASELINE: &[&str] = &["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"];
 
@@ -76,6 +79,7 @@ mod host {
 
     pub const ROUNDING: &str = "base";
     pub const FUSING: &str = "base";
+    pub const VECTORS: [&str; 0] = [];
     pub const BASELINE: &[&str] = &[];
 
     /// QEMU's emulation does this. Its models of real processors give themselves away by the rate of their counter, and
@@ -157,6 +161,7 @@ impl Target {
             is_multiprocessor,
             loads_overtake_releases: false,
             stresses_guards: false,
+            has_vectors: host::VECTORS.into_iter().all(has),
             can_round: has(host::ROUNDING),
             can_fuse: has(host::FUSING),
         }

@@ -4,23 +4,23 @@ mod dead_code;
 mod entry_check;
 mod escape;
 mod frequencies;
-mod hoist;
+mod loops;
 mod phis;
 mod publication;
-mod range_checks;
+mod selects;
 mod threading;
 
-use ibrik_runtime::compiled::Request;
 use ibrik_runtime::thread::publication::reorders_stores;
 
-use crate::ir::{BlockId, Graph, Loop, NodeId, Schedule, StateId};
+pub use self::loops::History;
+use crate::ir::{Graph, Schedule};
 
 /// Each round frees the objects that only those of the round before held.
 const ESCAPE_ROUNDS: usize = 3;
 
-pub fn optimize(graph: &mut Graph, request: &Request) -> Schedule {
+pub fn optimize(graph: &mut Graph, history: &History, has_vectors: bool) -> Schedule {
     phis::simplify(graph);
-    let schedule = Schedule::of(graph);
+    let mut schedule = Schedule::of(graph);
     for _ in 0..ESCAPE_ROUNDS {
         if !escape::replace_objects(graph, &schedule) {
             break;
@@ -28,73 +28,35 @@ pub fn optimize(graph: &mut Graph, request: &Request) -> Schedule {
         dead_code::remove(graph, &schedule);
         phis::simplify(graph);
     }
-    frequencies::estimate(graph, &schedule);
-    let mut members = alloc::vec![false; graph.blocks.len()];
-    let mut for_each_loop = |graph: &mut Graph, pass: &dyn Fn(&mut Graph, &LoopView)| {
-        for each in &schedule.loops {
-            each.blocks.iter().for_each(|block| members[block.index()] = true);
-            if let Some(view) = LoopView::new(graph, each, &members, request) {
-                pass(graph, &view);
-            }
-            each.blocks.iter().for_each(|block| members[block.index()] = false);
-        }
-    };
-    for_each_loop(graph, &hoist::hoist_invariants);
-    // An access that has lost its range check must not move any more.
-    for_each_loop(graph, &range_checks::predicate);
     graph.blocks.iter_mut().for_each(|block| block.entry_state = None);
-    entry_check::remove_if_leaf(graph, &schedule);
     dead_code::remove(graph, &schedule);
-    let schedule = if threading::thread_branches(graph, &schedule) { Schedule::of(graph) } else { schedule };
+    reshape(graph, &mut schedule, threading::thread_branches);
+    reshape(graph, &mut schedule, threading::join_blocks);
+    frequencies::estimate(graph, &schedule);
+    let has_loops = schedule.is_reducible && !schedule.loops.is_empty();
+    if has_loops {
+        loops::move_out(graph, &mut schedule, history);
+        dead_code::remove(graph, &schedule);
+    }
+    if reshape(graph, &mut schedule, selects::convert_branches) {
+        reshape(graph, &mut schedule, threading::join_blocks);
+    }
+    if has_loops {
+        loops::widen(graph, &mut schedule, has_vectors);
+        dead_code::remove(graph, &schedule);
+    }
+    entry_check::remove_if_leaf(graph, &schedule);
     if reorders_stores() {
         publication::place_fences(graph, &schedule);
     }
     schedule
 }
 
-/// A loop with one way in.
-struct LoopView<'a> {
-    blocks: &'a [BlockId],
-    members: &'a [bool],
-    preheader: BlockId,
-    /// The state for guards that move to the preheader, if any may.
-    entry_state: Option<StateId>,
-}
-
-impl<'a> LoopView<'a> {
-    /// A block that runs in fewer of the loop's turns gives nothing to the preheader.
-    const USUAL: f32 = 0.3;
-
-    fn new(graph: &Graph, each: &'a Loop, members: &'a [bool], request: &Request) -> Option<Self> {
-        let header = &graph[each.blocks[0]];
-        let (&preheader, latches) = header.predecessors.split_first()?;
-        let has_one_way_in = !members[preheader.index()] && latches.iter().all(|latch| members[latch.index()]);
-        has_one_way_in.then(|| Self {
-            blocks: &each.blocks,
-            members,
-            preheader,
-            entry_state: header.entry_state.filter(|_| request.hoists),
-        })
+/// Runs a pass that says whether it has changed the edges, and then renews the schedule.
+fn reshape(graph: &mut Graph, schedule: &mut Schedule, pass: fn(&mut Graph, &Schedule) -> bool) -> bool {
+    let has_changed = pass(graph, schedule);
+    if has_changed {
+        *schedule = Schedule::of(graph);
     }
-
-    fn header(&self) -> BlockId {
-        self.blocks[0]
-    }
-
-    fn contains(&self, block: BlockId) -> bool {
-        self.members[block.index()]
-    }
-
-    fn is_invariant(&self, graph: &Graph, node: NodeId) -> bool {
-        graph[node].op.is_constant() || !self.contains(graph[node].block)
-    }
-
-    fn is_usual(&self, graph: &Graph, block: BlockId) -> bool {
-        !graph[block].is_cold && graph[block].frequency >= Self::USUAL * graph[self.header()].frequency
-    }
-
-    /// How often the loop turns for each time that it is entered.
-    fn turns(&self, graph: &Graph) -> f32 {
-        graph[self.header()].frequency / graph[self.preheader].frequency.max(f32::MIN_POSITIVE)
-    }
+    has_changed
 }

@@ -1,21 +1,13 @@
 //! Jump threading. An inlined method that returns a boolean leaves a block that only tests a phi of constants; each
 //! predecessor with a constant goes straight to where the test leads.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use crate::ir::{BlockId, Graph, Op, Schedule};
 
 /// Says whether it changed anything.
 pub fn thread_branches(graph: &mut Graph, schedule: &Schedule) -> bool {
-    let (mut uses, mut is_state_seen) = (vec![0u32; graph.nodes.len()], vec![false; graph.states.len()]);
-    for &node in schedule.order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes)) {
-        let states = graph
-            .state_chain(graph[node].state)
-            .take_while(|state| !core::mem::replace(&mut is_state_seen[state.index()], true));
-        let values = states.flat_map(|state| graph.real_values(graph[state].values.iter().map(|&(_, value)| value)));
-        graph[node].inputs.iter().copied().chain(values).for_each(|value| uses[value.index()] += 1);
-    }
+    let uses = graph.use_counts(schedule);
     let only_tests_phi = |&block: &BlockId| {
         matches!((&graph[block].phis[..], &graph[block].nodes[..]), ([phi], [_]) if uses[phi.index()] == 1)
             && !graph[block].predecessors.iter().any(|&from| schedule.is_back_edge(from, block))
@@ -35,14 +27,11 @@ fn thread_block(graph: &mut Graph, block: BlockId) -> bool {
     let targets = [0, 1].map(|way| {
         let target = graph[block].successors[way];
         let between = graph.add_block();
-        graph[between].frequency = graph[target].frequency;
-        let jump = graph.create(between, Op::Goto, None, &[], None);
-        graph[between].nodes.push(jump);
-        graph[between].is_cold = graph[target].is_cold;
+        graph[between].probability = core::mem::replace(&mut graph[target].probability, 1.0);
         graph[between].predecessors.push(block);
         graph[block].successors[way] = between;
         graph[target].predecessors.clear();
-        graph.add_edge(between, target);
+        graph.end_with_jump(between, target);
         target
     });
     for position in (0..graph[phi].inputs.len()).rev() {
@@ -59,4 +48,20 @@ fn thread_block(graph: &mut Graph, block: BlockId) -> bool {
         }
     }
     true
+}
+
+/// Joins each block to its predecessor, if nothing else leads to the one or from the other. Says whether it did.
+pub fn join_blocks(graph: &mut Graph, schedule: &Schedule) -> bool {
+    let mut has_changed = false;
+    for &block in &schedule.order {
+        while let [next] = graph[block].successors[..]
+            && graph[graph.exit(block)].op == Op::Goto
+            && graph[next].predecessors.len() == 1
+            && graph[next].phis.is_empty()
+        {
+            graph.absorb(block, next);
+            has_changed = true;
+        }
+    }
+    has_changed
 }

@@ -33,8 +33,6 @@ pub struct Request {
     pub loop_header: Option<u32>,
     /// Whether the code may leave out what the profile has never seen.
     pub speculates: bool,
-    /// Whether it may check before a loop what the loop may never come to need.
-    pub hoists: bool,
 }
 
 /// Why the compiler gave up.

@@ -34,10 +34,10 @@ pub(super) fn stress_callers(thread: &Thread) {
 pub(super) unsafe fn deoptimize_caller(thread: &Thread, stub: usize, cause: Cause) -> Leave {
     // SAFETY: the caller's promise.
     let frame = unsafe { CompiledFrames::above(thread, stub) }.next().expect("compiled code has called");
-    if cause == Cause::HoistedGuard {
-        frame.code.forbid_hoisting();
-    }
     let scope = frame.scopes().next().expect("a site has a scope");
+    if cause == Cause::HoistedGuard {
+        frame.code.distrust_loop(scope);
+    }
     match cause {
         Cause::Stress => thread.stress_countdown.set((thread.next_hash() % STRESS_INTERVAL) as i32),
         _ => frame.code.fail("a guard", scope),

@@ -18,6 +18,8 @@ const DEFAULT_THRESHOLD: u32 = 2_000;
 const BACK_EDGES_PER_CALL: u32 = 8;
 /// The interpreter asks about a loop once in so many turns.
 const BACK_EDGE_INTERVAL: u32 = 128;
+/// A method that has code for a loop is compiled whole after so many calls, which lets the loop know what precedes it.
+const CALLS_INTO_LOOP: u32 = 8;
 /// After so many failures, a method's code no longer assumes that what has not happened will not.
 const FAILURES_BEFORE_CAUTION: u32 = 12;
 /// After so many at one instruction, as when it can never be linked, the code stays even if it fails there again.
@@ -32,7 +34,8 @@ pub(crate) struct Tiering {
     failures: u32,
     /// Where its code has failed, by the address of the inlined method and the instruction, and how often.
     failed_sites: Vec<((u32, u32), u8)>,
-    hoisting_failed: bool,
+    /// Likewise the header of a loop, once for each failure of what was checked before it.
+    failed_loops: Vec<(u32, u32)>,
     /// The count of back edges from which the heat of its loops is measured.
     back_edge_base: u32,
 }
@@ -73,7 +76,7 @@ impl Tiering {
         }
         self.requested.push(loop_header);
         let speculates = self.failures < FAILURES_BEFORE_CAUTION;
-        Some(Request { method: routine.method, loop_header, speculates, hoists: speculates && !self.hoisting_failed })
+        Some(Request { method: routine.method, loop_header, speculates })
     }
 }
 
@@ -117,6 +120,12 @@ impl Request {
         self.routine().with_rare(|rare| {
             rare.tiering.failed_sites.iter().find(|failed| failed.0 == site).map_or(0, |failed| failed.1)
         })
+    }
+
+    /// The loops before which its method's code has checked what turned out not to hold, each once for each failure.
+    /// A loop is named by the address of its method and the instruction of its header.
+    pub fn failed_loops(&self) -> Vec<(u32, u32)> {
+        self.routine().with_rare(|rare| rare.tiering.failed_loops.clone())
     }
 
     /// How much its method has been interpreted, in calls.
@@ -185,8 +194,15 @@ impl Code {
         }
     }
 
-    pub(super) fn forbid_hoisting(&self) {
-        self.request.routine().with_rare(|rare| rare.tiering.hoisting_failed = true);
+    /// A guard before the loop that starts at `scope` has failed.
+    pub(super) fn distrust_loop(&self, scope: &Scope) {
+        self.request.routine().with_rare(|rare| {
+            if !self.is_retired.load(Ordering::Relaxed)
+                && rare.tiering.failed_loops.len() < FAILURES_BEFORE_CAUTION as usize
+            {
+                rare.tiering.failed_loops.push((scope.method.address(), scope.index));
+            }
+        });
     }
 }
 
@@ -227,7 +243,11 @@ pub(crate) unsafe fn note_hot_loop(thread: &Thread, frame: *mut Frame) -> Result
     let request = routine.with_rare(|rare| {
         let (tiering, count) = (&mut rare.tiering, routine.back_edges.load(Ordering::Relaxed));
         let heat = threshold().saturating_mul(BACK_EDGES_PER_CALL);
-        if count.wrapping_sub(tiering.back_edge_base) < heat || tiering.code_for(header).is_some() {
+        if tiering.code_for(header).is_some() {
+            let returns_often = routine.call_count() > CALLS_INTO_LOOP << tiering.failures.min(10);
+            return returns_often.then(|| tiering.request(routine, None)).flatten();
+        }
+        if count.wrapping_sub(tiering.back_edge_base) < heat {
             return None;
         }
         // If the method is called again and again, the next call may well come before this loop is hot once more.

@@ -1,41 +1,49 @@
 //! Moves out of a loop what is the same in every turn: arithmetic, guards, and loads that the loop cannot change.
 //!
-//! A guard that moves may fail although the loop would never have reached it; the method is then compiled without
-//! such moves. A load relies on the tests before it, so once a test stays behind, nothing moves that uses its operands.
+//! A guard that moves may fail although the loop would never have reached it; that loop is then trusted
+//! less. A load relies on the tests before it, so once a test stays behind, nothing moves that uses its operands.
 
 use alloc::vec::Vec;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
-use super::LoopView;
+use super::{LoopView, Trust};
 use crate::ir::{Access, Effect, Graph, NodeId, Op};
 
 /// A loop must turn so often before anything is worth a register for all of it.
 const MIN_TURNS: f32 = 1.5;
 
-pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
+/// What moves and is the same as something that has moved gets an entry in `replacements`.
+pub fn hoist_invariants(graph: &mut Graph, view: &LoopView, replacements: &mut Vec<Option<NodeId>>) {
     if view.turns(graph) < MIN_TURNS {
         return;
     }
     let mut effects: Vec<Effect> = Vec::new();
-    for effect in view.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op.effect()) {
+    for effect in view.nodes(graph).map(|node| graph[node].op.effect()) {
         if !effects.contains(&Effect::Anything) && !effects.contains(&effect) {
             effects.push(effect);
         }
     }
-    let mut tested = HashSet::new();
-    for &block in view.blocks {
+    let (mut tested, mut moved) = (HashSet::new(), HashMap::new());
+    // The functions that are the same in every turn but have not moved. A test of one is a test of its inputs.
+    let mut stayed = HashSet::new();
+    let entry_state = (view.trust > Trust::Nothing).then(|| view.entry_state(graph));
+    for &block in view.blocks() {
         let is_usual = view.is_usual(graph, block);
+        let may_guard = view.trust == Trust::Profile || view.trust > Trust::Nothing && view.always_runs(graph, block);
         let mut nodes = core::mem::take(&mut graph[block].nodes);
         nodes.retain(|&node| {
+            graph[node].inputs.iter_mut().for_each(|input| *input = Graph::resolve(replacements, *input));
             let (op, inputs) = (graph[node].op, &graph[node].inputs);
-            if !inputs.iter().all(|&input| view.is_invariant(graph, input)) {
+            let is_invariant = |&input: &NodeId| view.is_invariant(graph, input);
+            if !inputs.iter().all(|input| is_invariant(input) || stayed.contains(input)) {
                 return true;
             }
             let is_independent = || !inputs.iter().any(|&input| is_tested(graph, input, &tested));
             let moves = is_usual
+                && inputs.iter().all(is_invariant)
                 && match op {
-                    Op::Guard { .. } => view.entry_state.is_some(),
+                    Op::Guard { .. } => may_guard,
                     Op::Load(access) => {
                         access.is_plain()
                             && access != Access::STRING_CHAR
@@ -47,11 +55,19 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView) {
                 };
             if moves {
                 if let Op::Guard { test, .. } = op {
-                    (graph[node].op, graph[node].state) = (Op::Guard { test, is_hoisted: true }, view.entry_state);
+                    (graph[node].op, graph[node].state) = (Op::Guard { test, is_hoisted: true }, entry_state);
                 }
-                graph.insert_before_exit(view.preheader, node);
+                let same = *moved.entry((graph[node].op, graph[node].inputs.clone())).or_insert(node);
+                if same == node {
+                    graph.insert_before_exit(view.preheader(graph), node);
+                } else {
+                    replacements.resize(graph.nodes.len(), None);
+                    replacements[node.index()] = Some(same);
+                }
             } else if matches!(op, Op::Guard { .. } | Op::Branch(_) | Op::Switch(_)) {
                 note_tested(graph, node, &mut tested);
+            } else if op.is_function() {
+                stayed.insert(node);
             }
             !moves
         });

@@ -2,16 +2,21 @@
 //!
 //! Whether a variable goes round a loop as the leaves of a value shows only at the back edge. So the header guesses,
 //! and after a wrong guess the graph is built again with what was learnt.
+//!
+//! A loop's poll is the first node of its header, so its state describes the start of any turn.
+
+mod unrolling;
 
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
+use ibrik_classfile::bytecode::Instruction;
 use ibrik_runtime::compiled::{Resume, Slot};
 use ibrik_runtime::{Class, Method};
 
 use super::scope::Progress;
 use super::{Builder, Flow};
-use crate::ir::{BlockId, Inputs, NodeId, Op, Test};
+use crate::ir::{BlockId, Inputs, NodeId, Op, StateId, Test};
 
 /// What earlier attempts have learnt of the variables of loops.
 #[derive(Default)]
@@ -20,6 +25,16 @@ pub struct Guesses {
     learnt: HashMap<(&'static Method, usize, Slot), Option<&'static Class>>,
     attempts: u32,
     was_wrong: bool,
+}
+
+/// A header, and the value there of each slot that its loop may change.
+#[derive(Clone)]
+pub struct Header {
+    block: BlockId,
+    variables: Vec<(Slot, NodeId)>,
+    /// The state at its start, until it has a poll. If cycles have several entries, each edge back polls instead.
+    start: Option<StateId>,
+    polls_on_edges: bool,
 }
 
 impl Guesses {
@@ -40,6 +55,47 @@ impl Guesses {
 impl Builder<'_> {
     /// Makes the header for a block of bytecode. `stored` are the locals that the loop changes, if that is known.
     pub(super) fn open_loop(&mut self, block: usize, slots: &[Slot], stored: Option<&[bool]>) -> Flow {
+        if stored.is_some() && self.unrolls_turn(block) {
+            return Ok(());
+        }
+        // Where a running frame enters an inner loop, the loops around it come back to the same instruction.
+        let is_entered = self.scope.caller.is_none() && self.request.loop_header == Some(self.scope.index);
+        let mut headers = Vec::new();
+        for _ in 0..1 + usize::from(is_entered && stored.is_some()) {
+            headers.push(self.open_header(block, slots, stored)?);
+        }
+        self.scope.progress[block] = Progress::Open(headers);
+        Ok(())
+    }
+
+    /// For a frame that enters at a loop: a local that the method only ever sets to one int has that value.
+    pub(super) fn restore_constants(&mut self) {
+        let scope = &self.scope;
+        let parameters: usize = scope.routine.parameters().iter().map(|kind| usize::from(kind.slots())).sum();
+        let mut only = HashMap::<usize, Option<i32>>::new();
+        for block in 0..scope.frames.blocks().len() {
+            let mut pushed = None;
+            for instruction in scope.instructions_of(block) {
+                match *instruction {
+                    Instruction::Store(_, slot) => {
+                        only.entry(slot.into())
+                            .and_modify(|value| *value = value.filter(|_| *value == pushed))
+                            .or_insert(pushed);
+                    }
+                    Instruction::Increment(slot, _) => drop(only.insert(slot.into(), None)),
+                    _ => (),
+                }
+                pushed = if let Instruction::Int(value) = *instruction { Some(value) } else { None };
+            }
+        }
+        for slot in parameters..self.scope.frame.locals.len() {
+            if let (Some(_), Some(&Some(value))) = (self.scope.frame.locals[slot], only.get(&slot)) {
+                self.scope.frame.locals[slot] = Some(self.int(value));
+            }
+        }
+    }
+
+    fn open_header(&mut self, block: usize, slots: &[Slot], stored: Option<&[bool]>) -> Flow<Header> {
         let may_change = |slot: &Slot| !matches!((slot, stored), (&Slot::Local(number), Some(stored)) if !stored[usize::from(number)]);
         let mut variables = Vec::new();
         for &slot in slots.iter().filter(|slot| may_change(slot)) {
@@ -74,8 +130,8 @@ impl Builder<'_> {
             };
             *self.scope.frame.slot(*slot) = Some(*value);
         }
-        self.scope.progress[block] = Progress::Open(header, variables);
-        Ok(())
+        let start = stored.map(|_| self.state(Resume::Execute, 0));
+        Ok(Header { block: header, variables, start, polls_on_edges: stored.is_none() })
     }
 
     /// A variable's first value, virtual if the loop is to carry its leaves.
@@ -98,8 +154,29 @@ impl Builder<'_> {
         Ok(self.compose(class, &leaves))
     }
 
-    /// Ends the current path at the header of the running instruction's block.
-    pub(super) fn close_loop(&mut self, block: usize, header: BlockId, variables: &[(Slot, NodeId)]) {
+    /// Ends the current path at the header of an open block of bytecode.
+    pub(super) fn close_loop(&mut self, block: usize) {
+        let target = self.scope.frames.blocks()[block];
+        let running = core::mem::replace(&mut self.scope.index, target);
+        let Progress::Open(headers) = &mut self.scope.progress[block] else { unreachable!("the block is open") };
+        let which = if running < target { 0 } else { headers.len() - 1 };
+        let header = headers[which].clone();
+        headers[which].start = None;
+        self.carry_back(block, &header.variables);
+
+        let poll = Op::Poll { checks_stack: false };
+        if header.polls_on_edges {
+            let state = self.state(Resume::Execute, 0);
+            self.append(poll, None, &[], Some(state));
+        } else if header.start.is_some() {
+            let poll = self.graph.create(header.block, poll, None, &[], header.start);
+            self.graph[header.block].nodes.insert(0, poll);
+        }
+        self.jump(self.path.block, header.block);
+        self.scope.index = running;
+    }
+
+    fn carry_back(&mut self, block: usize, variables: &[(Slot, NodeId)]) {
         for &(slot, variable) in variables {
             let (value, key) =
                 (self.scope.frame.slot(slot).expect("the slot is live"), (self.scope.method, block, slot));
@@ -125,8 +202,5 @@ impl Builder<'_> {
                 self.graph[phi].inputs.push(leaf);
             }
         }
-        let state = self.state(Resume::Execute, 0);
-        self.append(Op::Poll { checks_stack: false }, None, &[], Some(state));
-        self.jump(self.path.block, header);
     }
 }

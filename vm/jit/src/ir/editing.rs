@@ -1,0 +1,193 @@
+//! What passes share to change a finished graph: new arithmetic, new blocks, and copies of states.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+use ibrik_classfile::bytecode::BinaryOperation;
+use ibrik_classfile::{BasicType, Kind};
+use ibrik_runtime::arithmetic;
+
+use super::{BlockId, Graph, Inputs, NodeId, Op, Schedule, StateId, Test};
+
+impl Graph {
+    /// Adds a node to a block that has no exit yet.
+    pub fn push(&mut self, block: BlockId, op: Op, kind: Option<Kind>, inputs: &[NodeId]) -> NodeId {
+        let node = self.create(block, op, kind, inputs, None);
+        self[block].nodes.push(node);
+        node
+    }
+
+    /// The result of an operation, if constants decide it or leave an input as it is.
+    pub fn fold(&mut self, op: Op, kind: Kind, inputs: &[NodeId]) -> Option<NodeId> {
+        use BinaryOperation::*;
+        let bits = |position: usize| self.bits(inputs[position]);
+        let folded = match op {
+            Op::Binary(Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight)
+                if self.integer(inputs[1]) == Some(0) =>
+            {
+                return Some(inputs[0]);
+            }
+            Op::Binary(Add | Or | Xor) if self.integer(inputs[0]) == Some(0) => return Some(inputs[1]),
+            Op::Binary(Multiply) if self.integer(inputs[1]) == Some(1) => return Some(inputs[0]),
+            Op::Binary(operation) => arithmetic::binary(operation, kind, bits(0)?, bits(1)?)?,
+            Op::Negate => arithmetic::negate(kind, bits(0)?),
+            Op::Convert(to) if to == self.kind(inputs[0]).into() => return Some(inputs[0]),
+            Op::Convert(to) => arithmetic::convert(self.kind(inputs[0]), to, bits(0)?),
+            Op::Select(test) => {
+                return Some(inputs[if test.holds(self.kind(inputs[0]), bits(0)?, bits(1)?) { 2 } else { 3 }]);
+            }
+            _ => return None,
+        };
+        Some(self.constant(kind, folded))
+    }
+
+    /// Gives the result of an operation at the end of a finished block.
+    pub fn compute(&mut self, block: BlockId, op: Op, kind: Kind, inputs: &[NodeId]) -> NodeId {
+        self.fold(op, kind, inputs).unwrap_or_else(|| {
+            let node = self.create(block, op, Some(kind), inputs, None);
+            self.insert_before_exit(block, node);
+            node
+        })
+    }
+
+    pub fn binary(&mut self, block: BlockId, operation: BinaryOperation, left: NodeId, right: NodeId) -> NodeId {
+        self.compute(block, Op::Binary(operation), self.kind(left), &[left, right])
+    }
+
+    pub fn binary_with(&mut self, block: BlockId, operation: BinaryOperation, left: NodeId, right: i64) -> NodeId {
+        let right = self.constant(if operation.is_shift() { Kind::Int } else { self.kind(left) }, right as u64);
+        self.binary(block, operation, left, right)
+    }
+
+    pub fn convert(&mut self, block: BlockId, value: NodeId, to: Kind) -> NodeId {
+        self.compute(block, Op::Convert(BasicType::from(to)), to, &[value])
+    }
+
+    /// `inputs` are those of [`Op::Select`].
+    pub fn select(&mut self, block: BlockId, test: Test, inputs: [NodeId; 4]) -> NodeId {
+        self.compute(block, Op::Select(test), self.kind(inputs[2]), &inputs)
+    }
+
+    /// If the node adds a constant to an integer, the two.
+    pub fn as_sum(&self, node: NodeId) -> Option<(NodeId, i64)> {
+        match (self[node].op, &self[node].inputs[..]) {
+            (Op::Binary(BinaryOperation::Add), &[base, constant]) => Some((base, self.integer(constant)?)),
+            _ => None,
+        }
+    }
+
+    /// An empty block that runs in this share of the runs of `model`.
+    pub fn add_block_like(&mut self, model: BlockId, share: f32) -> BlockId {
+        let block = self.add_block();
+        (self[block].frequency, self[block].is_cold) = (self[model].frequency * share, self[model].is_cold);
+        block
+    }
+
+    pub fn end_with_jump(&mut self, from: BlockId, to: BlockId) {
+        self.push(from, Op::Goto, None, &[]);
+        self.add_edge(from, to);
+    }
+
+    /// Makes a block end in a branch, in place of the exit that it has and whose edges are gone.
+    pub fn end_with_branch(&mut self, block: BlockId, test: Test, operands: [NodeId; 2], successors: [BlockId; 2]) {
+        let exit = self.exit(block);
+        (self[exit].op, self[exit].inputs) = (Op::Branch(test), operands[..].into());
+        successors.into_iter().for_each(|next| self.add_edge(block, next));
+    }
+
+    /// Lets the edges that leave `old` leave `new` instead. The phis that they lead to keep their inputs.
+    pub fn move_edges(&mut self, old: BlockId, new: BlockId) {
+        self[new].successors = core::mem::take(&mut self[old].successors);
+        for next in self[new].successors.clone() {
+            self[next].predecessors.iter_mut().filter(|from| **from == old).for_each(|from| *from = new);
+        }
+    }
+
+    /// Moves the nodes of a block from this position on, with its edges, to a new block. The old one is left with a
+    /// jump that leads nowhere yet.
+    pub fn split(&mut self, block: BlockId, position: usize) -> BlockId {
+        let rest = self.add_block_like(block, 1.0);
+        let nodes = self[block].nodes.split_off(position);
+        nodes.iter().for_each(|&node| self[node].block = rest);
+        self[rest].nodes = nodes;
+        self.move_edges(block, rest);
+        self.push(block, Op::Goto, None, &[]);
+        rest
+    }
+
+    /// Splits off a block's exit.
+    pub fn split_exit(&mut self, block: BlockId) -> BlockId {
+        self.split(block, self[block].nodes.len() - 1)
+    }
+
+    /// Replaces a block's exit by the nodes of `next`, which has no phis and is reached in no other way.
+    pub fn absorb(&mut self, block: BlockId, next: BlockId) {
+        let nodes = core::mem::take(&mut self[next].nodes);
+        nodes.iter().for_each(|&node| self[node].block = block);
+        self[block].nodes.pop();
+        self[block].nodes.extend(nodes);
+        self[next].predecessors.clear();
+        self.move_edges(next, block);
+    }
+
+    /// By node: how many inputs and states name it.
+    pub fn use_counts(&self, schedule: &Schedule) -> Vec<u32> {
+        let (mut uses, mut is_state_seen) = (vec![0; self.nodes.len()], vec![false; self.states.len()]);
+        for &node in schedule.order.iter().flat_map(|&block| self[block].phis.iter().chain(&self[block].nodes)) {
+            let states = self
+                .state_chain(self[node].state)
+                .take_while(|state| !core::mem::replace(&mut is_state_seen[state.index()], true));
+            let values = states.flat_map(|state| self.real_values(self[state].values.iter().map(|&(_, value)| value)));
+            self[node].inputs.iter().copied().chain(values).for_each(|value| uses[value.index()] += 1);
+        }
+        uses
+    }
+}
+
+/// Other nodes for some, and the states and virtual objects that have been copied to name them.
+#[derive(Default)]
+pub struct Substitution {
+    values: HashMap<NodeId, NodeId>,
+    states: HashMap<StateId, StateId>,
+}
+
+impl Substitution {
+    /// Gives the phis of a block these values.
+    pub fn of_phis(graph: &Graph, block: BlockId, value: impl Fn(usize, NodeId) -> NodeId) -> Self {
+        let values = graph[block].phis.iter().enumerate().map(|(position, &phi)| (phi, value(position, phi)));
+        Self { values: values.collect(), states: HashMap::new() }
+    }
+
+    pub fn insert(&mut self, old: NodeId, new: NodeId) {
+        self.values.insert(old, new);
+    }
+
+    pub fn get(&self, node: NodeId) -> NodeId {
+        self.values.get(&node).copied().unwrap_or(node)
+    }
+
+    fn value(&mut self, graph: &mut Graph, node: NodeId) -> NodeId {
+        if !matches!(graph[node].op, Op::Virtual(_)) || self.values.contains_key(&node) {
+            return self.get(node);
+        }
+        let copy = graph.create(Graph::ENTRY, graph[node].op, graph[node].kind, &[], None);
+        self.insert(node, copy);
+        let fields: Inputs = graph[node].inputs.clone().into_iter().map(|field| self.value(graph, field)).collect();
+        graph[copy].inputs = fields;
+        copy
+    }
+
+    pub fn state(&mut self, graph: &mut Graph, state: StateId) -> StateId {
+        if let Some(&copy) = self.states.get(&state) {
+            return copy;
+        }
+        let mut copy = graph[state].clone();
+        copy.caller = copy.caller.map(|caller| self.state(graph, caller));
+        copy.values.iter_mut().for_each(|(_, value)| *value = self.value(graph, *value));
+        let is_same = copy.caller == graph[state].caller && copy.values == graph[state].values;
+        let copy = if is_same { state } else { graph.add_state(copy) };
+        self.states.insert(state, copy);
+        copy
+    }
+}
