@@ -1,22 +1,21 @@
-//! Calls: finding their target by type, class hierarchy or profile, and inlining it.
+//! Calls: linking them, and inlining a target that is known.
 
 use ibrik_classfile::bytecode::Instruction;
 use ibrik_classfile::{BasicType, Kind, MemberKind};
-use ibrik_heap::Scalar;
-use ibrik_runtime::class::{Traits, offsets};
+use ibrik_runtime::Method;
+use ibrik_runtime::class::Traits;
 use ibrik_runtime::compiled::Resume;
 use ibrik_runtime::interpreter::TypeProfile;
 use ibrik_runtime::intrinsics::Intrinsic;
 use ibrik_runtime::link::handles::{self, Linker};
 use ibrik_runtime::link::members::{self, GuardedCall};
-use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
 use super::control::Arms;
 use super::facts::Type;
 use super::scope::Scope;
 use super::{Builder, Flow};
-use crate::ir::{NodeId, Op, Test};
+use crate::ir::{NodeId, Op};
 
 /// Sizes in bytes of bytecode up to which a method is inlined: anywhere, where it is called at all, and where often.
 const TRIVIAL_SIZE: usize = 12;
@@ -24,7 +23,7 @@ const SMALL_SIZE: usize = 35;
 const HOT_SIZE: usize = 325;
 /// Calls for each run of the compiled method's entry.
 const WARM: f32 = 0.02;
-const HOT: f32 = 0.25;
+pub const HOT: f32 = 0.25;
 /// A method whose own code is larger gains too little from being compiled again inside another.
 const LARGE_CODE: usize = 4000;
 const MAX_DEPTH: usize = 14;
@@ -34,8 +33,6 @@ const NODE_BUDGET: usize = 2000;
 const SMALL_NODE_BUDGET: usize = 4000;
 const FORCED_NODE_BUDGET: usize = 12_000;
 const MAX_FORCED_DEPTH: usize = 100;
-/// At a site with many classes, one that has this share of the calls gets a test of its own.
-const DOMINANT_SHARE: f32 = 0.6;
 
 /// The running call instruction.
 #[derive(Clone)]
@@ -44,7 +41,13 @@ pub struct Call {
     /// The slots that it takes off the stack, which are not always those of the arguments.
     popped: usize,
     result: BasicType,
-    frequency: f32,
+    pub frequency: f32,
+}
+
+impl Call {
+    pub fn with_frequency(&self, frequency: f32) -> Self {
+        Self { frequency, ..self.clone() }
+    }
 }
 
 impl Builder<'_> {
@@ -105,77 +108,8 @@ impl Builder<'_> {
         }
     }
 
-    /// `named` is a class that the verifier has shown the receiver to have.
-    fn call_virtual(
-        &mut self,
-        call: &Call,
-        method: &'static Method,
-        named: Option<&'static Class>,
-        profile: TypeProfile,
-    ) -> Flow<Option<NodeId>> {
-        let receiver = call.arguments[0];
-        let known = self.type_of(receiver);
-        let narrower =
-            known.class.filter(|known| !known.is_interface() && known.is_subtype_of(named.unwrap_or(method.class())));
-        let class = narrower.or(named);
-        if let Some(target) = class.and_then(|class| class.try_select(method)).filter(|target| !target.is_abstract()) {
-            // A class may implement an interface's method anew without overriding anything in a vtable.
-            let is_own = !target.class().is_interface();
-            if narrower.is_some() && known.is_exact || class.is_some_and(Class::is_leaf) || is_own && target.is_bound()
-            {
-                return self.call_exactly(call, target);
-            }
-            if is_own && !target.is_overridden() {
-                if !self.not_overridden.contains(&target) {
-                    self.not_overridden.push(target);
-                }
-                return self.call_exactly(call, target);
-            }
-        }
-
-        let seen: u32 = profile.classes.iter().flatten().map(|&(_, count)| count).fold(0, u32::saturating_add);
-        let is_complete = self.scope.trusts(profile.objects) && seen >= profile.objects;
-        let is_worth_a_test = |count: u32| is_complete || count as f32 >= DOMINANT_SHARE * profile.objects as f32;
-        let is_possible = |seen: &Class| class.is_none_or(|class| seen.is_subtype_of(class));
-        let cases =
-            profile.classes.into_iter().flatten().filter(|&(seen, count)| is_worth_a_test(count) && is_possible(seen));
-        let cases: SmallVec<[_; 2]> =
-            cases.filter_map(|(seen, count)| Some((seen, seen.try_select(method)?, count))).collect();
-        let is_complete = is_complete && cases.len() == profile.classes.iter().flatten().count();
-
-        let (own, mut arms, mut left) = (self.class_of(receiver), Arms::new(), profile.objects as f32);
-        for (position, &(seen, target, count)) in cases.iter().enumerate() {
-            let seen = self.foreign_class(seen);
-            let call =
-                &Call { frequency: call.frequency * count as f32 / profile.objects.max(1) as f32, ..call.clone() };
-            if is_complete && position + 1 == cases.len() {
-                self.arm(&mut arms, Some(self.path.clone()), |this| {
-                    this.guard(Test::EQUAL, own, seen).and_then(|()| this.call_exactly(call, target))
-                });
-                return self.join_results(call, arms);
-            }
-            let [matched, other] = self.split(Test::EQUAL, own, seen, (count as f32 / left.max(1.0)).min(0.99));
-            left -= count as f32;
-            self.arm(&mut arms, matched, |this| this.call_exactly(call, target));
-            if self.resume(other).is_err() {
-                return self.join_results(call, arms);
-            }
-        }
-        self.arm(&mut arms, Some(self.path.clone()), |this| {
-            let target = match method.vtable_index() {
-                Some(index) => this.class_part(own, offsets::VTABLE + index * size_of::<u32>(), Scalar::I32),
-                None => {
-                    let method = this.address(method.address());
-                    this.select_method(own, method)
-                }
-            };
-            this.emit_call(call, target, Some(method))
-        });
-        self.join_results(call, arms)
-    }
-
     /// The call has had its effects, so a deoptimisation while its result is buffered goes on after it.
-    fn join_results(&mut self, call: &Call, arms: Arms) -> Flow<Option<NodeId>> {
+    pub(super) fn join_results(&mut self, call: &Call, arms: Arms) -> Flow<Option<NodeId>> {
         self.join_buffering(arms, |this, result| {
             let stack = this.scope.frame.stack.clone();
             this.scope.pop(call.popped);
@@ -189,13 +123,8 @@ impl Builder<'_> {
         })
     }
 
-    fn select_method(&mut self, class: NodeId, method: NodeId) -> NodeId {
-        let state = self.state(Resume::Execute, 0);
-        self.append(Op::SelectMethod, Some(Kind::Int), &[class, method], Some(state))
-    }
-
     /// Calls just this method. Any receiver is known not to be null.
-    fn call_exactly(&mut self, call: &Call, method: &'static Method) -> Flow<Option<NodeId>> {
+    pub(super) fn call_exactly(&mut self, call: &Call, method: &'static Method) -> Flow<Option<NodeId>> {
         if let Some(linker) = Linker::of(method) {
             return self.link(call, linker);
         }
@@ -218,7 +147,12 @@ impl Builder<'_> {
     }
 
     /// `declaration` tells the type of the result.
-    fn emit_call(&mut self, call: &Call, target: NodeId, declaration: Option<&Method>) -> Flow<Option<NodeId>> {
+    pub(super) fn emit_call(
+        &mut self,
+        call: &Call,
+        target: NodeId,
+        declaration: Option<&Method>,
+    ) -> Flow<Option<NodeId>> {
         let state = self.state(Resume::AfterCall(call.result), call.popped);
         let inputs: SmallVec<[_; 8]> = [target].into_iter().chain(call.arguments.iter().copied()).collect();
         let result = self.call_out(|catches| Op::Call { catches }, call.result.kind(), &inputs, state)?;
@@ -263,7 +197,7 @@ impl Builder<'_> {
         }
     }
 
-    fn should_inline(&self, call: &Call, method: &'static Method) -> bool {
+    pub(super) fn should_inline(&self, call: &Call, method: &'static Method) -> bool {
         let Some(code) =
             method.code().ok().flatten().filter(|_| !Intrinsic::of(method).is_some_and(Intrinsic::replaces_bytecode))
         else {

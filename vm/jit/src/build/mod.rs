@@ -8,6 +8,7 @@ mod bulk;
 mod calls;
 mod constants;
 mod control;
+mod dispatch;
 mod division;
 mod exceptions;
 mod facts;

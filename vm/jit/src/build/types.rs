@@ -55,7 +55,7 @@ impl Builder<'_> {
         self.guard(Test::NOT_EQUAL, object, null)?;
         match profile.classes {
             // A test of a class is as cheap as this one, and says more about other objects.
-            [Some((only, count)), None]
+            [Some((only, count)), None, ..]
                 if count == profile.objects
                     && !class.display_check().1
                     && self.type_of(object).exact_class().is_none() =>

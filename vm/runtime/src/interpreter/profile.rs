@@ -21,7 +21,7 @@ pub(super) fn count(counter: &AtomicU32) {
 #[repr(C)]
 pub(super) struct TypeSite {
     rest: Pair,
-    classes: [Pair; 2],
+    classes: [Pair; TypeProfile::WIDTH],
 }
 
 impl TypeSite {
@@ -51,7 +51,7 @@ impl TypeSite {
         count(&self.rest[1]);
     }
 
-    /// Its runs go to the rest, so the site does not look as if it had seen only the other class.
+    /// Its runs go to the rest, so the site does not look as if it had seen only the other classes.
     pub fn forget(&self, is_dead: impl Fn(u32) -> bool) {
         for [class, counter] in self.classes.iter().filter(|[class, _]| is_dead(class.load(Ordering::Relaxed))) {
             let runs = counter.swap(0, Ordering::Relaxed).saturating_add(self.rest[0].load(Ordering::Relaxed));
@@ -86,8 +86,12 @@ pub struct TypeProfile {
     /// How often there was an object, and how often null.
     pub objects: u32,
     pub nulls: u32,
-    /// The first two classes, the commoner first, each with its count.
-    pub classes: [Option<(&'static Class, u32)>; 2],
+    /// The first classes that were seen, the commonest first, each with its count.
+    pub classes: [Option<(&'static Class, u32)>; Self::WIDTH],
+}
+
+impl TypeProfile {
+    pub const WIDTH: usize = 6;
 }
 
 /// Its site holds the class of the flat arrays that were seen, and whether any other array was.
