@@ -164,7 +164,9 @@ impl Peer {
         script.extend(boot.data.map(|_| format!("mount -t ext4 /dev/vd{data} /root/data")));
         script.extend(boot.port.map(|_| "ifconfig lo up; ifconfig eth0 10.0.2.15 netmask 255.255.255.0".to_owned()));
         script.extend(boot.is_furnished.then(|| "ifconfig lo up; mount -t tmpfs tmp /root/tmp".to_owned()));
-        let java = ["/jdk/bin/java", "-XX:AOTMode=on", "-XX:AOTCache=/cache.aot"].into_iter().chain(JAVA_OPTIONS);
+        // Java is alone in the machine, and by default its heap would get a quarter of it.
+        let java = ["/jdk/bin/java", "-XX:AOTMode=on", "-XX:AOTCache=/cache.aot", "-XX:MaxRAMPercentage=75"];
+        let java = java.into_iter().chain(JAVA_OPTIONS);
         let java = shlex::try_join(java.chain(self.java_line.iter().chain(boot.arguments).map(String::as_str)))?;
         script.push(match boot.data {
             Some(_) => {
