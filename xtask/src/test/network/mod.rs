@@ -1,5 +1,6 @@
 //! Servers in a guest, used from the host through `--forward` and over a tap interface; and guests that call out.
 
+mod endurance;
 mod namespace;
 mod server;
 
@@ -80,6 +81,7 @@ pub(super) fn cases() -> Vec<Case> {
         });
         cases.push(Case { is_default, ..case.slow() });
     }
+    cases.extend(endurance::cases());
     cases
 }
 

@@ -19,14 +19,15 @@ use crate::{folders, setup};
 pub const HTTP: u16 = 8080;
 pub const HTTPS: u16 = 8443;
 
-/// For each main class that needs any: a Debian package, and its jars.
-const LIBRARIES: [(&str, &str, &str); 2] = [
+/// Main classes, with a Debian package that they need and its jars.
+const LIBRARIES: [(&[&str], &str, &str); 3] = [
     (
-        "NettyServer",
+        &["NettyServer"],
         "libnetty-java",
         "netty-common netty-buffer netty-transport netty-codec netty-codec-http netty-handler",
     ),
-    ("JettyServer", "libjetty9-java", "jetty9-server jetty9-http jetty9-io jetty9-util servlet-api"),
+    (&["JettyServer", "ShopServer"], "libjetty9-java", "jetty9-server jetty9-http jetty9-io jetty9-util servlet-api"),
+    (&["ShopServer"], "libh2-java", "h2"),
 ];
 const JAVA_OPTIONS: [&str; 6] = [
     "--sun-misc-unsafe-memory-access=allow",
@@ -65,20 +66,24 @@ pub fn pattern(size: usize) -> Vec<u8> {
 
 fn libraries(main: &str) -> Result<Vec<String>> {
     static INSTALLING: Mutex<()> = Mutex::new(());
-    let Some((_, package, jars)) = LIBRARIES.iter().find(|entry| entry.0 == main) else { return Ok(Vec::new()) };
-    let (jars, _alone): (Vec<_>, _) =
-        (jars.split(' ').map(|jar| format!("/usr/share/java/{jar}.jar")).collect(), INSTALLING.lock());
-    if !jars.iter().all(|jar| Path::new(jar).exists()) {
-        setup::install_packages(&[package])?;
+    let (mut all, _alone) = (Vec::new(), INSTALLING.lock());
+    for (_, package, jars) in LIBRARIES.iter().filter(|entry| entry.0.contains(&main)) {
+        all.extend(jars.split(' ').map(|jar| format!("/usr/share/java/{jar}.jar")));
+        if !all.iter().all(|jar| Path::new(jar).exists()) {
+            setup::install_packages(&[package])?;
+        }
     }
-    Ok(jars)
+    Ok(all)
+}
+
+pub fn sources(main: &str) -> [PathBuf; 2] {
+    ["Site", main].map(|name| folders::checkout().join(format!("tests/network/{name}.java")))
 }
 
 /// The command that runs one of the programs. `options` are those of `run`.
 pub fn guest(main: &str, options: &[String], arguments: &[&str], board: &Board, setting: &Setting) -> Result<Command> {
-    let sources = ["Site", main].map(|name| folders::checkout().join(format!("tests/network/{name}.java")));
     let mut class_path = libraries(main)?;
-    class_path.push(folders::text(&setting.jdk.compile(&sources, &class_path, &[])?)?.to_owned());
+    class_path.push(folders::text(&setting.jdk.compile(&sources(main), &class_path, &[])?)?.to_owned());
     let mut run = run_command(setting.jdk, board);
     run.args(["--timeout", &setting.limit.as_secs_f64().to_string()]).args(options);
     run.arg("--").args(JAVA_OPTIONS).args(["-cp", &class_path.join(":"), main]).args(arguments);
@@ -123,8 +128,17 @@ impl<'a> Server<'a> {
         board: &Board,
         setting: &'a Setting,
     ) -> Result<Self> {
-        let (folder, mut options): (_, Vec<_>) =
-            (folders::scratch()?, options.split_whitespace().map(String::from).collect());
+        Self::start_with(main, options.split_whitespace().map(String::from).collect(), is_secure, board, setting)
+    }
+
+    pub fn start_with(
+        main: &'static str,
+        mut options: Vec<String>,
+        is_secure: bool,
+        board: &Board,
+        setting: &'a Setting,
+    ) -> Result<Self> {
+        let folder = folders::scratch()?;
         let keys = is_secure.then(|| make_keys(folder.path(), setting)).transpose()?;
         if let Some([store, _]) = &keys {
             options.extend(["--file".to_owned(), format!("{}:/keys.p12", folders::text(store)?)]);
