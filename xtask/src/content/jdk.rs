@@ -54,6 +54,6 @@ fn files(home: &Path) -> impl Iterator<Item = PathBuf> {
         let is_wanted = |entry: &walkdir::DirEntry| !LEFT_OUT.iter().any(|name| entry.file_name() == *name);
         WalkDir::new(home.join(part)).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
     };
-    let entries = ["release", "conf", "lib"].into_iter().flat_map(walk).flatten();
+    let entries = ["release", "conf", "lib", "legal/java.base"].into_iter().flat_map(walk).flatten();
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
 }
