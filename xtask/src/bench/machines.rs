@@ -12,8 +12,8 @@ use ibrik_protocol::{Decoder, Message};
 
 use super::peer::{self, Boot, Peer};
 use super::{GRACE, Options};
-use crate::board::Board;
-use crate::kernel::Kernel;
+use crate::board::{Board, X86_64};
+use crate::kernel::{self, Kernel};
 use crate::machine::backlog;
 use crate::process::{self, Process};
 use crate::setup::{self, Jdk};
@@ -41,6 +41,7 @@ pub struct Machines<'a> {
 impl<'a> Machines<'a> {
     pub fn new(options: &'a Options, jdk: &'a Jdk) -> Result<Self> {
         let board = Board::named(BOARD)?;
+        kernel::loader(&X86_64, options.no_build)?;
         Kernel::java(board).provide(options.no_build).map(|_| Self { options, jdk, board })
     }
 

@@ -75,7 +75,7 @@ pub fn boot_command(
     let machine = [&["--board", machines.board.name, "--memory", &memory], machine].concat();
     let mut build = process::ourselves();
     build
-        .arg("image")
+        .args(["image", "--no-build"])
         .args(&machine)
         .args(options)
         .arg("-o")
