@@ -155,7 +155,8 @@ impl Lowering<'_> {
         kept.iter().for_each(|&value| self.copy_to_frame(value));
         let (arguments, callee) =
             ([self.int(Service::Deoptimize as u32), self.int(cause as u32)], self.word(service_entry()));
-        let call = self.call(JAVA, callee, &arguments, None);
+        // It never returns, and each register that a call is said to overwrite costs the register allocator time.
+        let call = self.call(CallConv::PreserveAll, callee, &arguments, None);
         self.record_site(call, node, &kept);
         self.code.ins().trap(UNREACHABLE);
     }
