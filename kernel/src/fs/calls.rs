@@ -288,7 +288,7 @@ impl Files for FileSystem {
         Ok(Space {
             block_size: PAGE_SIZE as u64,
             total_blocks: blocks(usage.total),
-            free_blocks: blocks(usage.available + self.spare_memory()),
+            free_blocks: blocks((usage.available + self.spare_memory()).saturating_sub(self.state.lock().margin())),
         })
     }
 

@@ -57,6 +57,12 @@ pub trait Services: Sync {
 
     fn memory(&self) -> &dyn Memory;
 
+    /// The most that files in memory leave of the pool, so that the program's heap has room to handle their refusal.
+    fn margin(&self) -> usize {
+        let total = self.memory().usage().total;
+        (total / 40).min(16 << 20) + (total / 8).min(6 << 20)
+    }
+
     /// Addresses that nothing else uses, where [`Memory::commit`] works. Written files move here when they are mapped.
     ///
     /// Each gets a 1024th of the region, and can be mapped up to that offset: 16 TiB allows 16 GiB.
@@ -101,6 +107,8 @@ struct State {
     windows: Windows,
     working_directory: NodeId,
     disk: Option<disk::Disk>,
+    /// About how many pages the files in memory hold.
+    written_pages: usize,
 }
 
 /// Their roots, the last volume's first, and the last command.
@@ -127,6 +135,7 @@ impl FileSystem {
             windows: Windows::new(services.mapping_region()),
             working_directory: NodeId::ROOT,
             disk: None,
+            written_pages: 0,
         };
         let files = Self {
             services,

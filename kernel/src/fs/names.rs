@@ -70,8 +70,7 @@ impl State {
         if directory.is_stored() {
             return ibrik_disk::check_name(name).and_then(|()| self.admit(directory, 0, Use::Grows));
         }
-        self.make_room(HEADROOM);
-        if self.services.memory().usage().available < HEADROOM { Err(Errno::ENOSPC) } else { Ok(()) }
+        if self.room_for(HEADROOM) < HEADROOM { Err(Errno::ENOSPC) } else { Ok(()) }
     }
 
     /// Lets a call take a node's name away, unless the disk is mounted there.

@@ -28,6 +28,7 @@ mod vm;
 mod watch;
 
 pub use class::{Class, Field, Loader, Method, Module};
+pub use memory::Allowance;
 pub use object::handle::{Global, Local, Object};
 pub use thread::Thread;
 pub use value::{Argument, Primitive, Value};

@@ -5,6 +5,7 @@ mod checkpoints;
 mod command_line;
 mod compiler;
 mod disk;
+mod exhaustion;
 mod generated;
 mod image;
 mod installation;
@@ -172,6 +173,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         command_line::cases(),
         value_tools::cases(),
         disk::cases(),
+        exhaustion::cases(),
         checkpoints::cases(),
         network::cases(),
         installation::cases(),

@@ -52,8 +52,24 @@ impl State {
         if let Some(disk) = self.disk.as_ref().filter(|_| id.is_stored()) {
             let size = &disk.cache.size;
             size.store(size.load(Relaxed) + content.block_count() * PAGE_SIZE - before * PAGE_SIZE, Relaxed);
+        } else {
+            self.written_pages = (self.written_pages + content.block_count()).saturating_sub(before);
         }
         Some(value)
+    }
+
+    /// It grows with the files, since a heap that has taken most of the pool must leave room for a few.
+    pub(in crate::fs) fn margin(&self) -> usize {
+        const BYTES_PER_NODE: usize = 512;
+        let taken = self.written_pages * PAGE_SIZE + self.tree.unstored_count() * BYTES_PER_NODE;
+        self.services.margin().min(taken / 2)
+    }
+
+    /// How much files in memory may grow, once the cache has made way for `size` bytes.
+    pub(in crate::fs) fn room_for(&mut self, size: usize) -> usize {
+        let margin = self.margin();
+        self.make_room(size.saturating_add(margin));
+        self.services.memory().usage().available.saturating_sub(margin)
     }
 
     /// Reads from a regular file. Of a stored one it reads only as far as the cache goes.
@@ -97,8 +113,18 @@ impl State {
             self.with_content(id, |content, memory| content.write_through(memory, bytes, offset));
             bytes.len()
         } else {
-            self.make_room(bytes.len());
-            self.tree.content(id).ok_or(Errno::EISDIR)?.write(self.services.memory(), bytes, offset)?
+            let room = self.room_for(bytes.len() + PAGE_SIZE) as u64 / PAGE * PAGE;
+            let content = self.tree.content(id).ok_or(Errno::EISDIR)?;
+            // Only a write that may not fit looks for the pages that it has already.
+            let end = offset.saturating_add(bytes.len() as u64);
+            if room < bytes.len() as u64 + PAGE
+                && let Some(page) = content.first_absent(offset..end)
+            {
+                let count =
+                    (page + room).min(end).checked_sub(offset).filter(|&count| count > 0).ok_or(Errno::ENOSPC)?;
+                bytes = &bytes[..count as usize];
+            }
+            self.with_content(id, |content, memory| content.write(memory, bytes, offset)).ok_or(Errno::EISDIR)??
         };
         let now = self.now();
         self.tree.edit(id).touch(now);

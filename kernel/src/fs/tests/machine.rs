@@ -118,6 +118,10 @@ impl Services for Machine {
         self
     }
 
+    fn margin(&self) -> usize {
+        0
+    }
+
     fn mapping_region(&self) -> Region {
         self.region
     }

@@ -120,6 +120,11 @@ impl Tree {
         self.stored_count
     }
 
+    /// About how many nodes are not the disk's.
+    pub fn unstored_count(&self) -> usize {
+        self.nodes.len().saturating_sub(self.stored_count)
+    }
+
     /// Forgets the names, and gives the nodes, that the disk can supply again and that were loaded before `kept_from`.
     /// A directory stays while one below it does, since paths lead upwards through it.
     pub fn sweep(&mut self, kept_from: u64) -> Vec<NodeId> {

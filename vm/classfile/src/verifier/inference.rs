@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use super::frame::Frame;
 use super::types::{Type, Types};
-use super::{Hierarchy, MAX_SAVED_SLOTS, Verdict, Verifier, require};
+use super::{Hierarchy, SavedSlots, Verdict, Verifier, require};
 use crate::frames::blocks::Blocks;
 
 /// What is known at the start of each block.
@@ -17,14 +17,17 @@ struct Entries {
     frames: Vec<Option<Frame>>,
     /// The blocks whose frames have changed since they were last executed.
     changed: BTreeSet<usize>,
-    saved_slots: usize,
+    saved_slots: SavedSlots,
 }
 
 impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub(super) fn infer(&mut self) -> Verdict<H> {
         let blocks = Blocks::new(self.body)?;
-        let mut entries =
-            Entries { frames: vec![None; blocks.starts().len()], changed: BTreeSet::new(), saved_slots: 0 };
+        let mut entries = Entries {
+            frames: vec![None; blocks.starts().len()],
+            changed: BTreeSet::new(),
+            saved_slots: SavedSlots::default(),
+        };
         entries.merge(self.types, &self.frame, 0)?;
         let mut block = 0;
         while let Some(&next) = entries.changed.range(block..).next().or(entries.changed.first()) {
@@ -52,8 +55,7 @@ impl Entries {
         let Some(known) = &mut self.frames[block] else {
             self.frames[block] = Some(arriving.clone());
             self.changed.insert(block);
-            self.saved_slots += arriving.locals.len() + arriving.stack.len();
-            return require(self.saved_slots <= MAX_SAVED_SLOTS, "Method too large to verify");
+            return self.saved_slots.add(types, arriving.locals.len() + arriving.stack.len());
         };
         require(known.stack.len() == arriving.stack.len(), "Inconsistent stack height")?;
         let mut changed = arriving.this_is_uninitialized && !known.this_is_uninitialized;

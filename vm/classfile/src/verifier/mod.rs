@@ -39,13 +39,17 @@ pub trait Hierarchy {
     /// Whether looking up `member` in `class`, a superclass of the current one, finds a protected field or method
     /// that is declared outside the current class's run-time package.
     fn is_protected_elsewhere(&self, class: Self::Class, member: &MemberRef) -> bool;
+    /// Comes before a method's saved frames take `bytes` more. Few methods have enough of them for a call.
+    fn reserve(&mut self, _bytes: usize) -> Result<(), Self::Error> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VerifyError<E> {
     /// The class is refused: throw `error.java_class()` with `message`, which also names the method.
     Rejected { error: Error, message: String },
-    /// [`Hierarchy::load`] failed.
+    /// [`Hierarchy::load`] or [`Hierarchy::reserve`] failed.
     Loading(E),
 }
 
@@ -67,6 +71,27 @@ pub fn verify<H: Hierarchy>(class: &ClassFile, hierarchy: &mut H) -> Result<(), 
 
 /// The most slots that the saved frames of one method may hold together.
 const MAX_SAVED_SLOTS: usize = 1 << 23;
+
+/// Counts the slots of one method's saved frames.
+#[derive(Default)]
+struct SavedSlots(usize);
+
+impl SavedSlots {
+    fn add<H: Hierarchy>(&mut self, types: &mut Types<H>, count: usize) -> Verdict<H> {
+        const STEP: usize = 1 << 15;
+        let steps_before = self.0 / STEP;
+        self.0 += count;
+        require(self.0 <= MAX_SAVED_SLOTS, "Method too large to verify")?;
+        if self.0 / STEP == steps_before {
+            return Ok(());
+        }
+        // A list that has grown may have twice the room that it needs.
+        types
+            .hierarchy
+            .reserve(2 * (STEP + count) * size_of::<Type>())
+            .map_err(|error| Failure::Loading(Box::new(error)))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {

@@ -6,7 +6,7 @@ use core::ops::Deref;
 
 use super::frame::Frame;
 use super::types::Type;
-use super::{Hierarchy, MAX_SAVED_SLOTS, Verdict, Verifier, misfit, require};
+use super::{Hierarchy, SavedSlots, Verdict, Verifier, misfit};
 use crate::Error;
 use crate::bytecode::{Body, Instruction};
 use crate::reader::Reader;
@@ -19,11 +19,11 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             return Ok(frames);
         };
         let reader = &mut Reader(bytes);
-        let (mut previous, mut next_bci, mut saved_slots) = (self.frame.clone(), 0, 0);
+        let (mut previous, mut next_bci, mut saved_slots) = (self.frame.clone(), 0, SavedSlots::default());
         for _ in 0..reader.u16()? {
             let (delta, frame) = self.next_frame(reader, &previous)?;
-            saved_slots += if Rc::ptr_eq(&frame.locals, &previous.locals) { 0 } else { frame.locals.len() };
-            require(saved_slots <= MAX_SAVED_SLOTS, "StackMapTable too large to verify")?;
+            let new_locals = if Rc::ptr_eq(&frame.locals, &previous.locals) { 0 } else { frame.locals.len() };
+            saved_slots.add(self.types, new_locals + frame.stack.len())?;
             let bci = next_bci + usize::from(delta);
             frames.push((self.index_at(bci).ok_or("StackMapTable error: bad offset")?, frame.clone()));
             (previous, next_bci) = (frame, bci + 1);

@@ -1,7 +1,5 @@
 //! The stack traces of throwables and threads.
 
-use alloc::vec::Vec;
-
 use ibrik_runtime::known::{self, KnownClass, KnownField, Reference};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::thread::Activation;
@@ -40,7 +38,10 @@ fn fill_in(thread: &Thread, this: &Object, _: i32) -> Result<Local> {
     thread.record_backtrace(this).map(|()| this.to_local(thread))
 }
 
-pub fn new_elements(thread: &Thread, frames: Vec<Activation>) -> Result<Local> {
+pub fn new_elements(
+    thread: &Thread,
+    frames: impl IntoIterator<Item = Activation, IntoIter: ExactSizeIterator>,
+) -> Result<Local> {
     thread.new_array_with(ELEMENT.load(thread)?, frames, |frame| {
         let element = ELEMENT.allocate(thread)?;
         describe(thread, &element, frame).map(|()| Some(element))

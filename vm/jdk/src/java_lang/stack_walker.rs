@@ -4,9 +4,10 @@ use alloc::collections::BTreeMap;
 use alloc::vec::{IntoIter, Vec};
 use core::sync::atomic::{AtomicI64, Ordering};
 
+use ibrik_runtime::Allowance;
 use ibrik_runtime::known::{KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::{Activation, Mutex};
+use ibrik_runtime::thread::{Activation, Mutex, TOO_MANY_FRAMES};
 use ibrik_runtime::{Local, Method, Object, Result, Thread, errors, natives};
 
 use super::invoke::method_flags;
@@ -68,8 +69,13 @@ fn walk(
         let class = frame.method.class();
         class.is_subtype_of(ABSTRACT_WALKER.get()) || class.name() == b"java/lang/StackWalker"
     };
-    let shown = thread.activations().into_iter().skip_while(is_walker).skip(skipped as usize);
-    let shown: Vec<_> = shown.filter(|frame| mode & SHOW_HIDDEN_FRAMES != 0 || !frame.method.is_hidden()).collect();
+    let shown = thread.with_memory(TOO_MANY_FRAMES, || {
+        let (mut is_in_walker, mut to_skip) = (true, 0..skipped);
+        thread.some_activations(usize::MAX, &mut Allowance::default(), |frame| {
+            is_in_walker = is_in_walker && is_walker(&frame);
+            !is_in_walker && to_skip.next().is_none() && (mode & SHOW_HIDDEN_FRAMES != 0 || !frame.method.is_hidden())
+        })
+    })?;
     let anchor = NEXT_ANCHOR.fetch_add(1, Ordering::Relaxed);
     WALKS.lock().insert(anchor, shown.into_iter());
     let result = fill(thread, mode, anchor, frames, start..end).and_then(|count| {

@@ -4,7 +4,7 @@ use core::sync::atomic::AtomicI64;
 use core::time::Duration;
 
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::monitor;
+use ibrik_runtime::thread::{TOO_MANY_FRAMES, monitor};
 use ibrik_runtime::{Local, Object, Result, Thread, errors, known, natives, vm};
 
 use super::stack_trace;
@@ -66,8 +66,8 @@ fn platform_threads(thread: &Thread) -> Result<Local> {
 
 /// Null for a thread that is not alive.
 fn stack_trace_of(thread: &Thread, other: &Object) -> Result<Option<Local>> {
-    let Some(mut snapshot) = thread.snapshot(other) else { return Ok(None) };
-    snapshot.activations.retain(|frame| !frame.method.is_hidden());
+    let snapshot = thread.with_memory(TOO_MANY_FRAMES, || thread.snapshot(other, usize::MAX))?;
+    let Some(mut snapshot) = snapshot else { return Ok(None) };
     stack_trace::new_elements(thread, core::mem::take(&mut snapshot.activations)).map(Some)
 }
 

@@ -3,7 +3,7 @@
 
 use ibrik_runtime::known::{self, KnownClass, KnownField, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::Status;
+use ibrik_runtime::thread::{Status, TOO_MANY_FRAMES};
 use ibrik_runtime::{Local, Object, Result, Thread, natives};
 
 use crate::java_lang::stack_trace::new_elements;
@@ -25,13 +25,13 @@ const WAITING: i32 = 2;
 pub static NATIVES: &[Native] = natives!["create(Ljava/lang/Thread;)Ljdk/internal/vm/ThreadSnapshot;" => create];
 
 fn create(thread: &Thread, other: &Object) -> Result<Option<Local>> {
-    let Some(mut snapshot) = thread.snapshot(other) else { return Ok(None) };
+    let snapshot = thread.with_memory(TOO_MANY_FRAMES, || thread.snapshot(other, usize::MAX))?;
+    let Some(mut snapshot) = snapshot else { return Ok(None) };
     let (kind, blocker) = match snapshot.blocked_on.take() {
         None => (PARKED, park_blocker(thread, &snapshot)),
         monitor if snapshot.status == Status::Blocked as i32 => (ENTERING, monitor),
         monitor => (WAITING, monitor),
     };
-    snapshot.activations.retain(|frame| !frame.method.is_hidden());
     let entry = SNAPSHOT.allocate(thread)?;
     NAME.set(&entry, THREAD_NAME.get(thread, other).as_deref());
     STATUS.set(&entry, snapshot.status);

@@ -5,9 +5,10 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::sync::atomic::Ordering::Relaxed;
 
+use ibrik_runtime::Allowance;
 use ibrik_runtime::known::{self, KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::{Snapshot, Stalls, Status};
+use ibrik_runtime::thread::{Snapshot, Stalls, Status, TOO_MANY_FRAMES};
 use ibrik_runtime::{Argument, Local, Object, Result, Thread, natives, vm};
 
 use crate::java_lang::stack_trace::new_elements;
@@ -49,8 +50,8 @@ pub const NATIVES: &[Native] = natives![
     "resetContentionTimes0(J)V" => |_: &Thread, _: i64| vm().threads.reset_stall_times(),
     "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" =>
         |thread: &Thread, ids: &Object, depth: i32, infos: &Object| -> Result<()> {
-            let all = Dump::take(thread, depth);
-            for (index, id) in ids.to_vec().into_iter().enumerate() {
+            let all = Dump::take(thread, depth)?;
+            for (index, id) in copy_ids(thread, ids)?.into_iter().enumerate() {
                 infos.set_element(index, all.describe(id, false, &[])?.as_deref());
             }
             Ok(())
@@ -58,8 +59,8 @@ pub const NATIVES: &[Native] = natives![
     "dumpThreads0([JZZI)[Ljava/lang/management/ThreadInfo;" =>
         |thread: &Thread, ids: Option<&Object>, with_monitors: bool, with_synchronizers: bool, depth: i32| {
             let locks = if with_synchronizers { owned_synchronizers(thread) } else { Vec::new() };
-            let all = Dump::take(thread, depth);
-            let ids = ids.map_or_else(|| all.threads.keys().copied().collect(), Object::to_vec);
+            let all = Dump::take(thread, depth)?;
+            let ids = ids.map_or_else(|| Ok(all.threads.keys().copied().collect()), |ids| copy_ids(thread, ids))?;
             thread.new_array_with(INFO.load(thread)?, ids, |id| all.describe(id, with_monitors, &locks))
         },
     "findMonitorDeadlockedThreads0()[Ljava/lang/Thread;" => |thread: &Thread| find_deadlocked(thread, false),
@@ -77,7 +78,7 @@ pub fn park_blocker(thread: &Thread, snapshot: &Snapshot) -> Option<Local> {
 }
 
 fn find_deadlocked(thread: &Thread, with_synchronizers: bool) -> Result<Option<Local>> {
-    let all = Dump::take(thread, 0);
+    let all = Dump::take(thread, 0)?;
     let stuck = all.deadlocked(with_synchronizers);
     let local = |snapshot: &Snapshot| Ok(Some(snapshot.java_thread.to_local(thread)));
     (!stuck.is_empty()).then(|| thread.new_array_with(known::THREAD.get(), stuck, local)).transpose()
@@ -94,19 +95,24 @@ fn owned_synchronizers(thread: &Thread) -> Vec<(i64, Local)> {
 }
 
 /// In nanoseconds. The id zero stands for the caller.
-fn cpu_time(thread: &Thread, id: i64) -> i64 {
-    if id == 0 { thread.cpu_time().as_nanos() as i64 } else { Dump::take(thread, 0).cpu_time(id) }
+fn cpu_time(thread: &Thread, id: i64) -> Result<i64> {
+    Ok(if id == 0 { thread.cpu_time().as_nanos() as i64 } else { Dump::take(thread, 0)?.cpu_time(id) })
 }
 
-fn cpu_times(thread: &Thread, ids: &Object, times: &Object) {
-    let all = Dump::take(thread, 0);
-    times.write_elements(0, &ids.to_vec().into_iter().map(|id| all.cpu_time(id)).collect::<Vec<_>>());
+fn cpu_times(thread: &Thread, ids: &Object, times: &Object) -> Result<()> {
+    let (ids, all) = (copy_ids(thread, ids)?, Dump::take(thread, 0)?);
+    times.write_elements(0, &ids.into_iter().map(|id| all.cpu_time(id)).collect::<Vec<_>>());
+    Ok(())
+}
+
+fn copy_ids(thread: &Thread, ids: &Object) -> Result<Vec<i64>> {
+    thread.with_memory(TOO_MANY_FRAMES, || {
+        Allowance::default().take(ids.length() * size_of::<i64>()).map(|()| ids.to_vec())
+    })
 }
 
 struct Dump<'a> {
     thread: &'a Thread,
-    /// The most frames to show of each thread.
-    depth: usize,
     /// By their ids.
     threads: BTreeMap<i64, Snapshot>,
     /// The identity hash of each monitor that is owned, with the id of its owner.
@@ -115,15 +121,21 @@ struct Dump<'a> {
 
 impl<'a> Dump<'a> {
     /// A negative depth means all frames.
-    fn take(thread: &'a Thread, depth: i32) -> Self {
-        let snapshots = thread.snapshots(depth != 0).into_iter();
+    fn take(thread: &'a Thread, depth: i32) -> Result<Self> {
+        let snapshots =
+            thread.with_memory(TOO_MANY_FRAMES, || thread.snapshots(depth.try_into().unwrap_or(usize::MAX)));
+        Ok(Self::of(thread, snapshots?))
+    }
+
+    fn of(thread: &'a Thread, snapshots: Vec<Snapshot>) -> Self {
+        let snapshots = snapshots.into_iter();
         let threads: BTreeMap<_, _> = snapshots.map(|snapshot| (ID.get(&snapshot.java_thread), snapshot)).collect();
         let mut owners = Vec::new();
         for (&id, snapshot) in &threads {
             owners.extend(snapshot.monitors.iter().map(|monitor| (monitor.identity_hash(thread), id)));
         }
         owners.sort_unstable();
-        Self { thread, depth: depth.try_into().unwrap_or(usize::MAX), threads, owners }
+        Self { thread, threads, owners }
     }
 
     fn cpu_time(&self, id: i64) -> i64 {
@@ -176,8 +188,7 @@ impl<'a> Dump<'a> {
     fn describe(&self, id: i64, with_monitors: bool, synchronizers: &[(i64, Local)]) -> Result<Option<Local>> {
         let (thread, Some(snapshot)) = (self.thread, self.threads.get(&id)) else { return Ok(None) };
         let (lock, owner) = self.lock_and_owner(snapshot);
-        let visible = snapshot.activations.iter().filter(|activation| !activation.method.is_hidden());
-        let trace = new_elements(thread, visible.take(self.depth).copied().collect())?;
+        let trace = new_elements(thread, snapshot.activations.iter().copied())?;
         let held = if with_monitors { &snapshot.monitors[..] } else { &[] };
         let monitors = thread.new_array_with(known::OBJECT.get(), held, |held| Ok(Some(held.to_local(thread))))?;
         let frames = thread.new_array_of(&vec![UNKNOWN; held.len()])?;

@@ -6,6 +6,7 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
+use hashbrown::HashSet;
 use ibrik_classfile::{AccessFlags, BasicType, ClassFile, Error, modified_utf8, values};
 use ibrik_heap::{Kind, Shape};
 use spin::Once;
@@ -20,6 +21,8 @@ use super::{
 use crate::link::{self, Resolved};
 use crate::memory::metadata::{self, Block};
 use crate::{Object, Result, Thread, errors, known, vm};
+
+const MOST_SEARCHED: usize = 64;
 
 /// Unlike `collect`, which cannot know the length of what may fail, it allocates once.
 fn collect_exactly<T, U>(
@@ -228,10 +231,16 @@ impl Outline {
 
         let direct_interfaces = self.interfaces.len();
         let mut interfaces = self.interfaces;
+        // Searching is quicker than hashing for all but the few classes that have very many.
+        let mut known = None::<HashSet<_>>;
         for position in 0..=direct_interfaces {
             let supertype = if position < direct_interfaces { Some(interfaces[position]) } else { self.superclass };
             for interface in supertype.into_iter().flat_map(Class::all_interfaces) {
-                if !interfaces.contains(interface) {
+                let is_new = match interfaces.len() {
+                    ..=MOST_SEARCHED => !interfaces.contains(interface),
+                    _ => known.get_or_insert_with(|| interfaces.iter().copied().collect()).insert(*interface),
+                };
+                if is_new {
                     interfaces.push(interface);
                 }
             }
@@ -299,7 +308,9 @@ impl Outline {
         // SAFETY: the block goes to the class.
         let (method_block, methods) = unsafe { Block::with(thread, methods) }?;
         plan.places.iter().rev().for_each(|&(index, position)| methods[position].vtable_index = index);
-        let layout = self.lay_out(address, &file).map_err(malformed)?;
+        let fields = self.fields(address, &file).map_err(malformed)?;
+        self.check_size(thread, &fields)?;
+        let layout = self.lay_out(address, &file, fields);
         let (kind, runs) = self.describe_instances(&layout);
         // SAFETY: the box goes to the class.
         let shape = Shape::instance(kind, layout.instance.size as usize, unsafe { &*core::ptr::from_ref(&*runs) });

@@ -11,7 +11,8 @@ use ibrik_layout::{Contention, Flat, InstanceLayout, LARGEST_FLAT_FIELD, Paramet
 use super::define::Outline;
 use super::field::Container;
 use super::{Class, Field};
-use crate::{known, vm};
+use crate::memory::Allowance;
+use crate::{Thread, known, vm};
 
 /// A primitive or a reference in a value, however deeply nested.
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +79,7 @@ pub(super) struct Layout {
 
 impl Outline {
     /// `class` is the address that the class will have.
-    fn fields(&self, class: u32, file: &ClassFile<'static>) -> Result<Vec<Field>, Error> {
+    pub(super) fn fields(&self, class: u32, file: &ClassFile<'static>) -> Result<Vec<Field>, Error> {
         let plain = |flags, basic_type, name, member| Field {
             class,
             offset: 0,
@@ -113,8 +114,25 @@ impl Outline {
         Ok(fields)
     }
 
-    pub(super) fn lay_out(&self, class: u32, file: &ClassFile<'static>) -> Result<Layout, Error> {
-        let (options, mut fields) = (&vm().options, self.fields(class, file)?);
+    /// Flat fields multiply: a small class file can describe a vast object, whose description takes memory too.
+    pub(super) fn check_size(&self, thread: &Thread, fields: &[Field]) -> crate::Result<()> {
+        const LARGEST_INSTANCE: usize = 4 << 20;
+        const BYTES_TO_DESCRIBE_ONE: usize = 2 * size_of::<Leaf>();
+        let size_of_field = |field: &Field| {
+            // A static field may have the type that is being defined, which cannot be looked at yet.
+            let flat = (!field.is_static()).then(|| field.flat_class()).flatten().and_then(Class::value_layout);
+            flat.map_or(size_of::<u64>(), |value| value.size() as usize)
+        };
+        let inherited = self.superclass.map_or(0, |parent| parent.declared().layout.instance.size as usize);
+        let size = inherited + fields.iter().map(size_of_field).sum::<usize>();
+        if size > LARGEST_INSTANCE {
+            return Err(thread.bad_class_file(Error::Format("The fields of a class take more than 4 MB"), self.name));
+        }
+        thread.with_memory("Metaspace", || Allowance::default().take(size * BYTES_TO_DESCRIBE_ONE))
+    }
+
+    pub(super) fn lay_out(&self, class: u32, file: &ClassFile<'static>, mut fields: Vec<Field>) -> Layout {
+        let options = &vm().options;
         let parameters = Parameters {
             header_size: HEADER_SIZE as u32,
             reference_size: vm().heap.barriers().reference_width().bytes() as u32,
@@ -187,7 +205,7 @@ impl Outline {
             offsets
         });
         let statics: StaticLayout = statics.expect("they were just placed");
-        Ok(Layout { fields: fields.into(), instance, flat_statics: runs(&statics.flat_references), statics, value })
+        Layout { fields: fields.into(), instance, flat_statics: runs(&statics.flat_references), statics, value }
     }
 
     /// What the collector needs to know of the instances.

@@ -113,7 +113,9 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
                 )?)))
             }
             Service::MonitorEnter => {
-                monitor::enter(thread, &*object(1)?);
+                let object = object(1)?;
+                monitor::check_room(thread)?;
+                monitor::enter(thread, &object);
                 0
             }
             Service::MonitorExit => monitor::try_exit(thread, object(1)?.raw()).into(),

@@ -34,6 +34,10 @@ impl Hierarchy for Loaded<'_> {
         self.class.loader().load(self.thread, name)
     }
 
+    fn reserve(&mut self, bytes: usize) -> Result<()> {
+        self.thread.reserve_memory(bytes, "no memory to verify a class")
+    }
+
     fn name(&self, class: &'static Class) -> &[u8] {
         class.name()
     }

@@ -1,5 +1,6 @@
 //! The runtime's side of the heap: allocation with collections behind it, the roots, and memory outside the heap.
 
+mod allowance;
 mod collection;
 pub(crate) mod metadata;
 mod ranges;
@@ -12,6 +13,7 @@ use core::time::Duration;
 use ibrik_heap::{AllocationBuffer, Heap, Request};
 use ibrik_platform::OutOfMemory;
 
+pub use self::allowance::Allowance;
 pub use self::collection::Collections;
 pub(crate) use self::ranges::FreeRanges;
 use crate::thread::Mutex;
@@ -58,6 +60,10 @@ impl Buffers {
 const ELBOW_ROOM: usize = 2 << 20;
 /// How often an allocation in an exhausted heap waits for a verdict on counted objects.
 const MOST_VERDICTS: u8 = 8;
+/// A compiler that has collected in vain asks for no collection for this many times as long as that took.
+const COMPILER_QUIET_FACTOR: u32 = 20;
+
+static COMPILER_QUIET_UNTIL: Mutex<Duration> = Mutex::new(Duration::ZERO);
 
 impl Vm {
     /// Checks that the pool can give `bytes` for something that a program may ask for without end, such as threads or
@@ -120,6 +126,10 @@ impl Thread {
         if let Ok(result) = action() {
             return Ok(result);
         }
+        let start = vm().platform.uptime();
+        if self.is_compiler.get() && start < *COMPILER_QUIET_UNTIL.lock() {
+            return Err(self.out_of_memory(message));
+        }
         vm().threads.trim_stacks();
         self.collect(Request::FullShrinking, "Memory Pool");
         self.await_verdict();
@@ -129,6 +139,9 @@ impl Thread {
             if let Ok(result) = action() {
                 return Ok(result);
             }
+        }
+        if self.is_compiler.get() {
+            *COMPILER_QUIET_UNTIL.lock() = start + (vm().platform.uptime() - start) * COMPILER_QUIET_FACTOR;
         }
         Err(self.out_of_memory(message))
     }

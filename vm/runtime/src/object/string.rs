@@ -89,11 +89,6 @@ impl Object {
         VALUE.get(thread, self).unwrap_or_else(|| vm().abort("a String was used before its constructor ran"))
     }
 
-    /// The UTF-16 code units of a string.
-    pub fn to_units(&self, thread: &Thread) -> Vec<u16> {
-        self.first_units(thread, usize::MAX)
-    }
-
     fn first_units(&self, thread: &Thread, count: usize) -> Vec<u16> {
         let coder = CODER.get(self);
         self.string_value(thread).with_elements(|bytes: &[u8]| match coder {
@@ -107,10 +102,11 @@ impl Object {
         self.string_value(thread).length() >> CODER.get(self)
     }
 
-    /// The text of a string, with a replacement character for each lone surrogate.
+    /// The text of a string, with a replacement character for each lone surrogate. It serves as a name, a path or a
+    /// message, so one that is too long for any name is cut to a length that still is.
     pub fn to_text(&self, thread: &Thread) -> String {
         let ascii = self.to_short_ascii(thread).and_then(|bytes| String::from_utf8(bytes).ok());
-        ascii.unwrap_or_else(|| String::from_utf16_lossy(&self.to_units(thread)))
+        ascii.unwrap_or_else(|| String::from_utf16_lossy(&self.first_units(thread, TOO_LONG)))
     }
 
     /// A string as a class file would hold it. One that is too long for that is cut to a length that still is.

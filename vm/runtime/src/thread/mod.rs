@@ -31,7 +31,7 @@ pub use gate::Unfinished;
 pub use java::Status;
 pub use parts::PART_LENGTH;
 pub use registry::Threads;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, TOO_MANY_FRAMES};
 use stack::{GrowthError, Stack};
 pub use stalls::Stalls;
 pub use waker::Waker;
@@ -197,7 +197,7 @@ impl Thread {
     pub(crate) fn answer_poll(&self) {
         self.stack_limit.store(self.stack.machine_limit(), Ordering::Relaxed);
         core::sync::atomic::fence(Ordering::SeqCst);
-        self.blocking(|| vm().platform.scheduler().yield_if_asked());
+        self.resting(|| vm().platform.scheduler().yield_if_asked());
     }
 
     /// Makes sure of headroom on the machine's stack. Rust code calls it before it recurses. It is a safepoint.
@@ -208,7 +208,9 @@ impl Thread {
 
     /// As [`Thread::check_stack`], for Rust code that needs `bytes` more than the usual headroom.
     pub fn reserve_stack(&self, bytes: usize) -> Result<()> {
-        self.check_stack_slowly(stack_pointer() - bytes)
+        let pointer = stack_pointer() - bytes;
+        self.stack.promise(pointer);
+        self.check_stack_slowly(pointer)
     }
 
     #[inline(always)]
@@ -233,9 +235,8 @@ impl Thread {
     /// As [`Thread::reserve_interpreter_stack`], for frames that already exist in compiled form and so cannot overflow.
     pub(crate) fn force_interpreter_stack(&self, end: *const u64) {
         let end = end as usize;
-        if end > self.stack.interpreter_limit() && self.grow(|stack| stack.grow_interpreter_past_capacity(end)).is_err()
-        {
-            vm().abort("there is no memory left for a thread's stack; raise --memory");
+        if end > self.stack.interpreter_limit() && self.stack.force_interpreter(end).is_err() {
+            vm().abort("a thread's stack is too small for the frames that leave compiled code; raise -Xss");
         }
     }
 
@@ -274,9 +275,14 @@ impl Thread {
 
     /// Blocks until woken or until the uptime reaches `deadline`. It may also return for no reason.
     pub fn block(&self, deadline: Option<Duration>) {
+        self.resting(|| vm().platform.scheduler().park(deadline));
+    }
+
+    /// Gives up the CPU in a way that needs no headroom. There may be more such threads than memory for theirs.
+    fn resting(&self, switch: impl FnOnce()) {
         let was_trimmed = self.blocking(|| {
             self.stack.rest(stack_pointer());
-            vm().platform.scheduler().park(deadline);
+            switch();
             self.stack.wake()
         });
         if was_trimmed {
@@ -307,7 +313,7 @@ impl Thread {
     }
 
     pub fn yield_now(&self) {
-        self.blocking(|| vm().platform.scheduler().yield_now());
+        self.resting(|| vm().platform.scheduler().yield_now());
     }
 
     /// Offers every root of this thread, which is stopped.

@@ -23,6 +23,7 @@ use super::registry::ThreadAddress;
 use super::spin::Sharded;
 use super::waker::Signal;
 use super::{Status, Thread};
+use crate::memory::Allowance;
 use crate::{Object, Result, errors, vm};
 
 pub const LOCKED: u32 = 1;
@@ -77,6 +78,11 @@ impl LockStack {
         let range = entries.as_mut_ptr_range();
         self.top.set(range.start.wrapping_add(used));
         self.end.set(range.end);
+    }
+
+    /// The bytes that its entries take.
+    pub fn size(&self) -> usize {
+        self.with_held(|held| size_of_val(held))
     }
 
     fn position(&self, object: ObjectRef) -> Option<usize> {
@@ -167,6 +173,24 @@ pub(crate) fn try_enter(thread: &Thread, object: ObjectRef) -> bool {
     true
 }
 
+/// Bytecode can lock without end in one frame, and then overflows the stack. Nested locks have their room already,
+/// since a stack that grows leaves as much again.
+#[inline(always)]
+pub(crate) fn check_room(thread: &Thread) -> Result<()> {
+    if thread.locks.top.get() == thread.locks.end.get() { refuse_endless(thread) } else { Ok(()) }
+}
+
+#[cold]
+fn refuse_endless(thread: &Thread) -> Result<()> {
+    let size = thread.locks.size();
+    if size / 2 <= thread.stack.size() || Allowance::default().take(2 * size).is_ok() {
+        return Ok(());
+    }
+    // No frame would ever unlock the later half, and the thread needs room to go on.
+    exit_down_to(thread, size / 2);
+    Err(thread.stack_overflow())
+}
+
 pub fn enter(thread: &Thread, object: &Object) {
     if !try_enter(thread, object.raw()) {
         acquire_contended(thread, object, None);
@@ -244,7 +268,11 @@ pub fn synchronized<T>(thread: &Thread, object: &Object, body: impl FnOnce() -> 
 
 /// Unlocks all that a thread that ends still holds.
 pub(super) fn exit_all(thread: &Thread) {
-    while let Some(entry) = thread.locks.with_held(|held| held.last().copied()) {
+    exit_down_to(thread, 0);
+}
+
+fn exit_down_to(thread: &Thread, size: usize) {
+    while let Some(entry) = thread.locks.with_held(|held| held.last().copied().filter(|_| size_of_val(held) > size)) {
         // SAFETY: the lock stack holds objects.
         try_exit(thread, unsafe { ObjectRef::from_address_unchecked((entry & !RECURSIVE) as usize) });
     }

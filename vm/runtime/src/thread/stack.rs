@@ -8,7 +8,7 @@ use ibrik_platform::address_space::STACKS;
 use ibrik_platform::{INTERRUPT_STACK_USE, LARGE_PAGE_SIZE, OutOfMemory, PAGE_SIZE, RESTING_STACK_USE, Region};
 
 use super::Mutex;
-use crate::memory::FreeRanges;
+use crate::memory::{Allowance, FreeRanges};
 use crate::vm;
 
 /// What Rust code may use after a check has passed: a collection, the verifier, an interrupt on top.
@@ -42,13 +42,15 @@ pub(crate) struct Stack {
     rest: Mutex<Rest>,
 }
 
-/// A thread that is parked, or has not started, needs no headroom. Other threads may take it away.
+/// A thread that is parked, waits for the CPU or has not started needs no headroom. Other threads may take it away.
 #[derive(Default)]
 struct Rest {
     /// The stack pointer at which the thread rests, if it does.
     pointer: Option<usize>,
     /// Up to where the low end of the committed part has been given back.
     trimmed_to: Option<usize>,
+    /// A stack pointer that the thread may reach without another check.
+    promised: Option<usize>,
 }
 
 impl Stack {
@@ -63,13 +65,13 @@ impl Stack {
             rest: Mutex::default(),
         };
         let (middle, low) = (stack.middle(), stack.middle() - RESTING_STACK_USE.next_multiple_of(PAGE_SIZE));
-        *stack.rest.get_mut() = Rest { pointer: Some(middle), trimmed_to: Some(low) };
+        *stack.rest.get_mut() = Rest { pointer: Some(middle), trimmed_to: Some(low), promised: None };
         vm().platform.memory().commit(Region { start: low, end: middle + PAGE_SIZE })?;
         stack.committed.set(Region { start: middle - HEADROOM - FIRST_MACHINE_STACK, end: middle + PAGE_SIZE });
         Ok(stack)
     }
 
-    /// From now until [`Stack::wake`], the thread only parks below `pointer`.
+    /// From now until [`Stack::wake`], the thread only parks or yields below `pointer`.
     pub fn rest(&self, pointer: usize) {
         self.rest.lock().pointer = Some(pointer);
     }
@@ -77,11 +79,12 @@ impl Stack {
     /// Gives back what a resting thread does not need, its headroom and what a deep recursion has left.
     pub fn trim(&self) {
         let mut rest = self.rest.lock();
-        if let Rest { pointer: Some(pointer), trimmed_to: None } = *rest {
+        if let Rest { pointer: Some(pointer), trimmed_to: None, promised } = *rest {
             let (committed, low) = (self.committed.get(), (pointer - RESTING_STACK_USE) / PAGE_SIZE * PAGE_SIZE);
             // SAFETY: the thread stays above `low` until it has taken this lock.
             unsafe { vm().platform.memory().uncommit(Region { start: committed.start, end: low }) };
-            let needed = (pointer - HEADROOM - FIRST_MACHINE_STACK) / PAGE_SIZE * PAGE_SIZE;
+            let needed =
+                (pointer.min(promised.unwrap_or(pointer)) - HEADROOM - FIRST_MACHINE_STACK) / PAGE_SIZE * PAGE_SIZE;
             self.committed.set(Region { start: committed.start.max(needed), ..committed });
             rest.trimmed_to = Some(low);
             vm().threads.stacks.roomy.fetch_sub(1, Ordering::Relaxed);
@@ -90,7 +93,10 @@ impl Stack {
 
     /// Ends a rest, and says whether the headroom had to be taken anew, which may have drawn on the pool's reserve.
     pub fn wake(&self) -> bool {
-        let Some(end) = core::mem::take(&mut *self.rest.lock()).trimmed_to else { return false };
+        let mut rest = self.rest.lock();
+        rest.pointer = None;
+        let Some(end) = rest.trimmed_to.take() else { return false };
+        drop(rest);
         vm().platform.memory().commit_urgently(Region { start: self.committed.get().start, end });
         vm().threads.stacks.roomy.fetch_add(1, Ordering::Relaxed);
         true
@@ -99,6 +105,17 @@ impl Stack {
     /// It lies within a large page, so that a shallow thread needs one page table.
     pub fn middle(&self) -> usize {
         self.reservation.start + self.reservation.size() / 2 + LARGE_PAGE_SIZE / 2
+    }
+
+    /// The memory that it takes, for its own thread or while that is stopped.
+    pub fn size(&self) -> usize {
+        let committed = self.committed.get();
+        committed.end - self.rest.lock().trimmed_to.unwrap_or(committed.start)
+    }
+
+    /// From now on the headroom comes back below `pointer` after a rest.
+    pub fn promise(&self, pointer: usize) {
+        self.rest.lock().promised = Some(pointer);
     }
 
     /// The lowest stack pointer that passes a check.
@@ -120,16 +137,19 @@ impl Stack {
 
     /// Makes the interpreter's stack reach `end`.
     pub fn grow_interpreter(&self, end: usize) -> Result<(), GrowthError> {
-        self.grow_interpreter_past_capacity(self.middle() + self.next_size(end - self.middle())?)
+        let (committed, end) = (self.committed.get(), self.middle() + self.next_size(end - self.middle())?);
+        self.commit(Region { start: committed.end, end }, Region { end, ..committed })
     }
 
-    /// Makes the interpreter's stack reach `end`, into the slack of the reservation if need be.
-    pub fn grow_interpreter_past_capacity(&self, end: usize) -> Result<(), GrowthError> {
+    /// Makes the interpreter's stack reach `end`, with the slack of the reservation and the pool's reserve if need be.
+    pub fn force_interpreter(&self, end: usize) -> Result<(), GrowthError> {
         let (committed, end) = (self.committed.get(), end.next_multiple_of(PAGE_SIZE));
         if end >= self.reservation.end {
             return Err(GrowthError::Overflow);
         }
-        self.commit(Region { start: committed.end, end }, Region { end, ..committed })
+        vm().platform.memory().commit_urgently(Region { start: committed.end, end });
+        self.committed.set(Region { end, ..committed });
+        Ok(())
     }
 
     /// Grows by a quarter more than is needed, so that deep recursion commits rarely.
@@ -142,7 +162,10 @@ impl Stack {
 
     fn commit(&self, addition: Region, whole: Region) -> Result<(), GrowthError> {
         if addition.start < addition.end {
-            vm().platform.memory().commit(addition).map_err(|OutOfMemory| GrowthError::OutOfMemory)?;
+            // A deep stack leaves as much again, for what is kept beside its frames: locks, and redirected returns.
+            let room = Allowance::default().take(addition.size() + whole.size() - HEADROOM);
+            room.and_then(|()| vm().platform.memory().commit(addition))
+                .map_err(|OutOfMemory| GrowthError::OutOfMemory)?;
             self.committed.set(whole);
         }
         Ok(())

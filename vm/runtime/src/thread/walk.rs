@@ -5,10 +5,12 @@ use core::ops::ControlFlow::{self, Break, Continue};
 use core::time::Duration;
 
 use hashbrown::HashSet;
+use ibrik_platform::OutOfMemory;
 
 use super::Thread;
 use crate::compiled::{CompiledFrame, CompiledFrames};
 use crate::interpreter::{Frame, FrameKind};
+use crate::memory::Allowance;
 use crate::{Method, vm};
 
 /// A Java method that is running. Inlining does not show.
@@ -101,6 +103,22 @@ impl Thread {
             ControlFlow::<()>::Continue(())
         });
         all
+    }
+
+    /// The innermost `most` of those that `is_wanted` accepts, if there is memory for them.
+    pub fn some_activations(
+        &self,
+        most: usize,
+        allowance: &mut Allowance,
+        mut is_wanted: impl FnMut(Activation) -> bool,
+    ) -> Result<Vec<Activation>, OutOfMemory> {
+        let mut found = Vec::new();
+        let outcome = self.walk(|activation| match found.len() < most {
+            true if !is_wanted(activation) => Continue(()),
+            true => allowance.push(&mut found, activation).map_or_else(|error| Break(Err(error)), Continue),
+            false => Break(Ok(())),
+        });
+        outcome.unwrap_or(Ok(())).map(|()| found)
     }
 
     /// Offers the class of each frame that is not compiled.

@@ -52,6 +52,7 @@ instructions! { |it|
             if Class::of(object).is_value() {
                 return Err(thread.lacks_identity(Class::of(object), "synchronize on"));
             }
+            monitor::check_room(thread)?;
             if !monitor::try_enter(thread, object) {
                 monitor::enter(thread, &Local::new(thread, object));
             }

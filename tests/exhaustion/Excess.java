@@ -1,0 +1,107 @@
+import static java.lang.constant.ConstantDescs.*;
+
+import java.lang.classfile.*;
+import java.lang.classfile.attribute.RuntimeVisibleAnnotationsAttribute;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.lang.reflect.Array;
+import java.lang.reflect.InvocationTargetException;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+
+/** Classes that are too large or too deeply nested for the machine. Each is refused with an error, or else works. */
+public class Excess {
+    static final ClassFile FILES = ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS);
+
+    /** Makes the class {@code C7} from the number 7. */
+    static final class Maker extends ClassLoader {
+        final IntFunction<Consumer<ClassBuilder>> contents;
+
+        Maker(IntFunction<Consumer<ClassBuilder>> contents) { this.contents = contents; }
+
+        @Override
+        protected Class<?> findClass(String name) throws ClassNotFoundException {
+            if (!name.startsWith("C")) throw new ClassNotFoundException(name);
+            byte[] bytes = FILES.build(ClassDesc.of(name), contents.apply(Integer.parseInt(name.substring(1))));
+            return defineClass(name, bytes, 0, bytes.length);
+        }
+
+        Class<?> make(int number) throws ClassNotFoundException { return Class.forName("C" + number, true, this); }
+    }
+
+    static ClassDesc named(int number) { return ClassDesc.of("C" + number); }
+
+    static RuntimeVisibleAnnotationsAttribute marked(String name) {
+        return RuntimeVisibleAnnotationsAttribute.of(Annotation.of(ClassDesc.of("ibrik.value", name)));
+    }
+
+    /** Each value type holds so many of the one before. */
+    static Maker values(int... widths) {
+        return new Maker(number -> type -> {
+            type.withFlags(ClassFile.ACC_PUBLIC | ClassFile.ACC_FINAL).with(marked("ValueType"));
+            for (int i = 0; i < widths[Math.min(number, widths.length - 1)]; i++) {
+                type.withField("f" + i, number == 0 ? CD_long : named(number - 1), field -> {
+                    field.withFlags(ClassFile.ACC_FINAL);
+                    if (number > 0) field.with(marked("Flattenable"));
+                });
+            }
+        });
+    }
+
+    /** Runs a method of a version whose verifier needs no stack map. */
+    static Object run(Consumer<CodeBuilder> body) throws Exception {
+        var maker = new Maker(number -> type -> type.withVersion(49, 0).withFlags(ClassFile.ACC_PUBLIC)
+            .withMethodBody("run", MethodTypeDesc.of(CD_void), ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC, body));
+        return maker.make(0).getMethod("run").invoke(null);
+    }
+
+    /** Each of its blocks has a frame of its own, with 60,000 locals. */
+    static Object runWithFrames(int count) throws Exception {
+        return run(code -> {
+            for (int i = 0; i < count; i++) {
+                Label next = code.newLabel();
+                (i % 2 == 0 ? code.iconst_0().istore(60_000) : code.fconst_0().fstore(60_000)).goto_(next).labelBinding(next);
+            }
+            code.return_();
+        });
+    }
+
+    static void expect(String what, Class<?> expected, Callable<?> attempt) {
+        Throwable outcome = null;
+        try {
+            attempt.call();
+        } catch (Throwable failure) {
+            outcome = failure instanceof InvocationTargetException ? failure.getCause() : failure;
+        }
+        if (expected == null ? outcome != null : !expected.isInstance(outcome)) throw new AssertionError(what + " gives " + outcome, outcome);
+        System.out.println(what + ": " + (outcome == null ? "works" : outcome.getClass().getName()));
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        var classes = new Maker(number -> type -> type.withSuperclass(number == 0 ? CD_Object : named(number - 1)));
+        var interfaces = new Maker(number -> type -> {
+            type.withFlags(ClassFile.ACC_INTERFACE | ClassFile.ACC_ABSTRACT);
+            if (number > 0) type.withInterfaceSymbols(named(number - 1));
+        });
+        var wrappers = values(1);
+        for (var maker : new Maker[] {classes, interfaces, wrappers}) {
+            expect("a chain of 1000, from its start", null, () -> {
+                for (int number = 0; number < 1000; number++) maker.make(number);
+                return null;
+            });
+            expect("a chain of a million, from its end", StackOverflowError.class, () -> maker.make(1_000_000));
+        }
+        expect("a value of 100 KB", null, () -> values(128, 100).make(1));
+        expect("a value of 3 MB", OutOfMemoryError.class, () -> values(128, 3000).make(1));
+        expect("a value of 5 MB", ClassFormatError.class, () -> values(128, 5000).make(1));
+        expect("a few large frames", null, () -> runWithFrames(4));
+        expect("more frames than memory holds", OutOfMemoryError.class, () -> runWithFrames(130));
+        expect("locking without end", StackOverflowError.class, () -> run(code -> {
+            Label again = code.newBoundLabel();
+            code.ldc("lock").monitorenter().goto_(again);
+        }));
+        expect("256 dimensions", IllegalArgumentException.class, () -> Array.newInstance(int.class, new int[256]));
+        expect("the longest array", OutOfMemoryError.class, () -> new byte[Integer.MAX_VALUE]);
+    }
+}
