@@ -25,10 +25,12 @@ pub struct Arguments<'a> {
 impl Arguments<'_> {
     /// # Safety
     /// `slots` holds the method's arguments, in a frame that the collector visits for as long as the result lives.
+    #[inline(always)]
     pub(crate) unsafe fn new(slots: *const u64) -> Self {
         Self { next: Cell::new(slots), frame: PhantomData }
     }
 
+    #[inline(always)]
     fn take(&self, slots: u16) -> *const u64 {
         self.next.replace(self.next.get().wrapping_add(slots.into()))
     }

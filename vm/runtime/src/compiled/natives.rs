@@ -42,6 +42,7 @@ impl Method {
 }
 
 impl<'a> NativeCall<'a> {
+    #[inline(always)]
     fn frame(&self) -> usize {
         core::ptr::from_ref(self).addr() + size_of::<Self>()
     }

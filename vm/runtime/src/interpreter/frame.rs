@@ -45,6 +45,7 @@ pub(crate) struct Frame {
 impl Frame {
     const SLOTS: usize = size_of::<Self>() / size_of::<u64>();
 
+    #[inline(always)]
     pub fn bottom(free: *mut u64) -> Self {
         let (previous, pc, routine) = (core::ptr::null_mut(), core::ptr::null(), core::ptr::null());
         Self { previous, sp: free, pc, locals: free, routine, monitor: 0, kind: FrameKind::Bottom }

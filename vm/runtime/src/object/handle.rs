@@ -47,6 +47,7 @@ impl Object {
         self.0.word() == other.0.word()
     }
 
+    #[inline]
     pub fn to_local(&self, thread: &Thread) -> Local {
         Local::new(thread, self.raw())
     }
@@ -98,6 +99,7 @@ impl Root {
         unsafe { Object::at(self.0.get()) }
     }
 
+    #[inline(always)]
     pub(crate) fn as_pointer(&self) -> *mut u64 {
         self.0.get()
     }
