@@ -13,6 +13,7 @@ mod data;
 mod entropy;
 pub mod fs;
 mod heap;
+mod lending;
 mod lock;
 pub mod machine;
 mod memory;

@@ -6,6 +6,7 @@ use core::alloc::Layout;
 use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
+use ibrik_platform::devices::Devices;
 use ibrik_platform::{
     CheckpointError, CheckpointKind, Command, Files, Memory, MemoryUse, Network, OutOfMemory, Platform, Region,
     Restored, Scheduler, SurroundWait, ThreadId,
@@ -65,6 +66,10 @@ impl Platform for Mounted {
         self
     }
 
+    fn devices(&self) -> &dyn Devices {
+        &Kernel
+    }
+
     fn command(&self) -> &Command {
         self.files.command()
     }
@@ -83,7 +88,7 @@ impl Platform for Mounted {
 
     #[cfg(target_os = "none")]
     fn checkpoint(&self, kind: CheckpointKind) -> Result<Restored, CheckpointError> {
-        crate::checkpoint::checkpoint(self.files, kind)
+        crate::checkpoint::checkpoint(self.files, kind).inspect(|_| crate::lending::wake_listeners())
     }
 
     #[cfg(not(target_os = "none"))]

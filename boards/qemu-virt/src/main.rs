@@ -11,6 +11,7 @@ use arm_pl031::Rtc;
 use fdt::Fdt;
 use ibrik_kernel::Program;
 use ibrik_kernel::machine::metal::arm::{self, Conduit, Description};
+use ibrik_kernel::machine::metal::spare_devices::{self, Bus, Space, Wiring};
 use ibrik_kernel::machine::metal::{self, map_device, physical_to_virtual};
 use ibrik_platform::Region;
 
@@ -30,6 +31,11 @@ const VIRTIO_START: usize = 0x0a00_0000;
 const VIRTIO_SLOT_SIZE: usize = 0x200;
 const VIRTIO_SLOT_COUNT: u32 = 32;
 const VIRTIO_FIRST_INTERRUPT: u32 = 16;
+const PCI: Bus = Bus {
+    space: Space::Mapped(0x40_1000_0000),
+    window: Region::new(0x1000_0000, 0x2eff_0000),
+    line: |Wiring { slot, pin, .. }| Some(3 + (slot + pin) % 4),
+};
 /// At the start of RAM, below the image.
 const DEVICE_TREE: Region = Region::new(0x4000_0000, 0x10_0000);
 
@@ -55,6 +61,8 @@ extern "C" fn board_main(handover: usize) -> ! {
             DEVICE_TREE.end,
         );
         map_device(UART);
+        spare_devices::offer_bus(PCI);
+        spare_devices::offer_tree(tree);
         let machine = Description {
             cpus: tree.cpus().map(|cpu| cpu.ids().first() as u64).collect(),
             distributor: GIC_DISTRIBUTOR,

@@ -44,5 +44,13 @@ pub fn wake_waiters(section: &CriticalSection) -> bool {
     for &thread in &woken {
         dispatcher::home_of(thread, section).bring_here(thread).queues.make_due(thread);
     }
+    crate::lending::wake_listeners();
     !woken.is_empty()
+}
+
+/// Has everyone who waits for a device look at it again.
+pub fn announce_interrupt() {
+    let section = CriticalSection::enter();
+    wake_waiters(&section);
+    dispatcher::local(&section).announce();
 }

@@ -18,7 +18,7 @@ use alloc::boxed::Box;
 use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
-pub use devices::wait_for_device;
+pub use devices::{announce_interrupt, wait_for_device};
 use ibrik_platform::ThreadId;
 pub use idle::run as idle;
 use queues::NEVER;

@@ -7,6 +7,7 @@ extern crate alloc;
 
 pub mod address_space;
 mod checkpoint;
+pub mod devices;
 pub mod files;
 pub mod network;
 
@@ -180,6 +181,8 @@ pub trait Platform: Sync {
     fn surround_disk_waits(&self, surround: SurroundWait);
 
     fn network(&self) -> &dyn Network;
+
+    fn devices(&self) -> &dyn devices::Devices;
 
     fn command(&self) -> &Command;
 

@@ -58,6 +58,9 @@ pub struct Machine {
     /// Offer QEMU's monitor on a new Unix socket, where `system_powerdown` presses the power button
     #[arg(long, value_name = "SOCKET")]
     monitor: Option<PathBuf>,
+    /// Add a PCI device for an extension to drive, as QEMU's -device takes it, such as `edu`
+    #[arg(long = "device", value_name = "NAME[,KEY=VALUE...]")]
+    devices: Vec<String>,
     /// Make QEMU wait for a debugger; on hosted, start gdb
     #[arg(long, conflicts_with = "timeout")]
     pub gdb: bool,
@@ -101,6 +104,7 @@ impl Machine {
             timeout: Some(Duration::from_secs(600)),
             accel: self.accel,
             monitor: None,
+            devices: Vec::new(),
             gdb: false,
             network: network::Network::NONE,
         }
@@ -109,6 +113,7 @@ impl Machine {
     /// Fails early, before a long build, if the host cannot run this machine.
     pub fn check_host(&self) -> Result<()> {
         ensure!(self.volatile_cache.is_none() || self.board.qemu.is_none(), "--volatile-cache needs --board hosted");
+        ensure!(self.devices.is_empty() || self.board.qemu.is_some(), "hosted has no devices; choose a QEMU board");
         if let Some(socket) = &self.monitor {
             ensure!(self.board.qemu.is_some(), "hosted has no monitor; its power button is SIGPWR");
             // QEMU would remove whatever has the name.

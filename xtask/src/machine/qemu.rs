@@ -143,18 +143,18 @@ pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -
     if let Some(socket) = &machine.monitor {
         let path = folders::text(&std::path::absolute(socket)?)?.replace(',', ",,");
         command.args(["-chardev", &format!("socket,id=monitor,server=on,wait=off,path={path}"), "-mon", "monitor"]);
-        if arguments.iter().any(|argument| argument.starts_with("microvm,")) {
-            // Its power button takes ACPI, which slows its start, and with which QEMU no longer names the devices.
-            let slot = |slot: u32| format!("virtio_mmio.device=512@{:#x}:{}", 0xfeb0_0000_u32 + slot * 512, 16 + slot);
-            command.args([
-                "-M",
-                "acpi=on,ioapic2=off",
-                "-bios",
-                "qboot.rom",
-                "-append",
-                &Vec::from_iter((0..8).map(slot)).join(" "),
-            ]);
-        }
+    }
+    let is_type = |name: &str| arguments.iter().any(|argument| argument.starts_with(name));
+    if is_type("microvm,") && (machine.monitor.is_some() || !machine.devices.is_empty()) {
+        // Its power button and its PCI take ACPI, which slows its start, and with which QEMU no longer names the devices.
+        let slot = |slot: u32| format!("virtio_mmio.device=512@{:#x}:{}", 0xfeb0_0000_u32 + slot * 512, 16 + slot);
+        let kind = format!("acpi=on,ioapic2=off{}", if machine.devices.is_empty() { "" } else { ",pcie=on" });
+        command.args(["-M", &kind, "-bios", "qboot.rom", "-append", &Vec::from_iter((0..8).map(slot)).join(" ")]);
+    }
+    for (index, device) in machine.devices.iter().enumerate() {
+        // These slots share no interrupt line with the kernel's own devices.
+        let slot = (0x19..0x1e).nth(index).filter(|_| is_type("q35,") && !device.contains("addr="));
+        command.args(["-device", &slot.map_or(device.clone(), |slot| format!("{device},addr={slot:#x}"))]);
     }
     if machine.gdb {
         command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);

@@ -11,6 +11,7 @@ mod clock;
 mod console;
 mod cpus;
 mod log;
+mod mapped_space;
 mod memory;
 mod page_tables;
 #[cfg(target_arch = "x86_64")]
@@ -19,6 +20,7 @@ mod pci;
 mod seeds;
 mod signals;
 pub(crate) mod snapshot;
+pub mod spare_devices;
 mod storage;
 mod terminal;
 mod virtio;

@@ -10,7 +10,9 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 
 use ibrik_platform::Region;
 use virtio_drivers::transport::DeviceType;
-use virtio_drivers::transport::pci::bus::{BarInfo, Command, ConfigurationAccess, DeviceFunction, HeaderType, PciRoot};
+use virtio_drivers::transport::pci::bus::{
+    BarInfo, Command, ConfigurationAccess, DeviceFunction, DeviceFunctionInfo, HeaderType, PciRoot,
+};
 use virtio_drivers::transport::pci::{PciTransport, virtio_device_type};
 
 use super::map_device;
@@ -19,7 +21,7 @@ use crate::{arch, report};
 
 // Registers of configuration space.
 const BUS_NUMBERS: u8 = 0x18;
-const INTERRUPT_LINE: u8 = 0x3c;
+pub(super) const INTERRUPT_LINE: u8 = 0x3c;
 
 /// The kinds that interrupt. The source of entropy is polled, and any other kind has no driver.
 const INTERRUPTING: [DeviceType; 3] = [DeviceType::Block, DeviceType::Console, DeviceType::Network];
@@ -29,8 +31,8 @@ static STATUS_REGISTERS: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; _];
 
 /// Who places the devices' registers, and knows their lines.
 pub enum Setup {
-    /// The board does. Registers go at `window`, a physical address below 4 GiB, and upwards.
-    Direct { window: u32, line_of_slot: fn(u8) -> u32 },
+    /// The board does. Registers go in `window`, which has physical addresses below 4 GiB.
+    Direct { window: Region, line_of_slot: fn(u8) -> u32 },
     /// The firmware has. The function gets what it has left in a device's register for the line.
     Firmware { line_of_hint: fn(u8) -> u32 },
 }
@@ -45,15 +47,12 @@ pub unsafe fn devices(space: impl ConfigurationAccess, mut setup: Setup) -> Vec<
     let (mut devices, mut buses, mut vacant) = (Vec::new(), vec![0], STATUS_REGISTERS.iter());
     while let Some(bus) = buses.pop() {
         for (function, information) in root.enumerate_bus(bus) {
-            let is_driven = |kind: &_| INTERRUPTING.contains(kind) || *kind == DeviceType::EntropySource;
-            let Some(kind) = virtio_device_type(&information).filter(is_driven) else {
+            let Some(kind) = driven_kind(&information) else {
                 if let Setup::Firmware { .. } = setup {
                     let mut command = Command::INTERRUPT_DISABLE;
                     if information.header_type == HeaderType::PciPciBridge {
                         command = Command::MEMORY_SPACE | Command::BUS_MASTER;
-                        buses.extend(
-                            Some((space.read_word(function, BUS_NUMBERS) >> 8) as u8).filter(|&next| next > bus),
-                        );
+                        buses.extend(bus_behind(&space, function, &information));
                     }
                     root.set_command(function, root.get_status_command(function).1 | command);
                 }
@@ -83,14 +82,39 @@ pub unsafe fn devices(space: impl ConfigurationAccess, mut setup: Setup) -> Vec<
     devices
 }
 
-fn place_registers(root: &mut PciRoot<impl ConfigurationAccess>, function: DeviceFunction, window: &mut u32) {
-    for (index, bar) in (0..).zip(root.bars(function).unwrap_or_default()) {
-        if let Some(BarInfo::Memory { address: 0, size: size @ 1.., .. }) = bar {
-            *window = window.next_multiple_of(size as u32);
-            root.set_bar_32(function, index, *window);
-            *window += size as u32;
+/// The kind of a virtio device that the kernel has a driver for.
+pub(super) fn driven_kind(information: &DeviceFunctionInfo) -> Option<DeviceType> {
+    virtio_device_type(information).filter(|kind| INTERRUPTING.contains(kind) || *kind == DeviceType::EntropySource)
+}
+
+/// The bus that firmware has put behind a bridge.
+pub(super) fn bus_behind(
+    space: &impl ConfigurationAccess,
+    function: DeviceFunction,
+    information: &DeviceFunctionInfo,
+) -> Option<u8> {
+    let number = || (space.read_word(function, BUS_NUMBERS) >> 8) as u8;
+    (information.header_type == HeaderType::PciPciBridge).then(number).filter(|&next| next > function.bus)
+}
+
+/// Takes room in `window` for the BARs that have no address. It gives each one's memory, unless the window is too small.
+pub(super) fn place_registers(
+    root: &mut PciRoot<impl ConfigurationAccess>,
+    function: DeviceFunction,
+    window: &mut Region,
+) -> Option<Vec<Region>> {
+    let bars = (0..).zip(root.bars(function).unwrap_or_default());
+    bars.map(|(index, bar)| match bar {
+        Some(BarInfo::Memory { address: 0, size: size @ 1.., .. }) => {
+            let bank = Region::new(window.start.next_multiple_of(size as usize), size as usize);
+            window.start = Some(bank.end).filter(|&end| end <= window.end)?;
+            root.set_bar_32(function, index, bank.start as u32);
+            Some(bank)
         }
-    }
+        Some(BarInfo::Memory { address, size, .. }) => Some(Region::new(address as usize, size as usize)),
+        _ => Some(Region::new(0, 0)),
+    })
+    .collect()
 }
 
 /// As in section 4.1.4 of the virtio 1.2 specification.

@@ -2,6 +2,8 @@
 //!
 //! The serial port and the way to turn the machine off take effect at once, since any later step may have to refuse.
 
+use alloc::vec::Vec;
+
 use acpi::fadt::Fadt;
 use acpi::madt::{Madt, MadtEntry};
 use acpi::mcfg::Mcfg;
@@ -13,7 +15,7 @@ use ibrik_platform::{PAGE_SIZE, Region};
 
 use super::{Conduit, Description, set_conduit, set_uart};
 use crate::machine::metal::acpi::{Tables, tables};
-use crate::machine::metal::{map_device, memory};
+use crate::machine::metal::{map_device, memory, spare_devices};
 
 /// ACPI numbers the shared peripheral lines from here.
 const FIRST_SHARED_LINE: u32 = 32;
@@ -23,6 +25,7 @@ pub fn describe(handover: &Handover) -> Description {
         let size = u32::from_be_bytes(*memory::map_firmware(Region::new(address + 4, 4)).first_chunk()?);
         Fdt::new(memory::map_firmware(Region::new(address, size as usize))).ok()
     });
+    tree.into_iter().for_each(spare_devices::offer_tree);
     // Firmware with ACPI may pass a tree that holds next to nothing.
     let described = tables(handover.acpi_root).map(|tables| from_acpi(&tables));
     described.or_else(|| Some(from_tree(&tree?))).unwrap_or_default()
@@ -67,21 +70,31 @@ fn from_acpi(tables: &Tables) -> Description {
     machine
 }
 
-fn from_tree(tree: &Fdt) -> Description {
-    let registers = |node: FdtNode, index| {
-        node.reg()?.nth(index).map(|it| Region::new(it.starting_address as usize, it.size.unwrap_or(0)))
-    };
+fn banks(node: FdtNode) -> Vec<Region> {
+    node.reg().into_iter().flatten().map(|it| Region::new(it.starting_address as usize, it.size.unwrap_or(0))).collect()
+}
+
+fn line(node: FdtNode) -> Option<u32> {
     // The cells are the kind, which is zero for a shared line, its number and its trigger.
-    let line = |node: FdtNode| match node.property("interrupts")?.value.as_chunks().0 {
+    match node.property("interrupts")?.value.as_chunks().0 {
         [[0, 0, 0, 0], number, ..] => Some(u32::from_be_bytes(*number)),
         _ => None,
-    };
-    let all = |kinds: &'static [&str]| {
-        tree.all_nodes().filter(|node| {
-            node.compatible().is_some_and(|names| names.all().any(|name| kinds.contains(&name)))
-                && node.property("status").is_none_or(|status| status.as_str() == Some("okay"))
-        })
-    };
+    }
+}
+
+fn is_one_of(node: FdtNode, kinds: &[&str]) -> bool {
+    node.compatible().is_some_and(|names| names.all().any(|name| kinds.contains(&name)))
+        && node.property("status").is_none_or(|status| status.as_str() == Some("okay"))
+}
+
+/// The registers and the line of a device.
+pub fn find_in_tree(tree: &Fdt, kind: &str, index: usize) -> Option<(Vec<Region>, Option<u32>)> {
+    tree.all_nodes().filter(|&node| is_one_of(node, &[kind])).nth(index).map(|node| (banks(node), line(node)))
+}
+
+fn from_tree(tree: &Fdt) -> Description {
+    let registers = |node: FdtNode, index: usize| banks(node).get(index).copied();
+    let all = |kinds: &'static [&str]| tree.all_nodes().filter(|&node| is_one_of(node, kinds));
     if let Some((port, line)) = all(&["arm,pl011"]).find_map(|node| Some((registers(node, 0)?, line(node)))) {
         use_uart(port.start, line);
     }

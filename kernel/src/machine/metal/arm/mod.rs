@@ -1,7 +1,6 @@
 //! Start-up on aarch64: directly, on a machine that the board describes, or after UEFI firmware and the loader.
 
 mod button;
-mod configuration;
 mod discovery;
 pub(super) mod uart;
 
@@ -9,12 +8,14 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 pub use button::Pin;
-use configuration::MappedSpace;
+pub(super) use discovery::find_in_tree;
 use ibrik_image::Handover;
 use ibrik_platform::Region;
 pub use uart::set_uart;
 
+use super::mapped_space::MappedSpace;
 use super::pci::{self, Setup};
+use super::spare_devices::{self, Bus, Space};
 use super::{Device, map_device};
 pub use crate::arch::{Conduit, set_conduit};
 use crate::{Program, arch, report};
@@ -75,6 +76,9 @@ unsafe fn bring_up(machine: Description, wall_clock: Duration, firmware: Option<
         arch::init_interrupts(map_device(Region::new(distributor, DISTRIBUTOR_SIZE)), redistributors, count);
         power_button.into_iter().for_each(|pin| button::listen_to_pin(pin));
         let slots = virtio_slots.into_iter().filter_map(|(registers, line)| Device::probe_mmio(registers, line));
+        if let Some(start) = pci {
+            spare_devices::offer_bus(Bus { space: Space::Mapped(start), window: Region::new(0, 0), line: |_| None });
+        }
         let on_pci = pci.map(|start| pci::devices(MappedSpace(start), Setup::Firmware { line_of_hint: |_| 0 }));
         // Nothing but AML tells which lines they use.
         if on_pci.as_ref().is_some_and(|devices| !devices.is_empty()) {

@@ -8,7 +8,7 @@ pub struct Ports;
 impl Ports {
     fn select(function: DeviceFunction, register: u8) -> Port<u32> {
         let address = u32::from_be_bytes([0x80, function.bus, function.device << 3 | function.function, register]);
-        // SAFETY: only the boot CPU uses the ports, one access at a time.
+        // SAFETY: one CPU at a time uses the ports: the first as it boots, and then whichever lends a device.
         unsafe { Port::new(0xcf8).write(address) };
         Port::new(0xcfc)
     }
@@ -21,7 +21,7 @@ impl ConfigurationAccess for Ports {
     }
 
     fn write_word(&mut self, function: DeviceFunction, register: u8, value: u32) {
-        // SAFETY: only the `pci` module configures devices, and it keeps their registers away from RAM.
+        // SAFETY: only the `pci` module places devices, and it keeps their registers away from RAM.
         unsafe { Self::select(function, register).write(value) }
     }
 

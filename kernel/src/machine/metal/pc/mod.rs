@@ -15,13 +15,14 @@ use core::time::Duration;
 use acpi::fadt::Fadt;
 use acpi::madt::{Madt, MadtEntry};
 use calibration::{Calibration, Reference};
-use configuration::Ports;
+pub(super) use configuration::Ports;
 use ibrik_image::Handover;
 use ibrik_platform::Region;
 pub(super) use power::power_off;
 
 use super::acpi::{Tables, tables};
 use super::pci::{self, Setup};
+use super::spare_devices::{self, Bus, Space, Wiring};
 use super::{Device, map_device, physical_to_virtual};
 use crate::{Program, arch, report};
 
@@ -94,6 +95,8 @@ pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
     // SAFETY: the firmware has found the controllers, and placed the devices' registers.
     let devices = unsafe {
         init_interrupts(local_apic, io_apic);
+        let line = |wiring: Wiring| hinted_line(wiring.hint);
+        spare_devices::offer_bus(Bus { space: Space::Ports, window: Region::new(0, 0), line });
         pci_devices(Setup::Firmware { line_of_hint })
     };
     let volumes = super::attach(devices, Some(&handover));
@@ -134,11 +137,12 @@ fn controllers(tables: &Tables) -> Option<(usize, usize)> {
 }
 
 /// Firmware routes each device to a line of the old interrupt controller, which the I/O APIC has too.
+fn hinted_line(hint: u8) -> Option<u32> {
+    (3..24).contains(&hint).then_some(hint.into())
+}
+
 fn line_of_hint(hint: u8) -> u32 {
-    match hint {
-        3..24 => hint.into(),
-        _ => report::refuse("the firmware has given a virtio device no interrupt line"),
-    }
+    hinted_line(hint).unwrap_or_else(|| report::refuse("the firmware has given a virtio device no interrupt line"))
 }
 
 fn can_start_cpus(handover: &Handover) -> bool {

@@ -3,7 +3,7 @@
 use ibrik_platform::Region;
 use virtio_drivers::transport::pci::bus::{Cam, ConfigurationAccess, DeviceFunction};
 
-use crate::machine::metal::map_device;
+use super::map_device;
 
 /// The physical address of bus 0. The whole space takes 256 MB, so only what is used gets mapped.
 pub struct MappedSpace(pub usize);
