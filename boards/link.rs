@@ -7,7 +7,8 @@ fn main() {
         // Above the device tree, which QEMU puts at the start of RAM.
         _ => "0x40100000",
     };
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../metal.ld");
+    // It is read now and not when this script is compiled, since a kernel with extensions is built by another path.
+    let script = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo runs this") + "/../metal.ld";
     println!("cargo::rerun-if-changed={script}");
     for argument in
         [&format!("--defsym=IMAGE_START={image_start}"), &format!("-T{script}"), "-Tdefmt.x", "--build-id=fast"]

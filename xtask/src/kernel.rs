@@ -9,6 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use crate::board::{Architecture, BOARDS, Board};
+use crate::content::extension::{Extension, Linkage};
 use crate::process::{Process, find_program};
 use crate::{folders, installation, progress, setup};
 
@@ -34,6 +35,11 @@ pub fn cargo(subcommand: &str, architecture: Option<&Architecture>) -> Result<Co
 
 /// The same for any target that has no operating system.
 pub fn cargo_for(subcommand: &str, target: Option<&str>) -> Result<Command> {
+    cargo_in(None, subcommand, target)
+}
+
+/// The same with the checkout's settings, for the workspace of another manifest.
+pub fn cargo_in(manifest: Option<&Path>, subcommand: &str, target: Option<&str>) -> Result<Command> {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.current_dir(folders::checkout()).env("CARGO_TARGET_DIR", target_folder(target)?).arg(subcommand);
     if installation::is_installed() {
@@ -41,7 +47,10 @@ pub fn cargo_for(subcommand: &str, target: Option<&str>) -> Result<Command> {
         for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_RUSTFLAGS", "CARGO_BUILD_TARGET"] {
             command.env_remove(variable);
         }
-        command.arg("--locked");
+        command.args(manifest.is_none().then_some("--locked"));
+    }
+    if let Some(manifest) = manifest {
+        command.arg("--manifest-path").arg(manifest);
     }
     if let Some(target) = target {
         command.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", setup::rust_source()?);
@@ -97,16 +106,32 @@ impl Kernel {
 
     /// The executable: up to date, or with `no_build` as it was last built.
     pub fn provide(self, no_build: bool) -> Result<PathBuf> {
+        self.provide_with(&[], no_build)
+    }
+
+    /// The same, linked with some extensions.
+    pub fn provide_with(self, extensions: &[Extension], no_build: bool) -> Result<PathBuf> {
+        let linkage = (!extensions.is_empty()).then(|| Linkage::new(extensions)).transpose()?;
+        ensure!(
+            linkage.is_none() || self.variant != Variant::SelfTest,
+            "--self-test runs no Java, and so no extension"
+        );
+        let name = self.name() + &linkage.as_ref().map(|linkage| format!("-{}", linkage.name())).unwrap_or_default();
         let (package, target) =
             (&self.board.package(), self.board.architecture().map(|architecture| architecture.target));
-        Build { package, target, flags: self.variant.cargo_flags(), extension: "" }.provide(&self.name(), no_build)
+        Build { package, target, flags: self.variant.cargo_flags(), extension: "", linkage }.provide(&name, no_build)
     }
 }
 
 /// The UEFI application that starts an image: up to date, or with `no_build` as it was last built.
 pub fn loader(architecture: &Architecture, no_build: bool) -> Result<PathBuf> {
-    let build =
-        Build { package: LOADER_PACKAGE, target: Some(architecture.loader_target), flags: &[], extension: "efi" };
+    let build = Build {
+        package: LOADER_PACKAGE,
+        target: Some(architecture.loader_target),
+        flags: &[],
+        extension: "efi",
+        linkage: None,
+    };
     build.provide(&format!("{LOADER_PACKAGE}-{}.efi", architecture.name), no_build)
 }
 
@@ -124,17 +149,20 @@ struct Build<'a> {
     target: Option<&'a str>,
     flags: &'a [&'a str],
     extension: &'a str,
+    linkage: Option<Linkage>,
 }
 
 impl Build<'_> {
     /// All builds of a package leave Cargo at one path, so each gets a lasting `name` here.
     fn provide(self, name: &str, no_build: bool) -> Result<PathBuf> {
         let mut path = folders::built("kernels")?.join(name);
-        // An installed command's sources never change, so it asks Cargo only for what it lacks.
+        // An installed command's sources never change, so it asks Cargo only for what it lacks, and about extensions.
         if installation::is_installed() {
             if is_logging() {
                 path.add_extension("logging");
-            } else if let Some(ready) = installation::prebuilt(name).or_else(|| path.is_file().then(|| path.clone())) {
+            } else if self.linkage.is_none()
+                && let Some(ready) = installation::prebuilt(name).or_else(|| path.is_file().then(|| path.clone()))
+            {
                 return Ok(ready);
             }
             let has_cargo = env::var_os("CARGO").is_some() || find_program("cargo").is_some();
@@ -156,8 +184,9 @@ impl Build<'_> {
     }
 
     fn run(self, destination: &Path) -> Result<()> {
-        let Self { package, target, flags, extension } = self;
-        let mut command = cargo_for("build", target)?;
+        let Self { package, target, flags, extension, linkage } = self;
+        let manifest = linkage.as_ref().map(Linkage::workspace).transpose()?;
+        let mut command = cargo_in(manifest.as_deref(), "build", target)?;
         command.args(["--release", "--package", package]).args(flags);
         let mut output = target_folder(target)?;
         output.extend(target.and_then(|target| Path::new(target).file_stem()));
@@ -177,13 +206,20 @@ fn run_quiet_if_fresh(command: &mut Command) -> Result<()> {
         command.arg("--color=always");
     }
     let mut process = Process::spawn(command.stdin(Stdio::null()).stdout(io::stderr()).stderr(Stdio::piped()))?;
+    let mut needs_std = false;
     for line in BufReader::new(process.0.stderr.take().expect("standard error is piped")).lines() {
         let line = line?;
+        needs_std |= line.contains("can't find crate for `std`");
         if !(line.contains("Finished") && line.contains("target(s) in")) {
             let _ = writeln!(io::stderr(), "{line}");
         }
     }
-    ensure!(process.0.wait()?.success(), "Cargo failed");
+    let has_succeeded = process.0.wait()?.success();
+    ensure!(
+        has_succeeded || !needs_std,
+        "a crate uses std, which a kernel lacks; try default-features = false on dependencies"
+    );
+    ensure!(has_succeeded, "Cargo failed");
     Ok(())
 }
 

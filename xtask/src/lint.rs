@@ -12,6 +12,8 @@ use crate::{folders, process, progress, sdk};
 
 /// What the tests do on purpose, such as dividing by zero and falling through.
 const JAVA_LINTS: &str = "-Xlint:all,-divzero,-fallthrough,-finally,-overrides,-serial,-try";
+/// The Java side of the example extension, which tests use too.
+const COLLECTIONS: &str = "examples/collections/java";
 
 pub fn lint() -> Result<ExitCode> {
     let classes = folders::scratch()?;
@@ -49,11 +51,14 @@ pub fn lint() -> Result<ExitCode> {
     for (folder, lints) in [
         (sdk::SOURCES[0], "-Xlint:all"),
         (sdk::SOURCES[1], "-Xlint:all"),
+        (sdk::SOURCES[2], "-Xlint:all"),
         (crate::checkpoint::REHEARSAL_SOURCES, "-Xlint:all"),
+        (COLLECTIONS, "-Xlint:all"),
         ("examples/hello", "-Xlint:all"),
         ("examples/values", "-Xlint:all"),
         (source_file::COMPILER_FOLDER, "-Xlint:all"),
         ("tests/bench", "-Xlint:all"),
+        ("tests/bridge", "-Xlint:all"),
         ("tests/checkpoint", "-Xlint:all"),
         ("tests/command", "-Xlint:all"),
         ("tests/command/values", "-Xlint:all"),
@@ -69,7 +74,9 @@ pub fn lint() -> Result<ExitCode> {
         let path = folders::checkout().join(folder);
         // Subfolders hold what several tests share.
         let shared = folders::entries(&path)?.into_iter().filter(|entry| entry.is_dir());
-        javac.arg("--source-path").arg(std::env::join_paths(shared.chain([path.clone()]))?);
+        javac
+            .arg("--source-path")
+            .arg(std::env::join_paths(shared.chain([path.clone(), folders::checkout().join(COLLECTIONS)]))?);
         javac.args(folders::java_sources(&path)?);
         checks.push((format!("javac, {folder}"), javac));
     }

@@ -88,7 +88,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         Options { encoded_references: true, .. } => Variant::EncodedReferences,
         _ => Variant::Java,
     };
-    let kernel = Kernel { board: options.machine.board, variant }.provide(options.no_build)?;
+    let kernel =
+        Kernel { board: options.machine.board, variant }.provide_with(&options.content.extensions, options.no_build)?;
 
     let mut snapshot = options.restore.clone();
     if let Some(jdk) = &jdk

@@ -15,7 +15,7 @@ use crate::setup::Jdk;
 
 pub const JAR_NAME: &str = "ibrik-api.jar";
 /// A folder for each package.
-pub const SOURCES: [&str; 2] = ["vm/api/ibrik", "vm/api/ibrik/value"];
+pub const SOURCES: [&str; 3] = ["vm/api/ibrik", "vm/api/ibrik/value", "vm/api/ibrik/bridge"];
 /// The oldest Java that the jar runs on.
 const RELEASE: &str = "--release=17";
 const MANIFEST: &str = "Automatic-Module-Name: ibrik.api";

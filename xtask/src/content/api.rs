@@ -12,12 +12,18 @@ use crate::values::{self, Usage};
 
 const GUEST_FOLDER: &str = "/sdk";
 
-pub(super) fn provide(jdk: &Jdk, options: &mut Options, tree: &mut Tree, lints: bool) -> Result<()> {
+pub(super) fn provide(
+    jdk: &Jdk,
+    options: &mut Options,
+    tree: &mut Tree,
+    lints: bool,
+    has_extensions: bool,
+) -> Result<()> {
     let usage = Usage::of(&tree.class_sources)?;
     if usage.uses_values && lints {
         values::check(&tree.class_sources)?;
     }
-    if !usage.uses_api || usage.brings_api {
+    if !(usage.uses_api || has_extensions) || usage.brings_api {
         return Ok(());
     }
     let guest = Path::new(GUEST_FOLDER).join(sdk::JAR_NAME);

@@ -1,6 +1,7 @@
 //! What goes into the guest: the JDK's volume, and the program's, with its command and all that the command names.
 
 mod api;
+pub mod extension;
 mod jdk;
 mod manifest;
 mod modules;
@@ -39,6 +40,9 @@ pub struct Content {
     /// Take only these of the JDK's modules, and those that they require [default: all, read on demand]
     #[arg(long, value_name = "MODULE,...", value_delimiter = ',')]
     modules: Vec<String>,
+    /// Link a `no_std` Rust crate that implements native methods into the kernel
+    #[arg(long = "extension", value_name = "PATH", value_parser = |path: &str| extension::Extension::open(path))]
+    pub extensions: Vec<extension::Extension>,
     /// Do not check how the program uses value types
     #[arg(long)]
     no_lint: bool,
@@ -148,7 +152,7 @@ impl Content {
             Entry::Class(_) if options.class_path.is_none() => drop(tree.add_class_path(".")?),
             Entry::Class(_) | Entry::Jar(_) | Entry::Module(_) => {}
         }
-        api::provide(jdk, &mut options, &mut tree, !self.no_lint)?;
+        api::provide(jdk, &mut options, &mut tree, !self.no_lint, !self.extensions.is_empty())?;
         if has_disk {
             self.make_way_for_disk(&mut options)?;
         }

@@ -73,7 +73,7 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
     ensure!(options.data.is_none() || options.machine.disk.is_none(), "/data is either --data or --disk; give one");
     options.machine.check_host()?;
     let variant = if options.self_test { Variant::SelfTest } else { Variant::Java };
-    let kernel = Kernel { board, variant }.provide(options.no_build)?;
+    let kernel = Kernel { board, variant }.provide_with(&options.content.extensions, options.no_build)?;
     let loader = kernel::loader(architecture, options.no_build)?;
 
     let scratch = folders::scratch()?;

@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 
 pub use dist::{Options, dist};
-pub use selection::sources;
+pub use selection::{sources, top_level};
 
 use crate::folders;
 

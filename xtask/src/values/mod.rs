@@ -51,9 +51,9 @@ impl Usage {
         let (api, attribute) = (memmem::Finder::new("ibrik/value/"), memmem::Finder::new("ValueTypes"));
         let states_beliefs =
             |bytes: &[u8]| ClassFile::parse(bytes).is_ok_and(|class| values::beliefs(&class).is_some());
-        let (checkpoint, mut uses_api) = (memmem::Finder::new("ibrik/Checkpoint"), false);
+        let (others, mut uses_api) = (["ibrik/Checkpoint", "ibrik/bridge/"].map(memmem::Finder::new), false);
         let uses_values = entry.classes().any(|bytes| {
-            uses_api |= checkpoint.find(&bytes).is_some();
+            uses_api |= others.iter().any(|other| other.find(&bytes).is_some());
             api.find(&bytes).is_some() || attribute.find(&bytes).is_some() && states_beliefs(&bytes)
         });
         uses_api |= uses_values;
