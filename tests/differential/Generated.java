@@ -31,7 +31,7 @@ abstract class Generated {
         "", "a", "Aa", "BB", "-17", "caf\u00e9", "\u0416uk", "the quick brown fox jumps over a lazy dog",
         "the quick brown fox jumps over a lazy d\u03bfg", "0123456789abcdef", " x\ud83d\ude00 "
     };
-    private static final String[] HASHES = {"MD5", "SHA-1", "SHA-256", "SHA-512"};
+    private static final String[] HASHES = {"MD5", "SHA-1", "SHA-256", "SHA-512", "SHA3-256"};
 
     static long sum;
     static long state;
@@ -91,7 +91,7 @@ abstract class Generated {
 
     static int hash(int choice, byte[] bytes) {
         try {
-            return Arrays.hashCode(MessageDigest.getInstance(HASHES[choice & 3]).digest(bytes));
+            return Arrays.hashCode(MessageDigest.getInstance(HASHES[Math.floorMod(choice, HASHES.length)]).digest(bytes));
         } catch (GeneralSecurityException exception) {
             throw new AssertionError(exception);
         }

@@ -2,7 +2,7 @@
 //! of turns.
 
 use super::types::{INT, Primitive, Type};
-use super::{Access, Generator};
+use super::{Access, Generator, Theme};
 
 /// A loop's counter, which is a valid index even with up to `margin` added or taken away.
 #[derive(Clone)]
@@ -52,7 +52,7 @@ const FEW_TURNS: usize = 20;
 impl Generator {
     /// Writes a loop, unless none fits the budget.
     pub(super) fn any_loop(&mut self) -> bool {
-        let kind = self.random.u32(..10);
+        let kind = self.random.u32(..if self.theme == Theme::ArrayLoops { 5 } else { 10 });
         let has_room_for_array = self.can_afford(self.length * 16);
         if !has_room_for_array && !self.can_afford(FEW_TURNS * 12) {
             return false;
@@ -210,6 +210,7 @@ impl Generator {
                 0 | 1 => lanes.invariant.clone(),
                 2 => self.constant(lanes.element),
                 3 => lanes.counter.name.clone(),
+                4 if self.one_in(3) => format!("{}[{}]", lanes.arrays[0], self.random.usize(..self.length)),
                 _ => format!(
                     "{}[{}]",
                     lanes.arrays[self.random.usize(..lanes.arrays.len())],
@@ -218,7 +219,7 @@ impl Generator {
             };
         }
         let (left, right) = (self.lane(lanes, depth - 1), self.lane(lanes, depth - 1));
-        match (self.random.u32(..16), lanes.element.is_real()) {
+        match (self.random.u32(..19), lanes.element.is_real()) {
             (0, _) => format!("Math.{}({left}, {right})", self.pick(&["min", "max"])),
             (1, _) => format!("Math.abs({left})"),
             (2, _) => format!("(- {left})"),
@@ -227,6 +228,26 @@ impl Generator {
             }
             (4, true) => format!("({left} / {right})"),
             (5, true) => format!("(({}) Math.sqrt({left}))", Type::Primitive(lanes.element).name()),
+            (6, true) => {
+                let name = Type::Primitive(lanes.element).name();
+                format!("(({name}) Math.{}({left}))", self.pick(&["floor", "ceil", "rint"]))
+            }
+            (7, true) => {
+                let name = Type::Primitive(lanes.element).name();
+                format!("Math.fma(({name}) {left}, ({name}) {right}, {})", lanes.invariant)
+            }
+            (8, _) => format!("(({}) {left})", Type::Primitive(self.pick(lanes.conversions())).name()),
+            (9, false) => {
+                let owner = if lanes.element == Primitive::Long { "Long" } else { "Integer" };
+                format!(
+                    "{owner}.rotate{}({left}, (int) {})",
+                    self.pick(&["Left", "Right"]),
+                    self.pick(&["5", "40", &lanes.invariant])
+                )
+            }
+            (10, false) => {
+                format!("Math.min(Math.max({left}, {}), {})", self.pick(&[-128, 0, 3]), self.pick(&[127, 255, 32767]))
+            }
             (4..7, false) => {
                 let counts = ["1", "3", "7", "8", "15", "17", "31", "33", &lanes.invariant, &right];
                 format!("({left} {} {})", self.pick(&["<<", ">>", ">>>"]), self.pick(&counts))
@@ -243,4 +264,15 @@ struct Lanes {
     arrays: Vec<String>,
     invariant: String,
     counter: Counter,
+}
+
+impl Lanes {
+    /// The types that a value may take on the way, which all widen back to that of the arithmetic.
+    fn conversions(&self) -> &'static [Primitive] {
+        use Primitive::*;
+        match self.element {
+            Float | Double => &[Int, Float, Short],
+            _ => &[Byte, Char, Short, Int],
+        }
+    }
 }

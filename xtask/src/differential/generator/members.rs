@@ -2,7 +2,7 @@
 
 use super::expressions::NODE_FIELDS;
 use super::types::{INT, Primitive, Type};
-use super::{Access, CLASS, Generator, Method};
+use super::{Access, CLASS, Generator, Method, Theme};
 
 /// How many times a recursive method runs for one call from outside.
 const LEVELS: usize = 4;
@@ -30,7 +30,9 @@ public long digest() { return size; }
 @ValueType record Plain(int size, long weight) implements Shape {
 public int apply(int mood, int argument) { return argument - size + (int) weight; }
 public long digest() { return size + weight; }
-}";
+}
+static class Heir0 extends Shape0 { Heir0(int size) { super(size); } }
+static class Heir2 extends Shape2 { Heir2(int size) { super(size); } }";
 
 /// What only some receivers of a call do: keep an object, change it, throw, or hold a lock.
 const OVERRIDES: &[&str] = &[
@@ -56,7 +58,8 @@ impl Generator {
         self.write(format!("@ValueType record Value{index}({}) implements Digested {{", components.join(", ")));
         self.write(format!("public long digest() {{ return {digest}; }}\n}}"));
         self.values.push(parts);
-        self.types.extend([Type::Value(index); 2]);
+        let weight = if self.theme == Theme::Values { 6 } else { 2 };
+        self.types.extend(std::iter::repeat_n(Type::Value(index), weight));
     }
 
     fn flattenable(&mut self, kind: Type) -> &'static str {
@@ -93,11 +96,12 @@ impl Generator {
             self.variables.truncate(fields);
         }
         self.is_leaf = false;
-        // The first kind takes all the cases from 4 on, so a large count makes the others rare.
+        // The first kind takes all the cases from 6 on, so a large count makes the others rare.
         let (count, last) =
-            (self.pick(&[1, 1, 1, 2, 2, 3, 4, 12, 40]), self.pick(&["Shape3(size)", "Plain(size, kind)"]));
+            (self.pick(&[1, 1, 1, 2, 2, 3, 4, 6, 12, 40]), self.pick(&["Shape3(size)", "Plain(size, kind)"]));
         self.write(format!("static Shape shape(int kind, int size) {{\nswitch ((kind & 0xff) % {count}) {{"));
         self.write("case 1: return new Shape1(size);\ncase 2: return new Shape2(size);");
+        self.write("case 4: return new Heir0(size);\ncase 5: return new Heir2(size);");
         self.write(format!("case 3: return new {last};\ndefault: return new Shape0(size);\n}}\n}}"));
     }
 
@@ -172,7 +176,9 @@ impl Generator {
     pub(super) fn method(&mut self, statements: usize, budget: usize) {
         let (index, fields, start) = (self.methods.len(), self.variables.len(), self.source.lines.len());
         let parameters: Vec<_> = (0..self.pick(&[1, 2, 2, 3, 3, 4, 9])).map(|_| self.any_type()).collect();
-        let mut method = Method { result: self.any_type(), parameters, is_recursive: self.one_in(4), cost: 0 };
+        // Recursion is what keeps a call from being inlined.
+        let odds = if self.theme == Theme::Values { 2 } else { 4 };
+        let mut method = Method { result: self.any_type(), parameters, is_recursive: self.one_in(odds), cost: 0 };
         let runs = if method.is_recursive { LEVELS } else { 1 };
         (self.cost, self.budget, self.result, self.last_line) =
             (0, budget / runs, method.result, start + 8 * statements);

@@ -54,9 +54,18 @@ struct Method {
     cost: usize,
 }
 
+/// What a program has most of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Theme {
+    Mixed,
+    ArrayLoops,
+    Values,
+}
+
 struct Generator {
     random: fastrand::Rng,
     source: Source,
+    theme: Theme,
     /// How many names have been made.
     names: usize,
     /// The types of the program's variables. The likelier come several times.
@@ -96,13 +105,17 @@ pub fn program(seed: u64) -> Source {
 impl Generator {
     fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let length = match random.u32(..20) {
+        let theme = [Theme::Mixed, Theme::Mixed, Theme::ArrayLoops, Theme::Values][seed as usize % 4];
+        let length = match random.u32(if theme == Theme::ArrayLoops { 8..20 } else { 0..19 }) {
+            // Such a loop polls between strips.
+            19 if random.u32(..6) == 0 => random.usize(9000..20000),
             0..8 => random.usize(8..24),
             8..16 => random.usize(24..80),
             16..19 => random.usize(80..300),
             _ => random.usize(1000..2200),
         };
         Self {
+            theme,
             length,
             deepest_expression: random.u32(1..4),
             random,
@@ -166,7 +179,12 @@ impl Generator {
         if self.has(Type::Node) {
             self.node_class();
         }
-        (0..self.pick(&[0, 0, 0, 0, 1, 2, 3])).for_each(|_| self.value_type());
+        let value_types = match self.theme {
+            Theme::Mixed => self.pick(&[0, 0, 0, 1, 2]),
+            Theme::ArrayLoops => 0,
+            Theme::Values => self.pick(&[1, 2, 3]),
+        };
+        (0..value_types).for_each(|_| self.value_type());
         if self.length < 80 && !self.one_in(3) {
             self.types.extend((0..self.values.len()).map(Type::Values));
         }
@@ -174,14 +192,15 @@ impl Generator {
         if self.has(Type::Shape) {
             self.shape_classes();
         }
-        let helpers = self.random.usize(..4);
+        let helpers = self.random.usize(if self.theme == Theme::Values { 2..5 } else { 0..4 });
         for _ in 0..helpers {
             let statements = self.pick(&[0, 0, 1, 2]);
             self.method(statements, 400);
         }
         for _ in 0..self.random.u32(1..3) {
             let statements = self.random.usize(2..5);
-            self.method(statements, 2000.max(self.length * 40));
+            let per_element = if self.theme == Theme::ArrayLoops && self.length < 1000 { 120 } else { 40 };
+            self.method(statements, 2000.max(self.length * per_element));
         }
         let cost = self.round(helpers) + self.length * self.elements.len() * 8;
         self.write(format!("int rounds() {{ return {}; }}\n}}", (BUDGET / cost).clamp(64, 1200)));

@@ -3,7 +3,7 @@
 //! In a template, a line `...` is a nested block, and `let X = ` declares a variable of type `X` for the rest of its block.
 
 use super::types::Type;
-use super::{Access, Generator};
+use super::{Access, Generator, Theme};
 
 #[rustfmt::skip]
 const SIMPLE: &[&str] = &[
@@ -47,6 +47,7 @@ const COMPOUND: &[&str] = &[
 ];
 
 /// Each takes time in proportion to the arrays' length.
+#[rustfmt::skip]
 const BULK: &[&str] = &[
     "System.arraycopy($A, $I & 3, $A, $I & 3, $n - ($! ? 1 : 3 + ($I & 3)));",
     "System.arraycopy($W, $I & 3, $W, $I & 3, $n - 3);",
@@ -56,6 +57,11 @@ const BULK: &[&str] = &[
     "note(Arrays.equals($A, 1, $n, $A, 1, $n));",
     "note(Arrays.compare($A, $A));",
     "Arrays.fill($A, $E);",
+    "Arrays.sort($A, $I & 3, Math.min($n, 60));",
+    "{\n@A `1 = $A, `2 = $A;\nint `3 = $n / 3 + ($! ? 1 : 0);\nfor (int `4 = 0; `4 < 3; `4++) for (int `5 = 0; `5 < `3; `5++) `1[`4 * `3 + `5] += `2[`5] * `2[`4];\n}",
+    "{\n@A `1 = $A;\nfor (int `2 = $I & 3, `3 = $n - 1; `2 < `3; `2++, `3--) { @E `4 = `1[`2]; `1[`2] = `1[`3]; `1[`3] = `4; }\n}",
+    "{\n@A `1 = $A, `2 = $A;\nfor (int `3 = $I & 3, `4 = $I & 7; `3 < $n - 7; ) `1[`3++] = `2[`4++];\n}",
+    "for (@E `1 : $A) #P += `1;",
     "#A = $A.clone();",
     "#A = Arrays.copyOfRange($A, 2, $n + 2);",
 ];
@@ -71,6 +77,8 @@ const LIBRARY: &[&str] = &[
     "note(big($J, $I).multiply(big($J, $I)).hashCode());",
     "note(big($J, $I).pow(2).shiftLeft($I & 127).shiftRight($I & 255).hashCode());",
     "note(big($J, $I).modPow(big($J, 1), big($J, $I & 31).abs().setBit($I & 1)).hashCode());",
+    "note(big($J, $I).divide(big($J, $I & 31).setBit(0)).hashCode());",
+    "{\nvar `1 = java.nio.ByteBuffer.wrap(bytes($J, 200)).order(java.nio.ByteOrder.LITTLE_ENDIAN);\nfor (int `2 = 0, `3 = $I & 15; `2 < 45; `2++) `1.putInt(`2 * 4 + `3, `1.getInt(`2 * 4 + 4) + `2);\nnote(`1.hashCode());\n}",
     "note(Arrays.hashCode(Base64.getDecoder().decode(Base64.getEncoder().encode(bytes($J, $I)))));",
     "note(new String(bytes($J, $I), $? ? StandardCharsets.UTF_8 : StandardCharsets.ISO_8859_1).indexOf($C & 0xff));",
     "note(java.nio.ByteBuffer.wrap(bytes($J, $I | 16)).getLong($! ? $I : $I & 7));",
@@ -92,6 +100,7 @@ impl Generator {
         let can_nest = self.nesting < 4 && start < self.last_line;
         match self.random.u32(..20) {
             0..6 if can_nest && self.any_loop() => {}
+            6..18 if self.theme == Theme::ArrayLoops && self.nesting == 0 && self.any_loop() => {}
             6..11 if can_nest => self.one_of(COMPOUND),
             11 if self.can_afford(self.length) && self.random.bool() => {
                 self.spend(self.length);
