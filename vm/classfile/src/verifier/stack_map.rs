@@ -77,6 +77,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     ) -> Verdict<H> {
         use Type::*;
         const BAD_TYPE: Error = Error::Format("StackMapTable format error: bad verification type");
+        // A misfit waits for the end of the list: a malformed type after it refuses the class even in version 50.
+        let mut bad_offset = None;
         for _ in 0..count {
             let declared = match reader.u8()? {
                 tag @ ..7 => [Top, Int, Float, Double, Long, Null, UninitializedThis][usize::from(tag)],
@@ -85,16 +87,16 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
                     Some(index) if matches!(self.body.instructions[index as usize], Instruction::New(_)) => {
                         Uninitialized(index)
                     }
-                    _ => return Err(misfit(self.class, "StackMapTable format error: bad offset for Uninitialized")),
+                    _ => {
+                        bad_offset = Some("StackMapTable format error: bad offset for Uninitialized");
+                        Top
+                    }
                 },
                 _ => return Err(BAD_TYPE.into()),
             };
             slots.extend(declared.slots());
         }
-        if slots.len() <= limit.into() {
-            Ok(())
-        } else {
-            Err(misfit(self.class, "StackMapTable format error: bad type array size"))
-        }
+        let excess = (slots.len() > limit.into()).then_some("StackMapTable format error: bad type array size");
+        bad_offset.or(excess).map_or(Ok(()), |reason| Err(misfit(self.class, reason)))
     }
 }

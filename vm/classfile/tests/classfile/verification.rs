@@ -119,6 +119,18 @@ fn loads_only_what_it_must() {
 }
 
 #[test]
+fn version_50_forgives_a_frame_that_does_not_fit_but_not_a_malformed_one() {
+    // Two locals: the object of a `new` that is not there, and one of the type `tag`.
+    let with_tag = |tag| {
+        let mut class = Class::new(50);
+        let code_attributes = vec![class.attribute("StackMapTable", &[0, 1, 253, 0, 0, 8, 0, 9, tag])];
+        class.method(Method { code_attributes, ..Method::new("()V", &[177]) });
+        verdict(&class.finish())
+    };
+    assert_eq!([1, 9].map(with_tag), [Ok(()), Err("java/lang/ClassFormatError")]);
+}
+
+#[test]
 fn wide_values_stay_whole() {
     expect(Ok(()), |_| Method::new("(J)J", &[30, 3, 91, 87, 173]));
     expect(REFUSED, |_| Method::new("(J)V", &[30, 3, 95, 177]));
