@@ -102,13 +102,13 @@ impl Generator {
             0..6 if can_nest && self.any_loop() => {}
             6..18 if self.theme == Theme::ArrayLoops && self.nesting == 0 && self.any_loop() => {}
             6..11 if can_nest => self.one_of(COMPOUND),
-            11 if self.can_afford(self.length) && self.random.bool() => {
+            11 | 17 if self.can_afford(self.length) => {
                 self.spend(self.length);
                 self.one_of(BULK);
             }
             12 | 13 if self.nesting > 0 => self.jump(),
             14 | 15 => self.any_call(),
-            16 if self.turns == 1 && self.one_in(6) => {
+            16 if self.turns == 1 => {
                 self.spend(LIBRARY_COST);
                 self.one_of(LIBRARY);
             }
