@@ -82,7 +82,24 @@ public class ManyReceivers {
         return value;
     }
 
+    /** Every class against every other, none of them a constant. */
+    static long relations(Object[] objects, Class<?>[] classes) {
+        long sum = 0;
+        for (Object object : objects) {
+            for (Class<?> each : classes) {
+                sum = sum * 3 + (each.isInstance(object) ? 1 : 0) + (each.isAssignableFrom(object.getClass()) ? 1 : 0);
+            }
+            sum += Shape.class.isAssignableFrom(object.getClass()) ? 7 : 0;
+        }
+        return sum;
+    }
+
     public static void main(String[] arguments) {
+        Object[] objects = {new Dot(), new Wedge(), new LateHeir[0], new int[0], "text", new Sized[0][]};
+        Class<?>[] classes = {Object.class, Sized.class, Triangle.class, Dot.class, Shape[].class, Sized[][].class, int[].class, int.class};
+        long relations = 0;
+        for (int round = 0; round < 3000; round++) relations += relations(objects, classes);
+        System.out.println(relations);
         List<Shape> pair = new ArrayList<>(List.of(new Triangle(), new Wedge()));
         List<Shape> crowd = new ArrayList<>(List.of(new Dot(), new Circle(), new Triangle(), new Wedge(), new Square(), new Fragile()));
         IntUnaryOperator[] steps = {x -> x + 1, x -> x * 3, x -> x ^ 85, x -> x >>> 1, x -> -x, x -> x + 9, x -> ~x, x -> x * x};

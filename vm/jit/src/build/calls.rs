@@ -84,6 +84,9 @@ impl Builder<'_> {
                 }
                 _ => {
                     self.guard_receiver(call.arguments[0], GuardedCall::through(class, named, method))?;
+                    if named.is_array() && !named.element().is_interface() {
+                        self.learn_type(self.path.block, call.arguments[0], Type::bounded(named));
+                    }
                     let named = (kind == MemberKind::Method).then_some(named);
                     self.call_virtual(&call, method, named, self.scope.type_profile())?
                 }

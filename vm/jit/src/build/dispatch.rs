@@ -62,14 +62,26 @@ impl Builder<'_> {
             }
         }
 
-        let (cases, is_complete) = self.cases(call, method, class, profile);
+        let profile = class.map_or(profile, |bound| profile.within(bound));
+        let (mut cases, is_complete) = self.cases(call, method, profile);
+        // Other callers have filled the profile, and what is known of this receiver is the better guess.
+        if profile.classes[0].is_none() && call.frequency >= HOT {
+            let guess = narrower.filter(|&narrower| Some(narrower) != named && narrower.is_instantiable());
+            let guess =
+                guess.and_then(|class| class.try_select(method)).filter(|target| self.should_inline(call, target));
+            cases.extend(guess.map(|target| Case { target, class: None, count: u32::MAX, frequency: call.frequency }));
+        }
         let (own, mut arms, mut left) = (self.class_of(receiver), Arms::new(), profile.objects as f32);
         let mut selected = None;
         let mut select = |this: &mut Self| *selected.get_or_insert_with(|| this.select_target(own, method));
         for (position, case) in cases.iter().enumerate() {
             let (found, wanted) = match case.class {
                 Some(class) => (own, self.foreign_class(class)),
-                None => (select(self), self.address(case.target.address())),
+                None => {
+                    // Were it unloaded, another method could get its address.
+                    self.foreign_class(case.target.class());
+                    (select(self), self.address(case.target.address()))
+                }
             };
             let call = &call.with_frequency(case.frequency);
             if is_complete && position + 1 == cases.len() {
@@ -94,17 +106,10 @@ impl Builder<'_> {
     }
 
     /// The targets that are worth a test, the commonest first, and whether any other may be left to the interpreter.
-    fn cases(
-        &mut self,
-        call: &Call,
-        method: &'static Method,
-        bound: Option<&'static Class>,
-        profile: TypeProfile,
-    ) -> (Cases, bool) {
+    fn cases(&self, call: &Call, method: &'static Method, profile: TypeProfile) -> (Cases, bool) {
         let (mut cases, mut classes, mut rarest) = (Cases::new(), 0, u32::MAX);
         for (class, count) in profile.classes.into_iter().flatten() {
-            let is_possible = bound.is_none_or(|bound| class.is_subtype_of(bound));
-            let Some(target) = is_possible.then(|| class.try_select(method)).flatten() else { continue };
+            let Some(target) = class.try_select(method) else { continue };
             (classes, rarest) = (classes + 1, count);
             match cases.iter_mut().find(|case| case.target == target) {
                 Some(case) => (case.class, case.count) = (None, case.count.saturating_add(count)),
@@ -132,8 +137,6 @@ impl Builder<'_> {
                 cases.clear();
             }
         }
-        // Without a class to keep it alive, a target could be unloaded, and another method get its address.
-        cases.iter().filter(|case| case.class.is_none()).for_each(|case| _ = self.foreign_class(case.target.class()));
         let is_complete = is_settled && !cases.is_empty() && has_all(&cases);
         (cases, is_complete)
     }

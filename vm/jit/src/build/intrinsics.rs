@@ -74,8 +74,9 @@ impl Builder<'_> {
             }
             Intrinsic::IsAssignableFrom if may_guard => {
                 return Some(self.non_null(arguments[1]).map(|other| {
-                    let classes = [other, arguments[0]].map(|mirror| self.class_in(mirror));
-                    Some(self.compute(Op::IsSubtype, Kind::Int, &classes))
+                    let [class, supertype] = [other, arguments[0]].map(|mirror| self.class_in(mirror));
+                    let test = self.subtype_test(class, supertype);
+                    Some(self.truth(test))
                 }));
             }
             Intrinsic::CurrentThread => {

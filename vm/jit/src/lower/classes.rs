@@ -41,7 +41,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Looks in the display first, where the supertype says to. That settles most stores into arrays.
+    /// Looks in the display first, where the supertype says to. That settles it for most classes.
     fn is_subtype_of_unknown(&mut self, node: NodeId, class: Value) -> Value {
         let [_, supertype] = self.inputs(node);
         let address = self.code.ins().uextend(WORD, supertype);
@@ -55,6 +55,12 @@ impl Lowering<'_> {
         let yes = self.int(1);
         self.jump(join, &[yes]);
         self.code.goto_bottom(unsettled);
+        let (beyond, end) = (self.following_block(), offsets::DISPLAY_END as i64);
+        let has_no_place = self.code.ins().icmp_imm_s(IntCC::Equal, offset, end);
+        self.leave_if(has_no_place, beyond);
+        let no = self.int(0);
+        self.jump(join, &[no]);
+        self.code.goto_bottom(beyond);
         let is_open = self.code.ins().icmp_imm_u(IntCC::Equal, offset, offsets::DISPLAY_END as i64);
         let (open, no) = (self.following_block(), self.int(0));
         self.leave_if(is_open, open);

@@ -92,6 +92,20 @@ pub struct TypeProfile {
 
 impl TypeProfile {
     pub const WIDTH: usize = 6;
+
+    /// Without the classes that are no subtypes of `bound`, which other callers of the method have brought.
+    pub fn within(self, bound: &Class) -> Self {
+        let (mut narrowed, mut kept) = (Self { classes: Default::default(), ..self }, 0);
+        for (class, count) in self.classes.into_iter().flatten() {
+            if class.is_subtype_of(bound) {
+                narrowed.classes[kept] = Some((class, count));
+                kept += 1;
+            } else {
+                narrowed.objects = narrowed.objects.saturating_sub(count);
+            }
+        }
+        narrowed
+    }
 }
 
 /// Its site holds the class of the flat arrays that were seen, and whether any other array was.
