@@ -131,6 +131,14 @@ public class CountedLoops {
                 return 0;
             }
         },
+        LIMIT_IN_ANOTHER_ARRAY_OR_NOT(new int[][] {{0, 20, 0}, {0, 28, 0}, {0, 20, 1}}) {
+            long run(int[] a, int from, int to, int by) {
+                int[] limits = new int[][] {FIRST, a}[by];
+                int i = from;
+                for (; i < limits[to]; i++) a[i] >>= 1;
+                return i;
+            }
+        },
         CANCELLING_TERMS(new int[][] {{0, 200, 0}, {200, 200, 0}, {MAX, 0, 0}, {0, 201, 0}}) {
             long run(int[] a, int from, int to, int by) {
                 int i = from;

@@ -1,7 +1,6 @@
 //! What is known about values: by their definition, and from the tests that dominate the current block.
 
 use hashbrown::HashMap;
-use ibrik_classfile::bytecode::Condition;
 use ibrik_classfile::{FieldType, Kind};
 use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
@@ -89,11 +88,6 @@ pub struct Facts {
     tests: HashMap<(NodeId, NodeId), Outcomes>,
 }
 
-/// The outcomes of a comparison for which a condition holds: less, equal and greater are the bits 1, 2 and 4.
-fn outcomes(condition: Condition) -> u8 {
-    (-1..=1).map(|order| u8::from(condition.holds(order, 0)) << (order + 1)).sum()
-}
-
 impl Builder<'_> {
     pub(super) fn define_type(&mut self, node: NodeId, known: Type) -> NodeId {
         if known != Type::default() {
@@ -159,18 +153,13 @@ impl Builder<'_> {
         if let Order::Float(_) = test.order {
             return earlier.find(|&known| known == test || known == test.negated()).map(|known| known == test);
         }
-        let mut possible = match kind {
-            _ if left == right => 0b010,
-            Kind::Reference if self.are_different(left, right) => 0b101,
-            Kind::Int => self.outcomes_by_range(test.order, left, right),
-            _ => 0b111,
+        let possible = match kind {
+            _ if left == right => Test::EQUAL.outcomes(),
+            Kind::Reference if self.are_different(left, right) => Test::NOT_EQUAL.outcomes(),
+            Kind::Reference => Test::ANY_OUTCOME,
+            _ => Interval::within(&self.graph, left, 2).outcomes(test.order, Interval::within(&self.graph, right, 2)),
         };
-        let is_equality = |test: Test| matches!(test.condition, Condition::Equal | Condition::NotEqual);
-        earlier
-            .filter(|&known| known.order == test.order || is_equality(known))
-            .for_each(|known| possible &= outcomes(known.condition));
-        let wanted = outcomes(test.condition);
-        (possible & wanted == 0 || possible & !wanted == 0).then_some(possible & wanted != 0)
+        test.given(possible, earlier)
     }
 
     fn are_different(&self, left: NodeId, right: NodeId) -> bool {
@@ -179,16 +168,6 @@ impl Builder<'_> {
             Some(_) => self.type_of(left).is_non_null,
             None => is_unique(left) && is_unique(right),
         }
-    }
-
-    fn outcomes_by_range(&self, order: Order, left: NodeId, right: NodeId) -> u8 {
-        let ((least, most), (other_least, other_most)) = (self.range(left), self.range(right));
-        if order == Order::Unsigned && (least < 0 || other_least < 0) {
-            return 0b111;
-        }
-        u8::from(least < other_most)
-            | u8::from(least <= other_most && other_least <= most) << 1
-            | u8::from(most > other_least) << 2
     }
 
     /// The least and the most that an int can be, by its definition.

@@ -133,11 +133,11 @@ impl Builder<'_> {
         if let (Some(left), Some(right)) = (self.graph.bits(left), self.graph.bits(right)) {
             return arithmetic::binary(operation, kind, left, right).map(|bits| self.graph.constant(kind, bits));
         }
-        if !matches!(kind, Kind::Int | Kind::Long) {
-            return None;
-        }
         if matches!(operation, Add | Multiply | And | Or | Xor) && self.graph.bits(left).is_some() {
             return Some(self.binary(operation, right, left));
+        }
+        if !matches!(kind, Kind::Int | Kind::Long) {
+            return self.simplify_float(operation, kind, left, self.graph.bits(right)?);
         }
         let width = if kind == Kind::Int { 32 } else { 64 };
         let inner = self.graph[left]
@@ -182,13 +182,33 @@ impl Builder<'_> {
         })
     }
 
+    /// Doubling is an addition, and dividing by a power of two a multiplication. Both give exactly the same.
+    fn simplify_float(&mut self, operation: BinaryOperation, kind: Kind, left: NodeId, right: u64) -> Option<NodeId> {
+        let value = f64::from_bits(if kind == Kind::Float {
+            arithmetic::convert(kind, BasicType::Double, right)
+        } else {
+            right
+        });
+        let is_power =
+            (1e-30..1e30).contains(&value.abs()) && value.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+        match operation {
+            BinaryOperation::Multiply if value == 2.0 => Some(self.binary(BinaryOperation::Add, left, left)),
+            BinaryOperation::Divide if is_power => {
+                let reciprocal = self.graph.constant(Kind::Double, value.recip().to_bits());
+                let reciprocal = self.convert(reciprocal, kind.into());
+                Some(self.binary(BinaryOperation::Multiply, left, reciprocal))
+            }
+            _ => None,
+        }
+    }
+
     /// Puts a constant on the right, and looks through a value that only encodes another test.
     pub(super) fn normalize(&mut self, test: Test, left: NodeId, right: NodeId) -> (Test, NodeId, NodeId) {
         let rank = |node: NodeId| (self.graph.bits(node).is_some(), self.graph[node].op.is_constant());
         if rank(left) > rank(right) {
             return self.normalize(test.swapped(), right, left);
         }
-        let (node, kind) = (&self.graph[left], self.graph.kind(left));
+        let node = &self.graph[left];
         match (node.op, self.graph.bits(right)) {
             (Op::ThreeWay(unordered), Some(0)) if test.order == Order::Signed => {
                 let (first, second) = (node.inputs[0], node.inputs[1]);
@@ -197,15 +217,7 @@ impl Builder<'_> {
                     if is_float { Order::Float(test.condition.holds(unordered.into(), 0)) } else { Order::Signed };
                 self.normalize(Test { order, ..test }, first, second)
             }
-            (Op::Select(inner), Some(bits)) => {
-                let outcome = |arm: usize| self.graph.bits(node.inputs[arm]).map(|value| test.holds(kind, value, bits));
-                match (outcome(2), outcome(3)) {
-                    (Some(then), Some(otherwise)) if then != otherwise => {
-                        (inner.negated_unless(then), node.inputs[0], node.inputs[1])
-                    }
-                    _ => (test, left, right),
-                }
-            }
+            (Op::Select(_), _) => self.graph.test_behind(test, left, right).unwrap_or((test, left, right)),
             // Two mirrors are the same if their classes are, except that flat arrays share theirs with ordinary ones.
             (Op::Mirror, _) if matches!(test.condition, Condition::Equal | Condition::NotEqual) => {
                 let class = node.inputs[0];

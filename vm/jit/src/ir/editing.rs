@@ -8,7 +8,7 @@ use ibrik_classfile::bytecode::BinaryOperation;
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_runtime::arithmetic;
 
-use super::{BlockId, Graph, Inputs, NodeId, Op, Schedule, StateId, Test};
+use super::{BlockId, Graph, Inputs, Interval, NodeId, Op, Schedule, StateId, Test};
 
 impl Graph {
     /// Adds a node to a block that has no exit yet.
@@ -22,6 +22,11 @@ impl Graph {
     pub fn fold(&mut self, op: Op, kind: Kind, inputs: &[NodeId]) -> Option<NodeId> {
         use BinaryOperation::*;
         let bits = |position: usize| self.bits(inputs[position]);
+        let keeps_all = |graph: &Self, mask: i64| {
+            mask >= 0
+                && mask & mask.wrapping_add(1) == 0
+                && Interval::new(0, mask).contains(Interval::of(graph, inputs[0]))
+        };
         let folded = match op {
             Op::Binary(Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight)
                 if self.integer(inputs[1]) == Some(0) =>
@@ -30,16 +35,38 @@ impl Graph {
             }
             Op::Binary(Add | Or | Xor) if self.integer(inputs[0]) == Some(0) => return Some(inputs[1]),
             Op::Binary(Multiply) if self.integer(inputs[1]) == Some(1) => return Some(inputs[0]),
+            Op::Binary(And) if self.integer(inputs[1]).is_some_and(|mask| keeps_all(self, mask)) => {
+                return Some(inputs[0]);
+            }
             Op::Binary(operation) => arithmetic::binary(operation, kind, bits(0)?, bits(1)?)?,
             Op::Negate => arithmetic::negate(kind, bits(0)?),
             Op::Convert(to) if to == self.kind(inputs[0]).into() => return Some(inputs[0]),
+            Op::Convert(to)
+                if kind == self.kind(inputs[0]) && Interval::of_type(to).contains(Interval::of(self, inputs[0])) =>
+            {
+                return Some(inputs[0]);
+            }
             Op::Convert(to) => arithmetic::convert(self.kind(inputs[0]), to, bits(0)?),
             Op::Select(test) => {
                 return Some(inputs[if test.holds(self.kind(inputs[0]), bits(0)?, bits(1)?) { 2 } else { 3 }]);
             }
+            Op::ArrayLength if matches!(self[inputs[0]].op, Op::NewArray(_)) => return Some(self[inputs[0]].inputs[1]),
+            Op::ClassOf => match self[inputs[0]].op {
+                Op::NewArray(_) => return Some(self[inputs[0]].inputs[0]),
+                Op::New(class) => class.address().into(),
+                _ => return None,
+            },
             _ => return None,
         };
         Some(self.constant(kind, folded))
+    }
+
+    /// If a test compares a selection of constants with a constant, the test of the selection that means the same.
+    pub fn test_behind(&self, test: Test, left: NodeId, right: NodeId) -> Option<(Test, NodeId, NodeId)> {
+        let (Op::Select(inner), inputs) = (self[left].op, &self[left].inputs) else { return None };
+        let outcome = |arm: usize| Some(test.holds(self.kind(left), self.bits(inputs[arm])?, self.bits(right)?));
+        let (then, otherwise) = (outcome(2)?, outcome(3)?);
+        (then != otherwise).then(|| (inner.negated_unless(then), inputs[0], inputs[1]))
     }
 
     /// Gives the result of an operation at the end of a finished block.
@@ -94,6 +121,15 @@ impl Graph {
         let exit = self.exit(block);
         (self[exit].op, self[exit].inputs) = (Op::Branch(test), operands[..].into());
         successors.into_iter().for_each(|next| self.add_edge(block, next));
+    }
+
+    pub fn remove_edge(&mut self, from: BlockId, to: BlockId) {
+        self[from].successors.retain(|next| *next != to);
+        let way = self[to].predecessors.iter().position(|&each| each == from).expect("there is such an edge");
+        self[to].predecessors.remove(way);
+        for phi in self[to].phis.clone() {
+            self[phi].inputs.remove(way);
+        }
     }
 
     /// Lets the edges that leave `old` leave `new` instead. The phis that they lead to keep their inputs.

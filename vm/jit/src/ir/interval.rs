@@ -1,10 +1,10 @@
 //! The least and the most that an int or a long can be.
 
-use ibrik_classfile::bytecode::BinaryOperation;
+use ibrik_classfile::bytecode::{BinaryOperation, Condition};
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_runtime::intrinsics::Math;
 
-use super::{Graph, NodeId, Op};
+use super::{Graph, NodeId, Op, Order, Test};
 
 /// So many levels of inputs are looked at for a value's interval by its definition alone.
 const DEPTH: u32 = 4;
@@ -61,6 +61,16 @@ impl Interval {
 
     pub fn constant(self) -> Option<i64> {
         (self.least == self.most).then_some(self.least)
+    }
+
+    /// The [outcomes](Test::outcomes) that comparing a member of each may have.
+    pub fn outcomes(self, order: Order, other: Self) -> u8 {
+        if order == Order::Unsigned && (self.least < 0 || other.least < 0) {
+            return Test::ANY_OUTCOME;
+        }
+        u8::from(self.least < other.most)
+            | u8::from(self.least <= other.most && other.least <= self.most) << 1
+            | u8::from(self.most > other.least) << 2
     }
 
     /// The exact sums, if they fit in longs.
@@ -154,6 +164,25 @@ impl Interval {
                 None => left.hull(Self::new(0, 0)),
             }),
         }
+    }
+}
+
+/// These are for integers and references.
+impl Test {
+    pub const ANY_OUTCOME: u8 = 0b111;
+
+    /// The outcomes of a comparison for which it holds: less, equal and greater are the bits 1, 2 and 4.
+    pub fn outcomes(self) -> u8 {
+        (-1..=1).map(|order| u8::from(self.condition.holds(order, 0)) << (order + 1)).sum()
+    }
+
+    /// Its result, if the possible outcomes decide it, with the `known` tests of the same operands.
+    pub fn given(self, possible: u8, known: impl IntoIterator<Item = Self>) -> Option<bool> {
+        let applies = |known: &Self| {
+            known.order == self.order || matches!(known.condition, Condition::Equal | Condition::NotEqual)
+        };
+        let possible = known.into_iter().filter(applies).fold(possible, |possible, known| possible & known.outcomes());
+        (possible & self.outcomes() == 0 || possible & !self.outcomes() == 0).then_some(possible & self.outcomes() != 0)
     }
 }
 

@@ -4,14 +4,14 @@ use alloc::format;
 use alloc::string::String;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Value, types};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, Opcode, Value, types};
 use ibrik_classfile::BasicType;
 use ibrik_heap::{Decorators, Machine, Operation, Scalar, array_base_offset};
 use ibrik_runtime::intrinsics::UnsafeOperation;
 use ibrik_runtime::object::access::scalar;
 
 use super::machine::Operand;
-use super::{Lowering, WORD, type_of};
+use super::{Lowering, MEMORY, WORD, type_of};
 use crate::ir::{Access, NodeId, Op, Place};
 
 /// Each takes a register.
@@ -177,7 +177,26 @@ impl Lowering<'_> {
             }
         };
         let old = self.materialize(old);
-        Some(self.extend(old, access.basic_type))
+        Some(self.extend_load(old, access.basic_type).unwrap_or_else(|| self.extend(old, access.basic_type)))
+    }
+
+    /// Cranelift seldom merges a small load with its extension, so this replaces the latest instruction by both.
+    fn extend_load(&mut self, value: Value, basic_type: BasicType) -> Option<Value> {
+        let (function, block) = (&self.code.func, self.current_block());
+        let load =
+            function.layout.last_inst(block).filter(|&last| function.dfg.value_def(value).inst() == Some(last))?;
+        let InstructionData::Load { opcode: Opcode::Load, arg, offset, .. } = function.dfg.insts[load] else {
+            return None;
+        };
+        let extended = match basic_type {
+            BasicType::Boolean => self.code.ins().uload8(types::I32, MEMORY, arg, offset),
+            BasicType::Byte => self.code.ins().sload8(types::I32, MEMORY, arg, offset),
+            BasicType::Char => self.code.ins().uload16(types::I32, MEMORY, arg, offset),
+            BasicType::Short => self.code.ins().sload16(types::I32, MEMORY, arg, offset),
+            _ => return None,
+        };
+        self.code.func.layout.remove_inst(load);
+        Some(extended)
     }
 
     /// The referent is in a register only until the comparison, so no safepoint can find it there.

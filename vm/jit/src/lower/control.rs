@@ -66,21 +66,25 @@ impl<'a> Lowering<'a> {
             }
             // Only the turns of a loop need its poll, and not the way in.
             let is_poll = matches!(graph[graph[block].nodes[0]].op, Op::Poll { .. });
-            self.finish_block(block, usize::from(rotation.is_some() && is_poll));
+            self.body(block, usize::from(rotation.is_some() && is_poll));
+            match rotation.filter(|rotation| rotation.is_entered) {
+                Some(rotation) => self.arrive(block, self.current_block(), rotation.body),
+                None => self.exit(block),
+            }
             rotations.extend(rotation);
             while let Some(Rotation { header, .. }) = rotations.pop_if(|open| open.last == block) {
                 self.start_block(header, None);
-                self.finish_block(header, 0);
+                self.body(header, 0);
+                self.exit(header);
             }
         }
     }
 
-    /// Lowers the nodes from this position on.
-    fn finish_block(&mut self, block: BlockId, position: usize) {
-        let (&exit, body) = self.graph[block].nodes.split_last().expect("the block is finished");
+    /// Lowers the nodes from this position on, except the exit.
+    fn body(&mut self, block: BlockId, position: usize) {
+        let nodes = &self.graph[block].nodes;
         self.wide_indices.clear();
-        body[position..].iter().for_each(|&node| self.node(node));
-        self.exit(block, exit);
+        nodes[position..nodes.len() - 1].iter().for_each(|&node| self.node(node));
     }
 
     fn carried(&self, from: BlockId, to: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
@@ -227,8 +231,8 @@ impl<'a> Lowering<'a> {
             .then_some(header)
     }
 
-    fn exit(&mut self, block: BlockId, exit: NodeId) {
-        let (graph, successors) = (self.graph, &self.graph[block].successors);
+    fn exit(&mut self, block: BlockId) {
+        let (graph, exit, successors) = (self.graph, self.graph.exit(block), &self.graph[block].successors);
         let (op, inputs) = (graph[exit].op, &graph[exit].inputs);
         let targets: Vec<_> = match op {
             Op::Goto => [self.current_block()].into(),

@@ -3,6 +3,7 @@
 mod dead_code;
 mod entry_check;
 mod escape;
+mod folding;
 mod frequencies;
 mod loops;
 mod phis;
@@ -29,6 +30,7 @@ pub fn optimize(graph: &mut Graph, history: &History, has_vectors: bool) -> Sche
         phis::simplify(graph);
     }
     graph.blocks.iter_mut().for_each(|block| block.entry_state = None);
+    reshape(graph, &mut schedule, folding::fold);
     dead_code::remove(graph, &schedule);
     reshape(graph, &mut schedule, threading::thread_branches);
     reshape(graph, &mut schedule, threading::join_blocks);
@@ -39,6 +41,8 @@ pub fn optimize(graph: &mut Graph, history: &History, has_vectors: bool) -> Sche
         dead_code::remove(graph, &schedule);
     }
     if reshape(graph, &mut schedule, selects::convert_branches) {
+        reshape(graph, &mut schedule, folding::fold);
+        dead_code::remove(graph, &schedule);
         reshape(graph, &mut schedule, threading::join_blocks);
     }
     if has_loops {

@@ -7,6 +7,8 @@ use crate::ir::{BlockId, Graph, Inputs, NodeId, Op, Schedule};
 const UNPREDICTABLE: f32 = 0.12;
 /// The nodes of both ways, and the selections.
 const MAX_NODES: usize = 6;
+/// A loop with so few blocks, and no checks, is better off with no branch at all, since vectors may then do it.
+const FEW_BLOCKS: usize = 8;
 /// The block where the ways meet is joined at once if it is so small, since it may lie on one way of another branch.
 const SMALL: usize = 8;
 
@@ -67,7 +69,24 @@ impl Diamond {
         let is_free = |values: [NodeId; 2]| {
             values.iter().all(|&value| graph.integer(value).is_some() || is_in_loop && tested.contains(&value))
         };
-        is_small && (one.min(other) >= UNPREDICTABLE * (one + other) || work.count() == 0 && choices.all(is_free))
+        let may_vectorize = || {
+            let is_plain =
+                |&node: &NodeId| !matches!(graph[node].op, Op::Guard { .. }) && !graph[node].op.is_safepoint();
+            let blocks = schedule
+                .loop_around(self.top.index())
+                .map(|each| &each.blocks)
+                .filter(|blocks| blocks.len() <= FEW_BLOCKS);
+            blocks.is_some_and(|blocks| {
+                let ends =
+                    |&&block: &&BlockId| graph[block].successors.iter().any(|&next| schedule.is_exit(block, next));
+                blocks.iter().filter(ends).count() == 1
+                    && blocks.iter().flat_map(|&block| &graph[block].nodes).all(is_plain)
+            })
+        };
+        is_small
+            && (may_vectorize()
+                || one.min(other) >= UNPREDICTABLE * (one + other)
+                || work.count() == 0 && choices.all(is_free))
     }
 
     fn convert(self, graph: &mut Graph) {

@@ -7,7 +7,7 @@ use ibrik_classfile::Kind;
 use super::LoopView;
 use crate::ir::{Graph, NodeId, Op};
 
-const MIN_TURNS: f32 = 6.0;
+const MIN_TURNS: f32 = 3.0;
 const MAX_OBJECTS: usize = 3;
 const MAX_FLOATS: usize = 6;
 

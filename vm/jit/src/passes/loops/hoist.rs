@@ -8,16 +8,30 @@ use alloc::vec::Vec;
 use hashbrown::{HashMap, HashSet};
 
 use super::{LoopView, Trust};
-use crate::ir::{Access, Effect, Graph, NodeId, Op};
+use crate::ir::{Access, Effect, Graph, Inputs, NodeId, Op, Place, Test};
 
 /// A loop must turn so often before anything is worth a register for all of it.
 const MIN_TURNS: f32 = 1.5;
+/// And so often before it is worth the risk that two arrays are the same.
+const MIN_TURNS_TO_COMPARE: f32 = 10.0;
+const MAX_COMPARISONS: usize = 3;
 
-/// What moves and is the same as something that has moved gets an entry in `replacements`.
-pub fn hoist_invariants(graph: &mut Graph, view: &LoopView, replacements: &mut Vec<Option<NodeId>>) {
+/// What moves and is the same as something that has moved gets an entry in `replacements`. With `may_compare`, an
+/// element moves even if the loop stores into arrays of its type, under guards that those are other arrays. Says
+/// whether that may be worth a second run.
+pub fn hoist_invariants(
+    graph: &mut Graph,
+    view: &LoopView,
+    may_compare: bool,
+    replacements: &mut Vec<Option<NodeId>>,
+) -> bool {
     if view.turns(graph) < MIN_TURNS {
-        return;
+        return false;
     }
+    let trusts_arrays = view.trust == Trust::Profile && view.turns(graph) >= MIN_TURNS_TO_COMPARE;
+    let stores: Vec<NodeId> =
+        view.nodes(graph).filter(|&node| trusts_arrays && matches!(graph[node].op, Op::Store(_))).collect();
+    let mut would_compare = false;
     let mut effects: Vec<Effect> = Vec::new();
     for effect in view.nodes(graph).map(|node| graph[node].op.effect()) {
         if !effects.contains(&Effect::Anything) && !effects.contains(&effect) {
@@ -40,20 +54,34 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView, replacements: &mut V
                 return true;
             }
             let is_independent = || !inputs.iter().any(|&input| is_tested(graph, input, &tested));
+            let mut rivals = Inputs::new();
             let moves = is_usual
                 && inputs.iter().all(is_invariant)
                 && match op {
                     Op::Guard { .. } => may_guard,
                     Op::Load(access) => {
+                        let mut is_spared = |effect: &Effect| {
+                            let is_comparable = trusts_arrays && matches!(effect, Effect::Writes(Place::Element(_)));
+                            would_compare |= is_comparable;
+                            is_comparable
+                                && may_compare
+                                && other_arrays(graph, view, &stores, node).map(|found| rivals = found).is_some()
+                        };
                         access.is_plain()
                             && access != Access::STRING_CHAR
                             && is_independent()
                             && (access.place.is_immutable()
-                                || !effects.iter().any(|effect| effect.may_change(access.place)))
+                                || effects.iter().all(|effect| !effect.may_change(access.place) || is_spared(effect)))
                     }
                     _ => op.is_total() || op.is_function() && is_independent(),
                 };
             if moves {
+                for rival in rivals {
+                    let (op, arrays) =
+                        (Op::Guard { test: Test::NOT_EQUAL, is_hoisted: true }, [graph[node].inputs[0], rival]);
+                    let guard = graph.create(block, op, None, &arrays, entry_state);
+                    graph.insert_before_exit(view.preheader(graph), guard);
+                }
                 if let Op::Guard { test, .. } = op {
                     (graph[node].op, graph[node].state) = (Op::Guard { test, is_hoisted: true }, entry_state);
                 }
@@ -73,6 +101,18 @@ pub fn hoist_invariants(graph: &mut Graph, view: &LoopView, replacements: &mut V
         });
         graph[block].nodes = nodes;
     }
+    would_compare
+}
+
+/// The arrays of a load's type that `stores` go into, if they are few and invariant, and none is known to be its own.
+fn other_arrays(graph: &Graph, view: &LoopView, stores: &[NodeId], load: NodeId) -> Option<Inputs> {
+    let Op::Load(access) = graph[load].op else { return None };
+    let rivals = stores.iter().filter(|&&store| graph[store].op.effect() == Effect::Writes(access.place));
+    let mut arrays: Inputs = rivals.map(|&store| graph[store].inputs[0]).collect();
+    arrays.sort_unstable();
+    arrays.dedup();
+    let may_differ = |&array: &NodeId| view.is_invariant(graph, array) && array != graph[load].inputs[0];
+    (arrays.len() <= MAX_COMPARISONS && arrays.iter().all(may_differ)).then_some(arrays)
 }
 
 /// A test of a new array's class or length has the operands of the allocation, and not the array, as its own.

@@ -57,7 +57,12 @@ impl History {
 pub fn move_out(graph: &mut Graph, schedule: &mut Schedule, history: &History) {
     let mut replacements = Vec::new();
     for_each_loop(graph, schedule, Some(history), |graph, view| {
-        hoist::hoist_invariants(graph, view, &mut replacements)
+        // The arrays that a loop stores into may themselves have to move first.
+        for may_compare in [false, true] {
+            if !hoist::hoist_invariants(graph, view, may_compare, &mut replacements) {
+                break;
+            }
+        }
     });
     if !replacements.is_empty() {
         graph.replace(&replacements);
@@ -70,6 +75,7 @@ pub fn move_out(graph: &mut Graph, schedule: &mut Schedule, history: &History) {
 /// Lets the innermost loops do several turns at a time.
 pub fn widen(graph: &mut Graph, schedule: &mut Schedule, has_vectors: bool) {
     for_each_loop(graph, schedule, None, |graph, view| {
+        move_poll_to_end(graph, view);
         if !view.is_innermost() || graph[view.header()].is_cold {
             return;
         }
@@ -81,6 +87,16 @@ pub fn widen(graph: &mut Graph, schedule: &mut Schedule, has_vectors: bool) {
             counter.inspect(|counter| unroll::unroll(graph, view, counter));
         }
     });
+}
+
+/// A loop that is left in its first turn then has no poll to pay for.
+fn move_poll_to_end(graph: &mut Graph, view: &LoopView) {
+    if let (Some(poll), &[latch]) = (view.poll(graph), view.latches(graph)) {
+        let mut next_turn = Substitution::of_phis(graph, view.header(), |_, phi| graph[phi].inputs[1]);
+        graph[poll].state = graph[poll].state.map(|state| next_turn.state(graph, state));
+        graph[view.header()].nodes.remove(0);
+        graph.insert_before_exit(latch, poll);
+    }
 }
 
 /// Runs a pass on each loop with one way in, inner ones first, and renews the schedule if it has added blocks.
