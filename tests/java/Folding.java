@@ -1,78 +1,111 @@
-// What the compiler simplifies once objects are replaced by their fields and branches by selections.
-// @javac -XDstringConcat=inline
+// What the compiler takes for constant or turns into plain accesses must still follow every change.
+// @sources digest
+import java.lang.invoke.*;
+import java.lang.reflect.Array;
+import java.nio.*;
+import java.util.*;
+
 public class Folding {
-    static final class Box {
-        boolean isSet;
-        int number;
-        int[] numbers;
+    static class Cell implements Cloneable {
+        static long total;
+        int count;
+        volatile double weight;
+        boolean flag;
+        byte small;
+        Object content;
+        final String name = "cell" + total;
+
+        Cell copy() throws CloneNotSupportedException { return (Cell) clone(); }
+
+        public String toString() { return name + count + weight + flag + small + content; }
     }
 
-    static int effects;
+    static final class Larger extends Cell {
+        int more = 5;
 
-    static boolean isOutside(long value, int limit) {
-        if (value > limit) return true;
-        if (value < 0) {
-            effects++;
-            return value < -9;
-        }
-        return false;
+        public String toString() { return super.toString() + more; }
     }
 
-    /** It has never been outside here, though other callers have. */
-    static int guardsABoolean(long value) {
-        var box = new Box();
-        box.number = (int) value * 3;
-        if (isOutside(value, 1000)) return -box.number;
-        return box.number + effects;
+    static class Unique {
+        Object copy() throws CloneNotSupportedException { return clone(); }
     }
 
-    static int testsTwice(int x, int y) {
-        boolean isLess = x < y;
-        if (isLess) effects += 3;
-        if (!isLess) effects ^= x;
-        return isLess ? x - y : y;
-    }
+    enum Colour { RED, GREEN, BLUE }
 
-    static int keepsItsFields(int turns, int length) {
-        var box = new Box();
-        box.numbers = new int[length];
-        for (int i = 0; i < turns; i++) {
-            if (box.isSet) box.number = -1;
-            box.number += box.numbers[i & 3] = i;
-        }
-        return box.number + box.numbers.length;
-    }
+    static final VarHandle COUNT, TOTAL, CONTENT, SMALL;
+    static final VarHandle INTS = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+    static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 1));
+    static final MethodHandle CALL = SITE.dynamicInvoker();
+    static final Class<?>[] CLASSES = {Object.class, int.class, List.class, Larger.class, Cell.class, int[][].class,
+        Object[].class, Cloneable.class, java.util.zip.ZipException.class, Exception.class};
+    static final Object[] OBJECTS = {null, "", new Larger(), new int[3][0], List.of(), new java.io.IOException(), new byte[2]};
 
-    static long chooses(int x, long y, double z, Object one, Object other) {
-        Object chosen = (x & 1) == 0 ? one : other;
-        double real = z < x ? z : x;
-        if ((x & 2) != 0) {
-            y = ~y;
-            x += 5;
-        }
-        return (chosen == one ? y : x) + Double.doubleToLongBits(real) + (z > y ? 0 : 1) + (z <= y ? 2 : 0);
-    }
-
-    static long scales(double wide, float narrow) {
-        return Double.doubleToLongBits(2 * wide) + Double.doubleToLongBits(wide / 8) * 3
-                + Double.doubleToLongBits(wide / -0.25) * 5 + Double.doubleToLongBits(wide / 3) * 7
-                + Float.floatToIntBits(narrow * 2) + Float.floatToIntBits(narrow / 0x1p90f) * 11L;
-    }
-
-    public static void main(String[] args) {
-        double[] reals = {Double.NaN, -0.0, 1.5, Double.MIN_VALUE * 13, Double.MAX_VALUE, -7e-15, 1e-44, -3e38, 4e9};
-        long sum = 0;
-        for (int i = 0; i < 20_000; i++) {
-            double real = reals[i % reals.length];
-            sum += isOutside(i % 40 - 20, 10) ? 1 : 2;
-            sum = sum * 31 + guardsABoolean(i % 900 - 5) + testsTwice(i * 77 % 13, i % 11) + keepsItsFields(i % 7, 4);
-            sum = sum * 31 + chooses(i * 1_103_515_245 >> 9, i - 99, real, args, reals) + scales(real, (float) real);
-        }
-        System.out.println(sum + " " + guardsABoolean(1001) + " " + guardsABoolean(-10) + " " + effects);
+    static {
         try {
-            keepsItsFields(9, 3);
-        } catch (ArrayIndexOutOfBoundsException e) {
-            System.out.println(e.getMessage());
+            var lookup = MethodHandles.lookup();
+            COUNT = lookup.findVarHandle(Cell.class, "count", int.class);
+            TOTAL = lookup.findStaticVarHandle(Cell.class, "total", long.class);
+            CONTENT = lookup.findVarHandle(Cell.class, "content", Object.class);
+            SMALL = lookup.findVarHandle(Cell.class, "small", byte.class);
+        } catch (ReflectiveOperationException missing) {
+            throw new AssertionError(missing);
         }
+    }
+
+    /** Each access sees the others, whichever way they name the place. */
+    static long fields(Cell cell, Cell other, int i) {
+        cell.count = i;
+        COUNT.set(other, (int) COUNT.get(cell) + 1);
+        long sum = cell.count + Cell.total;
+        TOTAL.setRelease(sum % 1000);
+        COUNT.getAndAdd(cell, 3);
+        SMALL.set(cell, (byte) i);
+        CONTENT.setOpaque(other, i);
+        return sum + (int) COUNT.get(other) + Cell.total + (long) TOTAL.get() + other.small + Objects.hashCode(cell.content);
+    }
+
+    static long views(byte[] bytes, ByteBuffer buffer, int i) {
+        long before = bytes[3];
+        INTS.set(bytes, 0, i);
+        before = before * 31 + bytes[3];
+        buffer.putShort(2, (short) ~i);
+        return before * 31 + bytes[3] + (int) INTS.get(bytes, 0);
+    }
+
+    static void classes(Class<?> one, Class<?> other, Object object) {
+        Digest.add(one.getSuperclass() == null ? "none" : one.getSuperclass().getName());
+        Digest.add((one.isInstance(object) ? 1 : 0) + (one.isAssignableFrom(other) ? 2 : 0) + (one.isHidden() ? 4 : 0));
+        Digest.add(List.class.getSuperclass() == null && Larger.class.getSuperclass() == Cell.class && !Cell.class.isHidden());
+    }
+
+    static int call() throws Throwable { return (int) CALL.invokeExact(); }
+
+    public static void main(String[] args) throws Throwable {
+        Cell cell = new Cell(), larger = new Larger();
+        var bytes = new byte[8];
+        var buffers = List.of(ByteBuffer.wrap(bytes), ByteBuffer.allocateDirect(8));
+        for (int i = 0; i < 6000; i++) {
+            Digest.add(fields(cell, i % 3 == 0 ? larger : cell, i));
+            Digest.add(views(bytes, buffers.get(i & 1), i));
+            cell.weight = i;
+            cell.flag = !cell.flag;
+            Cell copy = (i > 5000 && i % 2 == 0 ? larger : cell).copy();
+            if (i % 64 == 0) Digest.add(copy.toString());
+            Colour[] colours = Colour.values();
+            Digest.add(colours[i % 3].name());
+            colours[i % 3] = null;
+            Object object = OBJECTS[i % OBJECTS.length], array = i > 5900 ? object : bytes;
+            classes(CLASSES[i % 10], CLASSES[i / 10 % 10], object);
+            Digest.attempt(() -> Array.getLength(array));
+            if (i > 3000 && i % 250 == 0) SITE.setTarget(MethodHandles.constant(int.class, i));
+            Digest.add(call());
+            if (i % 1000 == 999) {
+                Digest.attempt(() -> new Unique().copy());
+                Digest.print("turn " + i);
+            }
+        }
+        Digest.attempt(() -> fields(cell, null, 0));
+        Digest.attempt(() -> views(new byte[3], buffers.get(0), 0));
+        Digest.print("failures");
     }
 }

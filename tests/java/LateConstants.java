@@ -1,64 +1,78 @@
-// Values that prove to be constants only once their holder is replaced by its fields. What a failing check guards must
-// stay behind it, though it is the same in every turn of the loop.
+// What the compiler simplifies once objects are replaced by their fields and branches by selections.
 // @javac -XDstringConcat=inline
 public class LateConstants {
-    static volatile int fence;
-
-    static final class Holder {
-        CharSequence text;
+    static final class Box {
+        boolean isSet;
+        int number;
         int[] numbers;
-        int divisor;
-
-        Holder(CharSequence text, int[] numbers, int divisor) {
-            this.text = text;
-            this.numbers = numbers;
-            this.divisor = divisor;
-        }
-
-        /** The fence makes the compiler forget what it knew of the fields. */
-        Holder obscured() {
-            fence = fence + 1;
-            return this;
-        }
     }
 
-    static int calls() {
-        int caught = 0;
-        for (int turn = 0; turn < 30_000; turn++) {
-            try {
-                caught += new Holder(null, null, 0).obscured().text.length();
-            } catch (NullPointerException expected) {
-                caught++;
-            }
+    static int effects;
+
+    static boolean isOutside(long value, int limit) {
+        if (value > limit) return true;
+        if (value < 0) {
+            effects++;
+            return value < -9;
         }
-        return caught;
+        return false;
     }
 
-    static int lengths() {
-        int caught = 0;
-        for (int turn = 0; turn < 30_000; turn++) {
-            try {
-                caught += new Holder(null, null, 0).obscured().numbers.length;
-            } catch (NullPointerException expected) {
-                caught++;
-            }
-        }
-        return caught;
+    /** It has never been outside here, though other callers have. */
+    static int guardsABoolean(long value) {
+        var box = new Box();
+        box.number = (int) value * 3;
+        if (isOutside(value, 1000)) return -box.number;
+        return box.number + effects;
     }
 
-    static int quotients(int dividend) {
-        int caught = 0;
-        for (int turn = 0; turn < 30_000; turn++) {
-            try {
-                caught += dividend / new Holder(null, null, 0).obscured().divisor;
-            } catch (ArithmeticException expected) {
-                caught++;
-            }
+    static int testsTwice(int x, int y) {
+        boolean isLess = x < y;
+        if (isLess) effects += 3;
+        if (!isLess) effects ^= x;
+        return isLess ? x - y : y;
+    }
+
+    static int keepsItsFields(int turns, int length) {
+        var box = new Box();
+        box.numbers = new int[length];
+        for (int i = 0; i < turns; i++) {
+            if (box.isSet) box.number = -1;
+            box.number += box.numbers[i & 3] = i;
         }
-        return caught;
+        return box.number + box.numbers.length;
+    }
+
+    static long chooses(int x, long y, double z, Object one, Object other) {
+        Object chosen = (x & 1) == 0 ? one : other;
+        double real = z < x ? z : x;
+        if ((x & 2) != 0) {
+            y = ~y;
+            x += 5;
+        }
+        return (chosen == one ? y : x) + Double.doubleToLongBits(real) + (z > y ? 0 : 1) + (z <= y ? 2 : 0);
+    }
+
+    static long scales(double wide, float narrow) {
+        return Double.doubleToLongBits(2 * wide) + Double.doubleToLongBits(wide / 8) * 3
+                + Double.doubleToLongBits(wide / -0.25) * 5 + Double.doubleToLongBits(wide / 3) * 7
+                + Float.floatToIntBits(narrow * 2) + Float.floatToIntBits(narrow / 0x1p90f) * 11L;
     }
 
     public static void main(String[] args) {
-        for (int round = 0; round < 2; round++) System.out.println(calls() + " " + lengths() + " " + quotients(7));
+        double[] reals = {Double.NaN, -0.0, 1.5, Double.MIN_VALUE * 13, Double.MAX_VALUE, -7e-15, 1e-44, -3e38, 4e9};
+        long sum = 0;
+        for (int i = 0; i < 20_000; i++) {
+            double real = reals[i % reals.length];
+            sum += isOutside(i % 40 - 20, 10) ? 1 : 2;
+            sum = sum * 31 + guardsABoolean(i % 900 - 5) + testsTwice(i * 77 % 13, i % 11) + keepsItsFields(i % 7, 4);
+            sum = sum * 31 + chooses(i * 1_103_515_245 >> 9, i - 99, real, args, reals) + scales(real, (float) real);
+        }
+        System.out.println(sum + " " + guardsABoolean(1001) + " " + guardsABoolean(-10) + " " + effects);
+        try {
+            keepsItsFields(9, 3);
+        } catch (ArrayIndexOutOfBoundsException e) {
+            System.out.println(e.getMessage());
+        }
     }
 }
