@@ -51,7 +51,8 @@ public class IntArithmetic {
     }
 
     static long remainders(int x) {
-        return mix(x % 1, x % -1, x % 2, x % -2, x % 3, x % -3) + 3 * mix(x % 5, x % 6, x % 7, x % -7, x % 10, x % 641)
+        return 5 * mix(bit(x % 2 == 0), bit(x % -8 != 0), bit(x % MIN == 0), bit(x % 2 == 1), bit(x % 4 < 0), bit(x % 3 == 0))
+                + mix(x % 1, x % -1, x % 2, x % -2, x % 3, x % -3) + 3 * mix(x % 5, x % 6, x % 7, x % -7, x % 10, x % 641)
             + 5 * mix(x % 16, x % -4096, x % (1 << 30), x % MAX, x % MIN, x % (MIN + 1));
     }
 

@@ -47,7 +47,8 @@ public class LongArithmetic {
 
     static long remainders(long x) {
         return mix(x % 1, x % -1, x % 2, x % -2, x % 3, x % -3) + 3 * mix(x % 5, x % 7, x % -7, x % 10, x % 15, x % 1_000_000_007)
-            + 5 * mix(x % (1L << 32), x % -(1L << 31), x % 10_000_000_000L, x % MAX, x % MIN, x % (MIN + 1));
+            + 5 * mix(x % (1L << 32), x % -(1L << 31), x % 10_000_000_000L, x % MAX, x % MIN, x % (MIN + 1))
+            + (x % 2 == 0 ? 7 : 0) + (x % -(1L << 33) != 0 ? 11 : 0) + (x % MIN == 0 ? 13 : 0) + (x % 4 < 0 ? 17 : 0);
     }
 
     static long unary(int operation, long x) {

@@ -1,6 +1,6 @@
 //! Signed division by a constant, as a multiplication, after Granlund and Montgomery's method.
 
-use ibrik_classfile::bytecode::BinaryOperation::{Add, Multiply, ShiftRight, Subtract, UnsignedShiftRight};
+use ibrik_classfile::bytecode::BinaryOperation::{self, Add, And, Multiply, ShiftRight, Subtract, UnsignedShiftRight};
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_runtime::intrinsics::Math;
 
@@ -14,21 +14,67 @@ fn reciprocal(width: u32, divisor: u64) -> (u64, u32) {
     (((1u128 << shift) / u128::from(divisor) + 1) as u64, shift)
 }
 
+fn width_of(kind: Kind) -> u32 {
+    if kind == Kind::Int { 32 } else { 64 }
+}
+
 impl Builder<'_> {
+    /// -1 for a negative number, and else 0.
+    fn sign(&mut self, number: NodeId) -> NodeId {
+        match self.graph.kind(number) {
+            Kind::Int if self.range(number).0 >= 0 => self.int(0),
+            kind => self.binary_with(ShiftRight, number, (width_of(kind) - 1).into()),
+        }
+    }
+
+    /// What makes a shift by `bits` round toward zero: so many ones for a negative dividend.
+    fn bias(&mut self, dividend: NodeId, bits: u32) -> NodeId {
+        let sign = self.sign(dividend);
+        let ones = if bits == 1 && self.graph.bits(sign).is_none() { dividend } else { sign };
+        self.binary_with(UnsignedShiftRight, ones, (width_of(self.graph.kind(dividend)) - bits).into())
+    }
+
+    /// `divisor` is not 0.
+    pub(super) fn remainder_by_constant(&mut self, dividend: NodeId, divisor: i64) -> NodeId {
+        let magnitude = divisor.unsigned_abs();
+        if magnitude > 1 && magnitude.is_power_of_two() {
+            let bias = self.bias(dividend, magnitude.ilog2());
+            let biased = self.binary(Add, dividend, bias);
+            let low = self.binary_with(And, biased, (magnitude - 1) as i64);
+            return self.binary(Subtract, low, bias);
+        }
+        let quotient = self.divide_by_constant(dividend, divisor);
+        let product = self.binary_with(Multiply, quotient, divisor);
+        self.binary(Subtract, dividend, product)
+    }
+
+    /// The dividend and the mask of a remainder by a power of two. It is zero just when the masked dividend is.
+    pub(super) fn as_remainder_by_power(&self, node: NodeId) -> Option<(NodeId, NodeId)> {
+        let operands = |node: NodeId, operation: BinaryOperation| {
+            let node = &self.graph[node];
+            (node.op == Op::Binary(operation)).then(|| (node.inputs[0], node.inputs[1]))
+        };
+        let (low, bias) = operands(node, Subtract)?;
+        let ((biased, mask), (_, shift)) = (operands(low, And)?, operands(bias, UnsignedShiftRight)?);
+        let (first, second) = operands(biased, Add)?;
+        let dividend = if second == bias { first } else { (first == bias).then_some(second)? };
+        let (width, shift) = (width_of(self.graph.kind(node)), u32::try_from(self.graph.bits(shift)?).ok()?);
+        ((1..width).contains(&shift) && self.graph.bits(mask)? == (1 << (width - shift)) - 1)
+            .then_some((dividend, mask))
+    }
+
     /// `divisor` is not 0.
     pub(super) fn divide_by_constant(&mut self, dividend: NodeId, divisor: i64) -> NodeId {
         let kind = self.graph.kind(dividend);
-        let (width, magnitude) = (if kind == Kind::Int { 32 } else { 64 }, divisor.unsigned_abs());
-        let is_natural = kind == Kind::Int && self.range(dividend).0 >= 0;
-        let sign = if is_natural { self.int(0) } else { self.binary_with(ShiftRight, dividend, (width - 1).into()) };
+        let magnitude = divisor.unsigned_abs();
         let quotient = if magnitude == 1 {
             dividend
         } else if magnitude.is_power_of_two() {
-            let bias = self.binary_with(UnsignedShiftRight, sign, (width - magnitude.ilog2()).into());
+            let bias = self.bias(dividend, magnitude.ilog2());
             let biased = self.binary(Add, dividend, bias);
             self.binary_with(ShiftRight, biased, magnitude.ilog2().into())
         } else {
-            let (factor, shift) = reciprocal(width, magnitude);
+            let (factor, shift) = reciprocal(width_of(kind), magnitude);
             let rounded_down = if kind == Kind::Int {
                 let wide = self.convert(dividend, BasicType::Long);
                 let product = self.binary_with(Multiply, wide, factor as i64);
@@ -41,6 +87,7 @@ impl Builder<'_> {
                 let high = self.binary(Add, high, dividend);
                 self.binary_with(ShiftRight, high, (shift - 64).into())
             };
+            let sign = self.sign(dividend);
             self.binary(Subtract, rounded_down, sign)
         };
         if divisor < 0 { self.compute(Op::Negate, kind, &[quotient]) } else { quotient }

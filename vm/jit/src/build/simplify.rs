@@ -173,11 +173,7 @@ impl Builder<'_> {
             }
             (And, Some(1)) if self.is_fresh_boolean(left) => left,
             (Divide, Some(divisor)) if divisor != 0 => self.divide_by_constant(left, divisor),
-            (Remainder, Some(divisor)) if divisor != 0 => {
-                let quotient = self.divide_by_constant(left, divisor);
-                let product = self.binary(Multiply, quotient, right);
-                self.binary(Subtract, left, product)
-            }
+            (Remainder, Some(divisor)) if divisor != 0 => self.remainder_by_constant(left, divisor),
             _ => return None,
         })
     }
@@ -216,6 +212,12 @@ impl Builder<'_> {
                 let order =
                     if is_float { Order::Float(test.condition.holds(unordered.into(), 0)) } else { Order::Signed };
                 self.normalize(Test { order, ..test }, first, second)
+            }
+            (_, Some(0))
+                if matches!(test.condition, Condition::Equal | Condition::NotEqual)
+                    && let Some((dividend, mask)) = self.as_remainder_by_power(left) =>
+            {
+                (test, self.binary(BinaryOperation::And, dividend, mask), right)
             }
             (Op::Select(_), _) => self.graph.test_behind(test, left, right).unwrap_or((test, left, right)),
             // Two mirrors are the same if their classes are, except that flat arrays share theirs with ordinary ones.
