@@ -27,7 +27,7 @@ impl Crc {
             let (mut remainder, mut quotient, mut step) = (1u32 << 31, 0, 0);
             while step < power {
                 quotient = quotient >> 1 | (remainder as u64 & 1) << 32;
-                remainder = remainder >> 1 ^ (remainder & 1) * polynomial;
+                remainder = (remainder >> 1) ^ ((remainder & 1) * polynomial);
                 step += 1;
             }
             ((remainder as u64) << 1, quotient)
@@ -42,17 +42,27 @@ impl Crc {
 
     /// Goes on with the register of the CRC, which is not inverted.
     #[target_feature(enable = "pclmulqdq")]
-    pub fn update(&self, mut register: u32, bytes: &[u8]) -> u32 {
+    pub fn update(&self, register: u32, bytes: &[u8]) -> u32 {
         let fold = |sum, distance: usize, next: [u8; 16]| {
             let factors = cast(self.folds[distance]);
             let moved =
                 _mm_xor_si128(_mm_clmulepi64_si128::<0>(sum, factors), _mm_clmulepi64_si128::<0x11>(sum, factors));
             _mm_xor_si128(moved, cast(next))
         };
-        let (mut blocks, tail) = bytes.as_chunks::<16>();
-        let start = |block| _mm_xor_si128(cast(block), _mm_cvtsi32_si128(register as i32));
-        let sum = if let ([first, rows @ ..], rest) = blocks.as_chunks::<4>() {
-            let (mut sums, mut rows) = ([start(first[0]), cast(first[1]), cast(first[2]), cast(first[3])], rows);
+        // Zeros before the bytes change nothing, so the odd ones come first. The register may reach beyond them.
+        let (odd, mut blocks) = bytes.as_rchunks::<16>();
+        let length = 8 * odd.len() as u32;
+        let bits = match (bytes.first_chunk(), odd.split_first_chunk()) {
+            (Some(&first), _) => u128::from_le_bytes(first),
+            (_, Some((&low, high))) => u128::from(u64::from_le_bytes(low)) | u128::from(partial_word(high)) << 64,
+            _ => partial_word(odd).into(),
+        };
+        let (head, beyond) =
+            (cast((bits ^ u128::from(register)).unbounded_shl(128 - length)), register.unbounded_shr(length));
+        let Some(&first) = blocks.first() else { return self.reduce(head) ^ beyond };
+        let mut sum = fold(head, 0, cast(_mm_xor_si128(cast(first), _mm_cvtsi32_si128(beyond as i32))));
+        if let ([first, rows @ ..], rest) = blocks.as_chunks::<4>() {
+            let (mut sums, mut rows) = ([sum, cast(first[1]), cast(first[2]), cast(first[3])], rows);
             if rows.len() >= 8 && cpufeatures::has!("avx512f", "vpclmulqdq") {
                 // SAFETY: the processor has these features.
                 (sums, rows) = unsafe { self.fold_widely(sums, rows) };
@@ -60,25 +70,11 @@ impl Crc {
             for row in rows {
                 sums = [0, 1, 2, 3].map(|lane| fold(sums[lane], 1, row[lane]));
             }
-            blocks = rest;
-            sums.into_iter().reduce(|sum, next| fold(sum, 0, cast(next)))
+            (sum, blocks) = (sums[1..].iter().fold(sums[0], |sum, &next| fold(sum, 0, cast(next))), rest);
         } else {
-            blocks.split_off_first().map(|&first| start(first))
-        };
-        if let Some(sum) = sum {
-            register = self.reduce(blocks.iter().fold(sum, |sum, &next| fold(sum, 0, next)));
+            blocks = &blocks[1..];
         }
-        if tail.is_empty() {
-            return register;
-        }
-        // Zeros before the bytes change nothing.
-        let (length, bits) = match tail.split_first_chunk() {
-            Some((&low, high)) => {
-                (8 * tail.len(), u128::from(u64::from_le_bytes(low)) | u128::from(partial_word(high)) << 64)
-            }
-            None => (8 * tail.len(), partial_word(tail).into()),
-        };
-        self.reduce(cast((bits ^ u128::from(register)) << (128 - length))) ^ register.unbounded_shr(length as u32)
+        self.reduce(blocks.iter().fold(sum, |sum, &next| fold(sum, 0, next)))
     }
 
     /// Folds all but up to three of at least three rows into `sums`, a row to an instruction.

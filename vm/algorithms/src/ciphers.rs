@@ -1,6 +1,9 @@
 //! AES with its modes, and the key stream of ChaCha20.
 
-use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
+use aes::cipher::consts::U16;
+use aes::cipher::{
+    BlockCipherDecrypt, BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit,
+};
 use aes::{Aes128Dec, Aes128Enc, Aes192Dec, Aes192Enc, Aes256Dec, Aes256Enc};
 use chacha20::cipher::{KeyIvInit, StreamCipherCore};
 use chacha20::variants::Ietf;
@@ -14,7 +17,41 @@ pub type Block = [u8; 16];
 const BATCH: usize = 64;
 
 /// One direction of AES with one key.
-pub struct Aes<'a>(&'a dyn Fn(&mut [aes::Block]));
+pub struct Aes<'a>(&'a Apply<'a>);
+
+/// With the block before them, it chains the blocks as it encrypts.
+type Apply<'a> = dyn Fn(&mut [Block], Option<&mut Block>) + 'a;
+
+/// Each block waits for the one before, so the whole chain runs within the crate's choice of instructions.
+struct Chain<'a>(&'a mut Block, &'a mut [Block]);
+
+impl BlockSizeUser for Chain<'_> {
+    type BlockSize = U16;
+}
+
+impl BlockCipherEncClosure for Chain<'_> {
+    #[inline(always)]
+    fn call<Backend: BlockCipherEncBackend<BlockSize = U16>>(self, backend: &Backend) {
+        let mut chained = aes::Block::from(*self.0);
+        for block in self.1 {
+            chained.iter_mut().zip(*block).for_each(|(chained, byte)| *chained ^= byte);
+            backend.encrypt_block_inplace(&mut chained);
+            *block = chained.into();
+        }
+        *self.0 = chained.into();
+    }
+}
+
+fn encrypt(cipher: &impl BlockCipherEncrypt<BlockSize = U16>, blocks: &mut [Block], previous: Option<&mut Block>) {
+    match previous {
+        Some(previous) => cipher.encrypt_with_backend(Chain(previous, blocks)),
+        None => cipher.encrypt_blocks(aes::Block::cast_slice_from_core_mut(blocks)),
+    }
+}
+
+fn decrypt(cipher: &impl BlockCipherDecrypt<BlockSize = U16>, blocks: &mut [Block], _: Option<&mut Block>) {
+    cipher.decrypt_blocks(aes::Block::cast_slice_from_core_mut(blocks));
+}
 
 impl Aes<'_> {
     /// Runs `work` if the key has a valid length and the processor has instructions for AES. Without them, expanding the
@@ -27,25 +64,25 @@ impl Aes<'_> {
 
     fn expand(key: &[u8], decrypts: bool, work: &mut dyn FnMut(Aes)) {
         macro_rules! run {
-            ($cipher:ty, $method:ident) => {
+            ($cipher:ty, $apply:ident) => {
                 if let Ok(cipher) = &<$cipher>::new_from_slice(key) {
-                    work(Aes(&|blocks| cipher.$method(blocks)))
+                    work(Aes(&|blocks, previous| $apply(cipher, blocks, previous)))
                 }
             };
         }
         match (key.len(), decrypts) {
             _ if !aes::hardware_accelerated() => (),
-            (16, false) => run!(Aes128Enc, encrypt_blocks),
-            (24, false) => run!(Aes192Enc, encrypt_blocks),
-            (_, false) => run!(Aes256Enc, encrypt_blocks),
-            (16, true) => run!(Aes128Dec, decrypt_blocks),
-            (24, true) => run!(Aes192Dec, decrypt_blocks),
-            (_, true) => run!(Aes256Dec, decrypt_blocks),
+            (16, false) => run!(Aes128Enc, encrypt),
+            (24, false) => run!(Aes192Enc, encrypt),
+            (_, false) => run!(Aes256Enc, encrypt),
+            (16, true) => run!(Aes128Dec, decrypt),
+            (24, true) => run!(Aes192Dec, decrypt),
+            (_, true) => run!(Aes256Dec, decrypt),
         }
     }
 
     pub fn apply(&self, blocks: &mut [Block]) {
-        self.0(aes::Block::cast_slice_from_core_mut(blocks));
+        self.0(blocks, None);
     }
 
     /// Counter mode. If `bytes` ends within a block, `last` gets that block of the key stream.
@@ -65,13 +102,7 @@ impl Aes<'_> {
 
     /// Cipher block chaining, after the block of cipher text `previous`.
     pub fn encrypt_chain(&self, previous: &mut Block, blocks: &mut [Block]) {
-        let mut chained = *previous;
-        for block in blocks {
-            *block = (u128::from_ne_bytes(*block) ^ u128::from_ne_bytes(chained)).to_ne_bytes();
-            self.apply(core::slice::from_mut(block));
-            chained = *block;
-        }
-        *previous = chained;
+        self.0(blocks, Some(previous));
     }
 
     pub fn decrypt_chain(&self, previous: &mut Block, blocks: &mut [Block]) {

@@ -34,7 +34,7 @@ pub(super) fn find(method: &Method, class: &[u8], name: &[u8]) -> Option<Bulk> {
         (b"jdk/internal/util/ArraysSupport", b"vectorizedHashCode") => fitting!(method, hash),
         (b"jdk/internal/misc/Unsafe", b"copyMemory0") => fitting!(method, copy_memory).map(Bulk::writing),
         (b"jdk/internal/misc/Unsafe", b"setMemory0") => fitting!(method, set_memory).map(Bulk::writing),
-        (b"java/util/zip/CRC32", b"updateBytes0") => fitting!(method, crc32),
+        (b"java/util/zip/CRC32", b"updateBytes0" | b"updateByteBuffer0") => fitting!(method, crc32, crc32_of_memory),
         (b"java/util/zip/CRC32C", b"updateBytes" | b"updateDirectByteBuffer") => {
             fitting!(method, crc32c_of_array, crc32c_of_memory)
         }
@@ -141,6 +141,11 @@ fn hash(thread: &Thread, array: &Object, start: i32, length: i32, initial: i32, 
 
 fn crc32(thread: &Thread, sum: i32, bytes: &[u8], start: i32, length: i32) -> Option<i32> {
     fold(thread, bytes.get(range(start, length))?, sum, |sum, part| Some(checksums::crc32(sum as u32, part) as i32))
+}
+
+fn crc32_of_memory(thread: &Thread, sum: i32, address: i64, start: i32, length: i32) -> Option<i32> {
+    // SAFETY: the class library passes a buffer that is not empty, and a range of it.
+    crc32(thread, sum, unsafe { slice::from_raw_parts(address as *const u8, range(start, length).end) }, start, length)
 }
 
 fn crc32c_of_array(thread: &Thread, register: i32, bytes: &[u8], start: i32, end: i32) -> Option<i32> {

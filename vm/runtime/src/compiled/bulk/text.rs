@@ -78,6 +78,9 @@ fn index_of<T: Unit + TryFrom<i32>>(thread: &Thread, text: &[u8], wanted: i32, f
 fn index_of_pattern<T: Unit>(thread: &Thread, text: &[T], pattern: &[T], from: i32) -> Option<i32> {
     let more = pattern.len().checked_sub(1).filter(|&more| more < LONGEST_PATTERN)?;
     let text = text.get(from as usize..)?;
+    if let [only] = *pattern {
+        return Some(found(from, search::count_others(thread, text, only)?, text.len()));
+    }
     let places = text.len().saturating_sub(more);
     let passed = thread.in_parts_unless_asked(
         places,
