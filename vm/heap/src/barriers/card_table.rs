@@ -13,8 +13,11 @@ pub(crate) const CARD_BASE: usize = HEAP_TABLES.start;
 /// Zero, which aarch64 stores without loading a constant.
 pub(crate) const DIRTY: u8 = 0;
 
-pub(super) const NEEDS_NO_MARK: Decorators =
-    Decorators::RAW.union(Decorators::IN_NATIVE).union(Decorators::IS_NULL).union(Decorators::FRESH_OBJECT);
+pub(super) const NEEDS_NO_MARK: Decorators = Decorators::RAW
+    .union(Decorators::IN_NATIVE)
+    .union(Decorators::IS_NULL)
+    .union(Decorators::FRESH_OBJECT)
+    .union(Decorators::CARDS_DIRTY);
 
 #[inline(always)]
 pub(super) fn after_store<M: Machine>(machine: &mut M, decorators: Decorators, (base, offset): (M::Value, M::Value)) {

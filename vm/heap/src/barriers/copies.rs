@@ -16,7 +16,7 @@ impl BarrierSet {
     ///
     /// # Safety
     /// The arrays are such, each comes with an index, and both ranges lie within them.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn copy_elements(
         self,
         decorators: Decorators,
@@ -116,6 +116,14 @@ impl BarrierSet {
         }
     }
 
+    /// Does the post-barrier of every store into the object until the next safepoint.
+    pub fn dirty_cards(self, object: ObjectRef) {
+        if self.has(Barrier::Post) {
+            // SAFETY: an object lies in committed memory.
+            unsafe { card_table::dirty_range(Region::new(object.address(), object.size())) };
+        }
+    }
+
     /// Makes a copy of `source`, with a fresh mark word, at `address`.
     ///
     /// # Safety
@@ -136,20 +144,32 @@ impl BarrierSet {
 ///
 /// # Safety
 /// Both ranges are valid and aligned.
-#[inline]
+#[inline(always)]
 unsafe fn copy_whole_slots<T: Copy>(from: *const T, to: *mut T, count: usize) {
-    const GROUP: usize = 8;
-    let grouped = count - count % GROUP;
-    // SAFETY: every index is below `count`.
-    let group =
-        |index| unsafe { to.add(index).cast::<[T; GROUP]>().write(from.add(index).cast::<[T; GROUP]>().read()) };
-    // SAFETY: as above. Being volatile keeps the loop from turning into a call that copies bytes.
-    let single = |index| unsafe { to.add(index).write_volatile(from.add(index).read_volatile()) };
-    if to.addr().wrapping_sub(from.addr()) >= count * size_of::<T>() {
-        (0..count / GROUP).for_each(|index| group(index * GROUP));
-        (grouped..count).for_each(single);
-    } else {
-        (grouped..count).rev().for_each(single);
-        (0..count / GROUP).rev().for_each(|index| group(index * GROUP));
+    /// Reads the first and the last group, which may overlap, before it copies what lies between them.
+    #[inline(always)]
+    unsafe fn by_groups<T: Copy, const GROUP: usize>(from: *const T, to: *mut T, count: usize, between: usize) {
+        // SAFETY: no group starts after the last.
+        let read = |index| unsafe { from.add(index).cast::<[T; GROUP]>().read() };
+        // SAFETY: as above.
+        let write = |index, group| unsafe { to.add(index).cast::<[T; GROUP]>().write(group) };
+        let (first, last, copy) = (read(0), read(count - GROUP), |number| write(number * GROUP, read(number * GROUP)));
+        if to.addr().wrapping_sub(from.addr()) >= count * size_of::<T>() {
+            (1..between + 1).for_each(copy);
+        } else {
+            (1..between + 1).rev().for_each(copy);
+        }
+        write(0, first);
+        write(count - GROUP, last);
+    }
+    // SAFETY: the caller's promise, and each count is at least that of its group.
+    unsafe {
+        match count {
+            0 => (),
+            1 => to.write(from.read()),
+            2..4 => by_groups::<T, 2>(from, to, count, 0),
+            4..8 => by_groups::<T, 4>(from, to, count, 0),
+            8.. => by_groups::<T, 8>(from, to, count, (count - 1).max(8) / 8 - 1),
+        }
     }
 }

@@ -36,6 +36,8 @@ bitflags::bitflags! {
         const MASK_BOOLEAN = 1 << 15;
         /// The address of a plain load or store of a primitive may be no multiple of its size.
         const UNALIGNED = 1 << 16;
+        /// The base is young, or [`BarrierSet::dirty_cards`](super::BarrierSet::dirty_cards) has had it since the last safepoint.
+        const CARDS_DIRTY = 1 << 17;
     }
 }
 

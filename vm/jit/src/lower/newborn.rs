@@ -14,6 +14,9 @@ const UNIT: u32 = 4;
 pub struct Newborn {
     /// The object that was allocated last, if no safepoint has come since.
     pub fresh: Option<NodeId>,
+    /// The instances since whose allocation there has been no safepoint but other allocations. The slow way of those
+    /// dirties the cards of every instance in the frame.
+    premarked: SmallVec<[NodeId; 2]>,
     /// The instances that only this frame can reach, each with a bit for every [`UNIT`] where no store has begun.
     private: SmallVec<[(NodeId, u64); 2]>,
 }
@@ -30,6 +33,7 @@ impl Newborn {
         };
         let mut decorators = Decorators::PLAIN;
         decorators.set(Decorators::FRESH_OBJECT, self.fresh == Some(base));
+        decorators.set(Decorators::CARDS_DIRTY, self.fresh != Some(base) && self.premarked.contains(&base));
         decorators.set(Decorators::DESTINATION_UNINITIALIZED, self.private.iter().any(is_unwritten));
         decorators
     }
@@ -48,12 +52,18 @@ impl Newborn {
         }
         if let Op::New(_) | Op::NewArray(_) = op {
             self.fresh = Some(node);
+        } else if op.is_safepoint() {
+            self.premarked.clear();
         }
         if let Op::New(_) = op {
             if self.private.len() == FOLLOWED {
                 self.private.remove(0);
             }
             self.private.push((node, u64::MAX));
+            if self.premarked.len() == FOLLOWED {
+                self.premarked.remove(0);
+            }
+            self.premarked.push(node);
         }
     }
 
@@ -65,6 +75,7 @@ impl Newborn {
     /// Keeps what also holds on another way into the same block.
     pub fn meet(&mut self, other: &Self) {
         self.fresh = self.fresh.filter(|_| self.fresh == other.fresh);
+        self.premarked.retain(|object| other.premarked.contains(object));
         self.private.retain(|(object, unwritten)| {
             let same = other.private.iter().find(|(candidate, _)| candidate == object);
             same.inspect(|(_, also_unwritten)| *unwritten &= also_unwritten).is_some()

@@ -1,13 +1,15 @@
 //! What compiled code asks of the runtime. References among the arguments are taken into handles at once.
 
 use ibrik_classfile::BasicType;
+use ibrik_heap::ObjectRef;
+use ibrik_platform::address_space::HEAP;
 
 use super::calls::{Leave, Registers, call_out, leave};
-use super::deoptimize;
+use super::{CompiledFrames, deoptimize};
 use crate::memory::metadata::widen;
 use crate::thread::monitor;
 use crate::thread::publication::published;
-use crate::{Class, Local, Object, Result, Thread, errors};
+use crate::{Class, Local, Object, Result, Thread, errors, vm};
 
 /// The first argument of a call to a service entry; each variant says what follows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,6 +93,24 @@ pub(super) unsafe extern "C" fn serve(thread: &Thread, registers: &Registers, fr
     end
 }
 
+/// Gives the word of a new object. Compiled code takes the instances that it has allocated just before for young, although
+/// a collection may now have moved them, so it dirties the cards of all in the calling frame.
+///
+/// # Safety
+/// As for [`CompiledFrames::above`].
+unsafe fn premarking(thread: &Thread, frame: usize, object: ObjectRef) -> u64 {
+    // SAFETY: the caller's promise.
+    let caller = unsafe { CompiledFrames::above(thread, frame) }.next().expect("compiled code has called");
+    caller.visit_roots(&mut |root| {
+        // SAFETY: a root holds a reference.
+        let held = unsafe { ObjectRef::from_address(*root as usize) }.filter(|held| HEAP.contains(held.address()));
+        if let Some(instance) = held.filter(|&held| !Class::of(held).is_array()) {
+            vm().heap.barriers().dirty_cards(instance);
+        }
+    });
+    object.address() as u64
+}
+
 /// # Safety
 /// The registers hold the service's arguments.
 #[inline(always)]
@@ -102,8 +122,8 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
         let object = |number| Local::from_word(thread, registers.integer(number)).ok_or_else(|| thread.null_pointer());
         Ok(match service {
             Service::Poll => thread.check_stack_slowly(frame).map(|()| 0)?,
-            Service::New => thread.allocate_instance(class(1))?.address() as u64,
-            Service::NewArray => thread.allocate_array(class(1), int(2))?.address() as u64,
+            Service::New => premarking(thread, frame, thread.allocate_instance(class(1))?),
+            Service::NewArray => premarking(thread, frame, thread.allocate_array(class(1), int(2))?),
             Service::NewMultiArray => {
                 debug_assert_eq!(object(2)?.class().component(), Some(Class::primitive(BasicType::Int)));
                 published(Object::word(Some(&*thread.new_nested_arrays(
