@@ -57,6 +57,8 @@ pub enum Intrinsic {
     IdentityHash,
     Clone,
     ArrayCopy,
+    /// `Arrays.copyOf` and `copyOfRange`, where the copy has the original's class.
+    CopyOf,
     /// A loop over primitive arrays.
     Bulk(Bulk),
     /// These have quicker ways for short strings, and for what is known to be an array.
@@ -148,6 +150,9 @@ impl Intrinsic {
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => IdentityHash,
             (b"java/lang/Object", b"clone") => Clone,
             (b"java/lang/System", b"arraycopy") => ArrayCopy,
+            (b"java/util/Arrays", b"copyOf" | b"copyOfRange") if descriptor.windows(2).any(|end| end == b"I)") => {
+                CopyOf
+            }
             (b"java/lang/Thread", b"currentThread" | b"currentCarrierThread") => CurrentThread,
             (b"java/lang/Thread", b"onSpinWait") => SpinWait,
             (b"java/lang/Class", b"isInstance") => IsInstance,

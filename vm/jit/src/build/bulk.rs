@@ -6,15 +6,20 @@ use ibrik_heap::{ARRAY_LENGTH_OFFSET, Decorators, array_base_offset};
 use ibrik_runtime::Class;
 use ibrik_runtime::compiled::bulk::{self, Bulk, REFUSED};
 use ibrik_runtime::thread::PART_LENGTH;
+use smallvec::SmallVec;
 
 use super::control::RARE;
 use super::facts::Type;
 use super::intrinsics::{FallBack, Outcome};
 use super::{Builder, Flow};
-use crate::ir::{Access, NodeId, Op, Place, Test};
+use crate::ir::{Access, NodeId, Op, Order, Place, Test};
 
-/// An array whose length is known and no more than this is cloned element by element.
+const AT_MOST: Test = Test { condition: Condition::LessOrEqual, order: Order::Unsigned };
+
+/// An array whose length is known and no more than this is copied element by element.
 const FEW_ELEMENTS: i64 = 8;
+/// A copy of primitives whose size is known and no more than this needs no call.
+const FEW_BYTES: i64 = 32;
 
 impl Builder<'_> {
     /// Whether code of this method has been left fewer than so many times at the running instruction.
@@ -105,11 +110,6 @@ impl Builder<'_> {
         self.choose((Test::EQUAL, lengths[0], lengths[1]), 0.6, of_same_length, |this| Ok(Some(this.int(0))))
     }
 
-    /// The test that so many elements may be copied with no safepoint.
-    fn is_one_part(&mut self, length: NodeId) -> (Test, NodeId, NodeId) {
-        (Test::BELOW, length, self.int(PART_LENGTH as i32))
-    }
-
     /// Builds `at_once` if the length is no more than one part.
     fn if_one_part(
         &mut self,
@@ -117,7 +117,7 @@ impl Builder<'_> {
         at_once: impl FnOnce(&mut Self) -> Outcome,
         fall_back: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        let (test, left, right) = self.is_one_part(length);
+        let (test, left, right) = (Test::BELOW, length, self.int(PART_LENGTH as i32));
         if !self.has_failed_less_than(1) {
             return self.choose((test, left, right), 1.0 - RARE, at_once, fall_back);
         }
@@ -141,18 +141,52 @@ impl Builder<'_> {
     }
 
     pub(super) fn clone_array(&mut self, array: NodeId, bound: &'static Class, fall_back: impl FallBack) -> Outcome {
-        let (class, length, zero) = (self.class_of(array), self.length(array)?, self.int(0));
+        let (length, zero) = (self.length(array)?, self.int(0));
+        self.copy_array(array, bound, [zero, length], fall_back)
+    }
+
+    /// `Arrays.copyOf` and `copyOfRange`, for an array of this class. The interpreter throws.
+    pub(super) fn copy_of(
+        &mut self,
+        arguments: &[NodeId],
+        declared: Type,
+        fall_back: impl FallBack,
+    ) -> Option<Outcome> {
+        let array = arguments[0];
+        self.learn_type(self.path.block, array, declared);
+        let bound = self.type_of(array).class.filter(|class| class.is_array());
+        let bound = bound.filter(|_| !self.may_be_flat_array(array))?;
+        let range = match arguments[1..] {
+            [from, end] => [from, self.binary(BinaryOperation::Subtract, end, from)],
+            _ => [self.int(0), arguments[1]],
+        };
+        let checked = self.length(array).and_then(|length| self.guard(AT_MOST, range[0], length));
+        Some(checked.and_then(|()| self.copy_array(array, bound, range, fall_back)))
+    }
+
+    /// Makes an array of the same class and this length, with the elements that there are from `start` on.
+    fn copy_array(
+        &mut self,
+        array: NodeId,
+        bound: &'static Class,
+        [start, length]: [NodeId; 2],
+        fall_back: impl FallBack,
+    ) -> Outcome {
         let at_once = |this: &mut Self| -> Flow<_> {
+            let (class, end, zero) = (this.class_of(array), this.length(array)?, this.int(0));
+            let left = this.binary(BinaryOperation::Subtract, end, start);
+            let count = this.select((Test::signed(Condition::Less), left, length), left, length);
             let copy = this.new_array(class, length, Some(bound))?;
-            match (this.graph.integer(length), bound.component().map(Class::basic_type)) {
-                (Some(length @ ..=FEW_ELEMENTS), Some(element)) if element != BasicType::Boolean => {
-                    for index in 0..length {
-                        let (access, index) = (Access::element(element), this.int(index as i32));
-                        let value = this.load(access, &[array, index]);
-                        this.store(access, &[copy, index], value);
+            match (this.graph.integer(count), bound.component().map(Class::basic_type)) {
+                (Some(count @ ..=FEW_ELEMENTS), Some(element)) if element != BasicType::Boolean => {
+                    for index in 0..count {
+                        let (access, from) =
+                            (Access::element(element), this.binary_with(BinaryOperation::Add, start, index));
+                        let (value, to) = (this.load(access, &[array, from]), this.int(index as i32));
+                        this.store(access, &[copy, to], value);
                     }
                 }
-                _ => _ = this.try_array_copy(&[array, zero, copy, zero, length]),
+                _ => _ = this.try_array_copy(&[array, start, copy, zero, count]),
             }
             Ok(Some(copy))
         };
@@ -162,24 +196,57 @@ impl Builder<'_> {
         self.if_one_part(length, at_once, in_parts)
     }
 
-    fn try_array_copy(&mut self, arguments: &[NodeId]) -> NodeId {
+    /// For the arguments of `System.arraycopy`, the logarithm of the element size if both arrays have one primitive type.
+    fn primitive_shift(&self, arguments: &[NodeId]) -> Option<u32> {
         let [source, destination] = [arguments[0], arguments[2]].map(|array| self.type_of(array).class);
-        let primitives =
-            source.filter(|class| source == destination && class.component().is_some_and(Class::is_primitive));
-        self.append(
-            Op::TryArrayCopy(primitives.map(|class| class.shape().element_shift())),
-            Some(Kind::Int),
-            arguments,
-            None,
-        )
+        let class = source.filter(|class| source == destination && class.component().is_some_and(Class::is_primitive));
+        class.map(|class| class.shape().element_shift())
+    }
+
+    fn try_array_copy(&mut self, arguments: &[NodeId]) -> NodeId {
+        self.append(Op::TryArrayCopy(self.primitive_shift(arguments)), Some(Kind::Int), arguments, None)
     }
 
     pub(super) fn array_copy(&mut self, arguments: &[NodeId], fall_back: impl FallBack) -> Outcome {
         self.non_null(arguments[0])?;
         self.non_null(arguments[2])?;
-        let (is_short, refused) = (self.is_one_part(arguments[4]), self.int(-1));
-        let length = self.select(is_short, arguments[4], refused);
-        let arguments = [&arguments[..4], &[length]].concat();
-        self.unless_refused(|this| ((Test::NOT_EQUAL, this.try_array_copy(&arguments), this.int(0)), None), fall_back)
+        if let Some((shift, count)) = self.primitive_shift(arguments).zip(self.graph.integer(arguments[4]))
+            && (1..=FEW_BYTES).contains(&(count << shift))
+        {
+            return self.copy_few(arguments, shift, count).map(|()| None);
+        }
+        self.unless_refused(|this| ((Test::NOT_EQUAL, this.try_array_copy(arguments), this.int(0)), None), fall_back)
+    }
+
+    /// Copies in pieces of one size, of which the last may overlap the one before. It loads them all first, since the
+    /// ranges may overlap too.
+    fn copy_few(&mut self, arguments: &[NodeId], shift: u32, count: i64) -> Flow {
+        let mut starts = [arguments[1], arguments[3]];
+        for (array, start) in [arguments[0], arguments[2]].into_iter().zip(&mut starts) {
+            let (length, zero) = (self.length(array)?, self.int(0));
+            let last = self.binary_with(BinaryOperation::Subtract, length, count);
+            self.guard(Test::AT_LEAST, last, zero)?;
+            self.guard(AT_MOST, *start, last)?;
+            let index = self.convert(*start, BasicType::Long);
+            *start = self.binary_with(BinaryOperation::ShiftLeft, index, shift.into());
+        }
+        let size = count << shift;
+        let width = size.ilog2().min(3);
+        let basic_type = [BasicType::Byte, BasicType::Short, BasicType::Int, BasicType::Long][width as usize];
+        let access = Access { place: Place::Raw, basic_type, decorators: Decorators::IS_ARRAY };
+        let offsets = (0..size).step_by(1 << width).map(|offset| offset.min(size - (1 << width)));
+        let place = |this: &mut Self, array: NodeId, start: NodeId, offset: i64| {
+            [array, this.binary_with(BinaryOperation::Add, start, array_base_offset(shift) as i64 + offset)]
+        };
+        let load = |offset| {
+            let from = place(self, arguments[0], starts[0], offset);
+            self.load(access, &from)
+        };
+        let pieces: SmallVec<[_; 4]> = offsets.clone().map(load).collect();
+        for (offset, piece) in offsets.zip(pieces) {
+            let to = place(self, arguments[2], starts[1], offset);
+            self.store(access, &to, piece);
+        }
+        Ok(())
     }
 }

@@ -256,19 +256,19 @@ impl Builder<'_> {
             return Ok(());
         }
         let array_class = self.class_of(array);
-        let component = self.class_part(array_class, offsets::COMPONENT, Scalar::I32);
         let is_safe = |wanted: &Class| {
             wanted == known::OBJECT.get() || self.type_of(value).class.is_some_and(|class| class.is_subtype_of(wanted))
         };
         // An element of an array may go back into it.
         let is_own_element = matches!(self.graph[value].op, Op::Load(access) if access == Access::element(BasicType::Reference))
             && self.graph[value].inputs[0] == array;
-        if is_own_element || self.class_constant(component).is_some_and(is_safe) {
+        if is_own_element || self.class_constant(array_class).and_then(Class::component).is_some_and(is_safe) {
             return Ok(());
         }
         let declared = self.type_of(array).class.filter(|class| class.component().is_some_and(is_safe));
         let check = |this: &mut Self| {
-            let class = this.class_of(value);
+            let (class, component) =
+                (this.class_of(value), this.class_part(array_class, offsets::COMPONENT, Scalar::I32));
             let test = this.subtype_test(class, component);
             this.check(test, Fault::ArrayStore, &[class]).map(|()| None)
         };
@@ -290,6 +290,9 @@ impl Builder<'_> {
     pub(super) fn new_instance(&mut self, class: &'static Class) -> NodeId {
         let state = self.state(Resume::Execute, 0);
         let object = self.append(Op::New(class), Some(Kind::Reference), &[], Some(state));
+        if !class.is_value() {
+            self.path.memory.note_new(object);
+        }
         self.define_type(object, Type::exactly(class))
     }
 

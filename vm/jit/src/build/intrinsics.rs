@@ -53,6 +53,9 @@ impl Builder<'_> {
                 let bound = self.type_of(arguments[0]).class.filter(|class| class.is_array())?;
                 return Some(self.clone_array(arguments[0], bound, fall_back));
             }
+            Intrinsic::CopyOf if may_guard => {
+                return self.copy_of(arguments, Type::declared(method.class(), method.signature().result), fall_back);
+            }
             Intrinsic::ArrayCopy if may_guard => return Some(self.array_copy(arguments, fall_back)),
             Intrinsic::EqualStrings(bulk) if may_guard => return Some(self.equal_strings(bulk, arguments, fall_back)),
             Intrinsic::ArrayLength(_) if self.type_of(arguments[0]).class.is_some_and(Class::is_array) && may_guard => {

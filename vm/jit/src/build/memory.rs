@@ -12,6 +12,8 @@ use crate::ir::{Access, Effect, Graph, NodeId, Op, Place};
 
 /// A path remembers only its latest accesses, since each one that is reused lengthens the life of a register.
 const REMEMBERED: usize = 24;
+/// Constructors seldom nest deeper.
+const NEW_OBJECTS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Known {
@@ -25,7 +27,19 @@ struct Known {
 }
 
 #[derive(Clone, Default)]
-pub struct Memory(SmallVec<[Known; 2]>);
+pub struct Memory {
+    known: SmallVec<[Known; 2]>,
+    /// New instances, each with a bit for every offset at which it still has its zeros.
+    blank: SmallVec<[(NodeId, u64); 2]>,
+}
+
+/// The bit of an ordinary field among the first of an instance.
+fn blank_bit(place: Place) -> u64 {
+    match place {
+        Place::Field(field, offset) if field.flat_class().is_none() => 1u64.checked_shl(offset).unwrap_or(0),
+        _ => 0,
+    }
+}
 
 fn is_new(graph: &Graph, node: NodeId) -> bool {
     matches!(graph[node].op, Op::New(_) | Op::NewArray(_))
@@ -44,7 +58,16 @@ impl Memory {
             known.base != inputs[0] && is_new(graph, known.base) && is_new(graph, inputs[0])
                 || known.index.is_some_and(is_other_index)
         };
-        self.0.retain(|known| match effect {
+        match effect {
+            Effect::Writes(place) => {
+                let may_be_written = |object: NodeId| object == inputs[0] || !is_new(graph, inputs[0]);
+                let written = self.blank.iter_mut().filter(|blank| may_be_written(blank.0));
+                written.for_each(|blank| blank.1 &= !blank_bit(place));
+            }
+            Effect::Anything => self.blank.clear(),
+            Effect::None | Effect::WritesElements => (),
+        }
+        self.known.retain(|known| match effect {
             Effect::Writes(place) => place != known.place || is_elsewhere(known),
             _ => known.is_permanent || !effect.may_change(known.place),
         });
@@ -52,27 +75,45 @@ impl Memory {
 
     /// Forgets what a loop may change.
     pub fn forget_mutable(&mut self) {
-        self.0.retain(|known| known.is_permanent);
+        self.known.retain(|known| known.is_permanent);
+        self.blank.clear();
     }
 
     pub fn intersect(&mut self, other: &Self) {
-        self.0.retain(|known| other.0.contains(known));
+        self.known.retain(|known| other.known.contains(known));
+        self.blank.iter_mut().for_each(|(object, offsets)| *offsets &= other.blank_offsets(*object));
+    }
+
+    pub fn note_new(&mut self, instance: NodeId) {
+        if self.blank.len() == NEW_OBJECTS {
+            self.blank.remove(0);
+        }
+        self.blank.push((instance, u64::MAX));
+    }
+
+    fn blank_offsets(&self, object: NodeId) -> u64 {
+        self.blank.iter().find(|blank| blank.0 == object).map_or(0, |blank| blank.1)
+    }
+
+    /// Whether nothing has been stored there since the object was made.
+    fn is_blank(&self, access: Access, place: &[NodeId]) -> bool {
+        access.is_plain() && self.blank_offsets(place[0]) & blank_bit(access.place) != 0
     }
 
     pub fn find(&self, access: Access, place: &[NodeId]) -> Option<NodeId> {
         let wanted = (access.place, access.basic_type, place[0], place.get(1).copied());
-        self.0
+        self.known
             .iter()
             .find(|known| (known.place, known.basic_type, known.base, known.index) == wanted)
             .map(|known| known.value)
     }
 
     fn remember(&mut self, access: Access, place: &[NodeId], value: NodeId, is_permanent: bool) {
-        if self.0.len() == REMEMBERED {
-            self.0.remove(0);
+        if self.known.len() == REMEMBERED {
+            self.known.remove(0);
         }
         let (base, index) = (place[0], place.get(1).copied());
-        self.0.push(Known { place: access.place, basic_type: access.basic_type, base, index, value, is_permanent });
+        self.known.push(Known { place: access.place, basic_type: access.basic_type, base, index, value, is_permanent });
     }
 }
 
@@ -86,6 +127,9 @@ impl Builder<'_> {
         };
         if let Some(value) = known.or_else(|| self.path.memory.find(access, place).filter(|_| access.is_plain())) {
             return value;
+        }
+        if let Some(kind) = access.basic_type.kind().filter(|_| self.path.memory.is_blank(access, place)) {
+            return self.graph.constant(kind, 0);
         }
         let value = self.append(Op::Load(access), access.basic_type.kind(), place, None);
         if access.is_plain() {
@@ -118,7 +162,9 @@ impl Builder<'_> {
         let is_narrowed = access.basic_type == BasicType::Boolean || matches!(access.place, Place::Field(..));
         let stored = if is_narrowed { self.convert(value, access.basic_type) } else { value };
         let inputs: SmallVec<[_; 3]> = place.iter().copied().chain([stored]).collect();
-        self.append(Op::Store(access), None, &inputs, None);
+        if self.graph.bits(stored) != Some(0) || !self.path.memory.is_blank(access, place) {
+            self.append(Op::Store(access), None, &inputs, None);
+        }
         if access.is_plain() {
             let is_permanent = matches!(access.place, Place::Field(field, _) if is_new(&self.graph, place[0]) && is_really_final(field));
             let loaded = self.convert(stored, access.basic_type);

@@ -16,7 +16,7 @@ pub unsafe extern "C" fn try_array_copy<const IS_FRESH: bool>(
     length: i32,
 ) -> i32 {
     let decorators = if IS_FRESH { Decorators::FRESH_OBJECT } else { Decorators::PLAIN };
-    copy::try_copy(decorators, source, from, destination, to, length).into()
+    (is_one_part(length) && copy::try_copy(decorators, source, from, destination, to, length)).into()
 }
 
 /// The same for primitive elements of `1 << SHIFT` bytes.
@@ -31,7 +31,13 @@ pub unsafe extern "C" fn try_primitive_copy<const SHIFT: u32>(
     length: i32,
 ) -> i32 {
     // SAFETY: the caller's promise.
-    unsafe { copy::try_primitives(source, from, destination, to, length, SHIFT) }.into()
+    (is_one_part(length) && unsafe { copy::try_primitives(source, from, destination, to, length, SHIFT) }).into()
+}
+
+/// A longer copy would keep other threads waiting for a safepoint.
+#[inline(always)]
+fn is_one_part(length: i32) -> bool {
+    (length as u32 as usize) < crate::thread::PART_LENGTH
 }
 
 /// Java's `==` for a value and any reference. Gives 1 or 0.

@@ -3,7 +3,7 @@
 use alloc::string::String;
 
 use ibrik_classfile::BasicType;
-use ibrik_heap::{Decorators, ObjectRef, array_base_offset};
+use ibrik_heap::{Decorators, Kind, ObjectRef, array_base_offset};
 
 use crate::{Class, Object, Result, Thread, errors, vm};
 
@@ -72,8 +72,27 @@ pub(crate) unsafe fn try_primitives(
 /// Copies unless that throws or allocates, and says whether it did. It reaches no safepoint. If an element does not fit
 /// the destination, those before it are copied, and trying again changes nothing. The decorators are the
 /// destination's.
-#[inline]
+#[inline(always)]
 pub(crate) fn try_copy(
+    decorators: Decorators,
+    source: ObjectRef,
+    from: i32,
+    destination: ObjectRef,
+    to: i32,
+    length: i32,
+) -> bool {
+    if source.shape_address() != destination.shape_address() || !matches!(source.shape().kind(), Kind::ReferenceArray) {
+        return try_others(decorators, source, from, destination, to, length);
+    }
+    let Some([from, to, length]) = checked(source, from, destination, to, length) else { return false };
+    // SAFETY: both ranges lie within arrays of one class.
+    unsafe { vm().heap.barriers().copy_elements(decorators, (source, from), (destination, to), length) };
+    true
+}
+
+/// The same for all but two arrays of references of one class, which is what collections copy.
+#[inline(never)]
+fn try_others(
     decorators: Decorators,
     source: ObjectRef,
     from: i32,
