@@ -122,6 +122,22 @@ impl Builder<'_> {
         (is_narrowing && Interval::of_type(to).contains(Interval::of(&self.graph, value))).then_some(value)
     }
 
+    /// Whether it is a loaded byte that a test has found to be zero, as the coder of most strings is.
+    fn is_zero_byte(&mut self, value: NodeId) -> bool {
+        matches!(self.graph[value].op, Op::Load(access) if access.basic_type == BasicType::Byte) && {
+            let zero = self.int(0);
+            self.decide(Test::EQUAL, value, zero) == Some(true)
+        }
+    }
+
+    /// Whether it is `size - 1`.
+    fn is_mask_for(&self, mask: NodeId, size: NodeId) -> bool {
+        let node = &self.graph[mask];
+        node.op == Op::Binary(BinaryOperation::Add)
+            && node.inputs[0] == size
+            && self.graph.integer(node.inputs[1]) == Some(-1)
+    }
+
     fn simplify_binary(
         &mut self,
         operation: BinaryOperation,
@@ -130,6 +146,10 @@ impl Builder<'_> {
         right: NodeId,
     ) -> Option<NodeId> {
         use BinaryOperation::*;
+        if self.is_zero_byte(left) || self.is_zero_byte(right) {
+            let [left, right] = [left, right].map(|each| if self.is_zero_byte(each) { self.int(0) } else { each });
+            return Some(self.binary(operation, left, right));
+        }
         if let (Some(left), Some(right)) = (self.graph.bits(left), self.graph.bits(right)) {
             return arithmetic::binary(operation, kind, left, right).map(|bits| self.graph.constant(kind, bits));
         }
@@ -231,6 +251,12 @@ impl Builder<'_> {
                     Some(other) => self.normalize(test, class, other),
                     None => (test, left, right),
                 }
+            }
+            // The index of a hash table's bucket lies within any table that is not empty.
+            (Op::Binary(BinaryOperation::And), None)
+                if test == Test::BELOW && node.inputs.iter().any(|&mask| self.is_mask_for(mask, right)) =>
+            {
+                (Test::NOT_EQUAL, right, self.graph.constant(self.graph.kind(right), 0))
             }
             _ => (test, left, right),
         }

@@ -12,6 +12,11 @@ use super::emitter::Emitter;
 use super::{Lowering, type_of};
 use crate::ir::{NodeId, Op, Order, Test};
 
+/// The narrow type whose bits are just those of a mask.
+fn masked_part(mask: i64) -> Option<Type> {
+    [types::I8, types::I16, types::I32].into_iter().find(|part| mask == (1 << part.bits()) - 1)
+}
+
 impl Lowering<'_> {
     pub(super) fn test(&mut self, test: Test, left: NodeId, right: NodeId) -> Value {
         let (left, right) = (self.value(left), self.value(right));
@@ -32,9 +37,9 @@ impl Lowering<'_> {
         let is_float = matches!(kind, Kind::Float | Kind::Double);
         match self.graph[node].op {
             Op::Binary(BinaryOperation::And)
-                if kind == Kind::Long && self.graph.bits(inputs[1]) == Some(u32::MAX.into()) =>
+                if let Some(part) = self.graph.integer(inputs[1]).and_then(masked_part) =>
             {
-                let low = self.code.ins().ireduce(types::I32, first);
+                let low = self.code.ins().ireduce(part, first);
                 self.code.ins().uextend(result, low)
             }
             Op::Binary(operation) => {
