@@ -155,7 +155,9 @@ public class CountedLoops {
         },
         NESTED(new int[][] {{0, 10, 20}, {0, 10, 0}, {3, 9, 1}, {0, 10, 21}, {-1, 10, 20}}) {
             long run(int[] a, int from, int to, int by) {
-                for (int row = from; row < to; row++) for (int column = 0; column < by; column++) a[row * by + column] += a[row];
+                for (int row = from; row < to; row++) {
+                    for (int column = 0; column < by; column++) a[row * by + column] += a[row];
+                }
                 return 0;
             }
         },

@@ -70,7 +70,8 @@ public class VectorLoops {
         },
         (a, b, to, shift, k) -> {
             for (int i = FROM; i < to; i++) {
-                a.ints[i] = Math.min(b.ints[i + shift], k) - Math.max(OTHER.ints[i], -b.ints[i + shift]) + Math.abs(OTHER.ints[i]);
+                a.ints[i] = Math.min(b.ints[i + shift], k) - Math.max(OTHER.ints[i], -b.ints[i + shift])
+                        + Math.abs(OTHER.ints[i]);
             }
             return 0;
         },
@@ -220,7 +221,8 @@ public class VectorLoops {
         },
         (a, b, to, shift, k) -> {
             for (int i = FROM; i < to; i++) {
-                a.bytes[i] = (byte) (b.bytes[i + shift] < OTHER.bytes[i] ? Math.abs(b.bytes[i + shift]) : OTHER.bytes[i] >> 1);
+                a.bytes[i] = (byte) (b.bytes[i + shift] < OTHER.bytes[i]
+                        ? Math.abs(b.bytes[i + shift]) : OTHER.bytes[i] >> 1);
             }
             return 0;
         },
@@ -248,7 +250,8 @@ public class VectorLoops {
         },
         (a, b, to, shift, k) -> {
             for (int i = FROM; i < to; i++) {
-                a.chars[i] = (char) (b.chars[i + shift] > OTHER.chars[i] ? b.chars[i + shift] - 32 : b.chars[i + shift]);
+                a.chars[i] = (char) (b.chars[i + shift] > OTHER.chars[i]
+                        ? b.chars[i + shift] - 32 : b.chars[i + shift]);
             }
             return 0;
         },
@@ -272,7 +275,8 @@ public class VectorLoops {
         },
         (a, b, to, shift, k) -> {
             for (int i = FROM; i < to; i++) {
-                a.floats[i] = Math.min(b.floats[i + shift], OTHER.floats[i]) + Math.max(-b.floats[i + shift], Math.abs(OTHER.floats[i]));
+                a.floats[i] = Math.min(b.floats[i + shift], OTHER.floats[i])
+                        + Math.max(-b.floats[i + shift], Math.abs(OTHER.floats[i]));
             }
             return 0;
         },
@@ -304,7 +308,8 @@ public class VectorLoops {
         },
         (a, b, to, shift, k) -> {
             for (int i = FROM; i < to; i++) {
-                a.doubles[i] = Math.floor(b.doubles[i + shift]) + Math.ceil(OTHER.doubles[i]) * Math.rint(b.doubles[i + shift] * 0.5);
+                a.doubles[i] = Math.floor(b.doubles[i + shift]) + Math.ceil(OTHER.doubles[i])
+                        * Math.rint(b.doubles[i + shift] * 0.5);
             }
             return 0;
         },
@@ -321,7 +326,8 @@ public class VectorLoops {
         (a, b, to, shift, k) -> {
             double real = k;
             for (int i = FROM; i < to; i++) {
-                real += b.doubles[i + shift] == b.doubles[i + shift] && Math.abs(b.doubles[i + shift]) < 1e9 ? b.doubles[i + shift] * 0.1 : 0.3;
+                real += b.doubles[i + shift] == b.doubles[i + shift] && Math.abs(b.doubles[i + shift]) < 1e9
+                        ? b.doubles[i + shift] * 0.1 : 0.3;
             }
             return Double.doubleToLongBits(real);
         },

@@ -77,7 +77,12 @@ impl Vectors<'_, '_> {
     pub(super) fn load(&mut self, element: Element, kind: Kind, (address, offset): (Value, i32)) -> Value {
         let (vector, (bits, all)) = (self.vector_type(kind), self.bits(element));
         let part = match all {
-            VECTOR_BITS => return self.code.ins().load(vector, MEMORY, address, offset),
+            // Cranelift would merge a load of the right type into `cmpps`, which without AVX needs an aligned address.
+            VECTOR_BITS => {
+                let other = if vector == types::I8X16 { types::I16X8 } else { types::I8X16 };
+                let whole = self.code.ins().load(other, MEMORY, address, offset);
+                return self.cast(whole, vector);
+            }
             16 => self.code.ins().uload16(types::I32, MEMORY, address, offset),
             _ => self.code.ins().load(integers(all).lane_type(), MEMORY, address, offset),
         };
