@@ -17,7 +17,7 @@ use crate::setup::Jdk;
 use crate::{folders, sdk};
 
 /// The main classes of `tests/bench` that use one thread.
-pub const KERNEL_SUITES: [&str; 4] = ["Kernels", "MoreKernels", "ValueKernels", "CompoundValues"];
+pub const KERNEL_SUITES: [&str; 5] = ["Kernels", "MoreKernels", "LoopKernels", "ValueKernels", "CompoundValues"];
 const HOTSPOT_LIMIT: Duration = Duration::from_secs(300);
 /// Without it, HotSpot's stack traces depend on when its compiler finishes.
 const STEADY_TRACES: &str = "-XX:-OmitStackTraceInFastThrow";
