@@ -29,6 +29,8 @@ class Calls extends Checks {
 
     static native void bindCell(Object head, int id, int slots, int ballast);
 
+    static native CharSequence asText(Object object);
+
     native void misdeclared(int argument);
 
     static native void misdeclared(long argument);
@@ -88,6 +90,10 @@ class Calls extends Checks {
         fails(IllegalStateException.class, "already bound", () -> bindCell(cell, 0, 0, 0));
         fails(IllegalStateException.class, "already locked", () -> cell.whileLocked(cell::id));
         equal(3, idOf(cell));
+        for (int call = 0; call < 20_000; call++) {
+            equal("text", asText("text"));
+        }
+        fails(ClassCastException.class, "has returned a Cell", () -> asText(cell));
         fails(UnsatisfiedLinkError.class, "needs a receiver", () -> new Calls().misdeclared(1));
         fails(UnsatisfiedLinkError.class, "but the descriptor is (J)V", () -> misdeclared(1L));
         fails(UnsatisfiedLinkError.class, "absent", Calls::absent);

@@ -33,6 +33,7 @@ ibrik_bridge::extension! {
         "increment(Ljava/lang/Object;Ljava/lang/String;)V" => calls::increment,
         "idOf(Ljava/lang/Object;)I" => cell::id,
         "bindCell(Ljava/lang/Object;III)V" => cell::create,
+        "asText(Ljava/lang/Object;)Ljava/lang/CharSequence;" => |thread: &Thread, it: &Object| it.to_local(thread),
         "misdeclared(I)V" => |_: &Thread, _: i32| (),
     }
     "Edu" {

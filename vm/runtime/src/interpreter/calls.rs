@@ -8,7 +8,7 @@ use super::routine::Implementation;
 use super::{Frame, FrameKind, Routine, profile};
 use crate::native::{Arguments, NativeFunction};
 use crate::thread::monitor;
-use crate::{Local, Method, Object, Result, Thread, compiled, watch};
+use crate::{Local, Method, Object, Result, Thread, compiled, errors, watch};
 
 pub(super) enum Admission {
     /// The method has run, and this is its result.
@@ -41,6 +41,11 @@ pub(super) unsafe fn admit(thread: &Thread, mut method: &'static Method) -> Resu
             Implementation::Native(function) => {
                 // SAFETY: the caller's promise.
                 let run = || unsafe { call_native(thread, method, function, arguments) };
+                return thread.holding_arguments(FrameKind::Native, routine, run).map(Admission::Returned);
+            }
+            Implementation::CheckedNative(function) => {
+                // SAFETY: the caller's promise, and the method returns a reference.
+                let run = || unsafe { check_result(thread, method, call_native(thread, method, function, arguments)?) };
                 return thread.holding_arguments(FrameKind::Native, routine, run).map(Admission::Returned);
             }
         }
@@ -86,6 +91,20 @@ unsafe fn call_native(
     } else {
         run()
     }
+}
+
+/// Gives back a native's result, if that has the class which the method declares.
+///
+/// # Safety
+/// `result` is 0 or the address of an object since the last safepoint.
+#[inline(never)]
+unsafe fn check_result(thread: &Thread, method: &Method, result: u64) -> Result<u64> {
+    // SAFETY: the caller's promise.
+    let Some(object) = (unsafe { Local::from_word(thread, result) }) else { return Ok(0) };
+    if !object.is_instance_of(method.class().loader().load_type(thread, method.signature().result)?) {
+        return Err(thread.raise(&errors::CLASS_CAST, format_args!("'{method}' has returned a {}", object.class())));
+    }
+    Ok(Object::word(Some(&object)))
 }
 
 /// The object that a synchronized method locks.

@@ -28,6 +28,8 @@ pub(super) enum Implementation {
     /// The bytecode runs only if this refuses.
     Bulk(Bulk),
     Native(NativeFunction),
+    /// An extension's, whose Rust type does not show that its result has the declared class.
+    CheckedNative(NativeFunction),
     Linker(Linker),
 }
 
@@ -41,7 +43,7 @@ pub(super) struct SwitchSite {
 pub struct Routine {
     pub(crate) method: &'static Method,
     pub(super) implementation: Implementation,
-    /// A native's [`Native::entry`], and otherwise 0.
+    /// An unchecked native's [`Native::entry`], and otherwise 0.
     pub(crate) native_entry: usize,
     pub(crate) ops: Box<[OpCell]>,
     pub(super) sites: Box<[Pair]>,
@@ -160,8 +162,12 @@ impl Routine {
     #[cold]
     fn new(method: &'static Method) -> Option<Box<Self>> {
         let native = method.find_native();
+        let is_checked = native.is_some()
+            && !method.class().is_trusted()
+            && method.signature().result.class_name().is_some_and(|name| name != b"java/lang/Object");
         let (implementation, body) = match (Linker::of(method), native) {
             (Some(linker), _) => (Implementation::Linker(linker), Body::default()),
+            (_, Some(native)) if is_checked => (Implementation::CheckedNative(native.function), Body::default()),
             (_, Some(native)) => (Implementation::Native(native.function), Body::default()),
             _ => (
                 Intrinsic::of(method).and_then(Intrinsic::bulk).map_or(Implementation::Bytecode, Implementation::Bulk),
@@ -181,7 +187,7 @@ impl Routine {
             method,
             is_watched: AtomicBool::new(is_watched),
             implementation,
-            native_entry: native.map_or(0, |native| (native.entry)()),
+            native_entry: native.filter(|_| !is_checked).map_or(0, |native| (native.entry)()),
             call_limit: AtomicU32::new(if is_interpreted && !is_watched { Tiering::first_call_limit() } else { 0 }),
             ops,
             sites: sites.finish(),
