@@ -1,8 +1,10 @@
 import collections.NativeList;
 import ibrik.bridge.Bridge;
+import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Passes more garbage through a small machine than it could hold, without asking for a collection. The argument is the
@@ -48,6 +50,14 @@ public class Cycles extends Checks {
         });
     }
 
+    /** The Java heap takes the memory that native objects have just had. */
+    static void besideFullHeap() {
+        collect();
+        List<byte[]> kept = Stream.generate(() -> new byte[MEGABYTE / 16]).limit(24 * 16).toList();
+        largeObjects();
+        Reference.reachabilityFence(kept);
+    }
+
     public static void main(String[] args) {
         failOnAnyThread();
         int cycles = Integer.parseInt(args[0]);
@@ -63,7 +73,7 @@ public class Cycles extends Checks {
         largeObjects();
         exhaust(MEGABYTE / 4);
         exhaust(0);
-        largeObjects();
+        besideFullHeap();
         collectUntil(() -> objects() == 0 && Bridge.statistics().bytes() == 0, "nothing is left");
         System.out.println("passed");
     }

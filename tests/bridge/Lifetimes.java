@@ -20,6 +20,7 @@ class Lifetimes extends Checks {
             Lifetimes::crossHeapCycles,
             Lifetimes::nativeCycle,
             Lifetimes::hiddenCount,
+            Lifetimes::movedAfterVerdict,
             Lifetimes::removals,
             Lifetimes::nativeWeakReferences,
             Lifetimes::failingDestructor);
@@ -148,6 +149,25 @@ class Lifetimes extends Checks {
     static WeakReference<Object> store(Cell holder, int slot, Object target, boolean reports) {
         holder.set(slot, target, reports);
         return new WeakReference<>(target);
+    }
+
+    static void hideChain(Cell root) {
+        Cell middle = new Cell(1, 1);
+        middle.set(0, new Cell(2, 0), true);
+        root.set(0, middle, false);
+    }
+
+    /** A verdict has accounted for the last cell's one reference, which then moves to where no repair can see it. */
+    static void movedAfterVerdict() {
+        Cell root = new Cell(0, 2);
+        hideChain(root);
+        collect();
+        root.hoist(1, 0, 0, true);
+        root.whileLocked(() -> {
+            collect();
+            collect();
+        });
+        equal(2, ((Cell) root.get(1)).id());
     }
 
     static void removals() {

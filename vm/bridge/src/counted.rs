@@ -1,6 +1,6 @@
 //! Counted objects as an extension sees them: their trait, a typed reference, the guard of their lock, and singletons.
 
-use core::any::{Any, TypeId, type_name};
+use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 
@@ -54,7 +54,7 @@ impl<T: Traced> Counted<T> {
         heads.check(thread, head.class())?;
         pressure::make_room(thread)?;
         let (body, mut table) = (Body::new(value), table::lock());
-        if heads.slot(thread, head) != Some(Slot(0)) {
+        if heads.slot(head) != Some(Slot(0)) {
             drop(table);
             return Err(thread.raise(&errors::ILLEGAL_STATE, "the object is already bound to a native one"));
         }
@@ -71,7 +71,7 @@ impl<T: Traced> Counted<T> {
 
     /// The object behind a head.
     pub fn from_java(thread: &Thread, head: &Object) -> Result<Self> {
-        Reference::to_counted(thread, head).and_then(Self::from_reference).ok_or_else(|| {
+        Reference::to_counted(head).and_then(Self::from_reference).ok_or_else(|| {
             let (class, wanted) = (head.class(), type_name::<T>());
             thread.raise(&errors::CLASS_CAST, format_args!("this {class} is not bound to a native {wanted}"))
         })
@@ -173,19 +173,23 @@ impl<'a, T: Traced> Guard<'a, T> {
     }
 }
 
-const HAS_ITS_TYPE: &str = "a living object has contents of its type";
+const HAS_CONTENTS: &str = "a living object has contents";
 
 impl<T: Traced> Deref for Guard<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.interior.value.as_deref().and_then(|value| (value as &dyn Any).downcast_ref()).expect(HAS_ITS_TYPE)
+        let contents = self.interior.value.as_deref().expect(HAS_CONTENTS);
+        // SAFETY: a `Counted<T>` is only made for contents of that type.
+        unsafe { &*core::ptr::from_ref(contents).cast() }
     }
 }
 
 impl<T: Traced> DerefMut for Guard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        self.interior.value.as_deref_mut().and_then(|value| (value as &mut dyn Any).downcast_mut()).expect(HAS_ITS_TYPE)
+        let contents = self.interior.value.as_deref_mut().expect(HAS_CONTENTS);
+        // SAFETY: as above.
+        unsafe { &mut *core::ptr::from_mut(contents).cast() }
     }
 }
 

@@ -39,7 +39,10 @@ pub fn add(mut dead: Vec<Arc<Node>>) {
     dead.retain(|node| node.body.is_some());
     if !dead.is_empty() {
         QUEUED.fetch_add(dead.len() as u64, Relaxed);
-        QUEUE.lock().extend(dead);
+        match &mut *QUEUE.lock() {
+            queue if queue.is_empty() => *queue = dead.into(),
+            queue => queue.extend(dead),
+        }
         HAS_WORK.wake_all();
     }
 }
@@ -54,6 +57,7 @@ pub fn serve(thread: &Thread) -> Result<()> {
             drop(node);
             if is_last {
                 table::lock().free_orphans();
+                pressure::tighten();
             }
             if DESTROYED.fetch_add(1, Release).is_multiple_of(STRIDE) || is_last {
                 HAS_PROGRESSED.wake_all();

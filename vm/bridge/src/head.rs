@@ -1,6 +1,9 @@
 //! The Java side of a counted object: `ibrik.bridge.NativeObject`, with its slot in the table and its mirrored edges.
 
-use ibrik_runtime::{Argument, Class, Field, Local, Object, Result, Thread, errors};
+use ibrik_classfile::BasicType;
+use ibrik_heap::Decorators;
+use ibrik_runtime::object::access;
+use ibrik_runtime::{Argument, Class, Field, Local, Object, Result, Thread, errors, vm};
 use spin::Once;
 
 use crate::java;
@@ -31,6 +34,7 @@ impl Heads {
     }
 
     /// Until they are loaded, there is no head.
+    #[inline]
     pub fn loaded() -> Option<&'static Self> {
         HEADS.get()
     }
@@ -43,8 +47,12 @@ impl Heads {
     }
 
     /// What an object claims, if it can be a head at all.
-    pub fn slot(&self, thread: &Thread, object: &Object) -> Option<Slot> {
-        object.is_instance_of(self.class).then(|| Slot(self.slot.get(thread, object).primitive::<i32>() as u32))
+    #[inline]
+    pub fn slot(&self, object: &Object) -> Option<Slot> {
+        let (barriers, base, offset) = (vm().heap.barriers(), Object::word(Some(object)), self.slot.offset().into());
+        // SAFETY: each instance of the class has this `int`.
+        let load = || unsafe { access::load(barriers, BasicType::Int, Decorators::PLAIN, base, offset) };
+        object.is_instance_of(self.class).then(|| Slot(load() as u32))
     }
 
     pub fn set_slot(&self, head: &Object, slot: Slot) {

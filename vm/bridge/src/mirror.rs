@@ -132,6 +132,7 @@ impl<'a> Links<'a> {
 
 impl Mirror {
     /// The bytes that it takes outside the Java heap.
+    #[inline]
     pub fn size(&self) -> usize {
         self.index.as_ref().map_or(0, |index| size_of::<Index>() + index.links.allocation_size())
     }

@@ -6,7 +6,7 @@
 //! both are sequentially consistent.
 
 use alloc::boxed::Box;
-use core::any::{Any, TypeId};
+use core::any::TypeId;
 use core::cell::UnsafeCell;
 use core::ops::{Deref, DerefMut};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -81,7 +81,7 @@ pub fn destroyed(thread: &Thread) -> Thrown {
 }
 
 /// [`Traced`], for any type.
-pub trait Contents: Any + Send {
+pub trait Contents: Send {
     fn traverse(&self, visit: &mut dyn FnMut(&Reference));
 
     fn clear(&mut self, thread: &Thread) -> Result<()>;
@@ -116,6 +116,7 @@ impl Interior {
     }
 
     /// No safepoint comes between taking the lock and this, so no collection sees one without the other.
+    #[inline]
     pub fn unseal(&mut self) {
         if core::mem::take(&mut self.is_sealed) {
             self.traverse(|target| _ = target.node().touch());
@@ -182,6 +183,7 @@ pub struct Locked<'a>(&'a Body);
 impl Deref for Locked<'_> {
     type Target = Interior;
 
+    #[inline]
     fn deref(&self) -> &Interior {
         // SAFETY: this holds the lock.
         unsafe { &*self.0.interior.get() }
@@ -189,6 +191,7 @@ impl Deref for Locked<'_> {
 }
 
 impl DerefMut for Locked<'_> {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Interior {
         // SAFETY: this holds the lock.
         unsafe { &mut *self.0.interior.get() }

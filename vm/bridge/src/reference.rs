@@ -23,15 +23,15 @@ pub struct Reference(Arc<Node>);
 impl Reference {
     /// The head of a counted object gives that object.
     pub fn new(thread: &Thread, object: &Object) -> Result<Self> {
-        if let Some(counted) = Self::to_counted(thread, object) {
+        if let Some(counted) = Self::to_counted(object) {
             return Ok(counted);
         }
         pressure::make_room(thread)?;
         Ok(Self(table::lock().insert(object, None)))
     }
 
-    pub(crate) fn to_counted(thread: &Thread, head: &Object) -> Option<Self> {
-        let slot = Heads::loaded()?.slot(thread, head)?;
+    pub(crate) fn to_counted(head: &Object) -> Option<Self> {
+        let slot = Heads::loaded()?.slot(head)?;
         table::lock().count_head(slot, head).map(Self)
     }
 
@@ -69,6 +69,7 @@ impl Reference {
 }
 
 impl Clone for Reference {
+    #[inline]
     fn clone(&self) -> Self {
         self.0.count.fetch_add(1, SeqCst);
         Self(self.0.clone())
@@ -76,6 +77,7 @@ impl Clone for Reference {
 }
 
 impl Drop for Reference {
+    #[inline]
     fn drop(&mut self) {
         // A counted object lives on for as long as its head does, but Java code cannot find a stub again.
         if self.0.count.fetch_sub(1, SeqCst) == 1 && self.0.body.is_none() {

@@ -28,6 +28,7 @@ const SHORT: usize = 4096;
 pub struct Slot(pub u32);
 
 impl Slot {
+    #[inline]
     fn index(self) -> usize {
         (self.0 as usize).wrapping_sub(1)
     }
@@ -119,6 +120,7 @@ static TABLE: Mutex<Table> = Mutex::new(Table {
 /// The first of the stubs that have lost their last reference, or 0. A push releases its link.
 static ORPHANS: AtomicU32 = AtomicU32::new(0);
 
+#[inline]
 pub fn lock() -> impl DerefMut<Target = Table> {
     TABLE.lock()
 }
@@ -136,6 +138,10 @@ impl Table {
     pub fn insert(&mut self, head: &Object, body: Option<Box<Body>>) -> Arc<Node> {
         self.free_orphans();
         let slot = self.free.pop().unwrap_or_else(|| {
+            // Doubling could ask for more than the pool keeps in reserve.
+            if self.entries.len() == self.entries.capacity() {
+                self.entries.reserve_exact(self.entries.len() / 4 + 64);
+            }
             self.entries.push(Entry::default());
             Slot(self.entries.len() as u32)
         });
@@ -150,7 +156,11 @@ impl Table {
     /// Whether any node has an entry.
     pub fn is_in_use(&mut self) -> bool {
         self.free_orphans();
-        self.free.len() < self.entries.len()
+        self.population() > 0
+    }
+
+    pub fn population(&self) -> usize {
+        self.entries.len() - self.free.len()
     }
 
     fn entry(&self, node: &Node) -> Option<&Entry> {
@@ -174,6 +184,7 @@ impl Table {
     }
 
     /// Takes a count of the node whose head this is. Java code can forge a slot, but not the entry.
+    #[inline]
     pub fn count_head(&self, slot: Slot, head: &Object) -> Option<Arc<Node>> {
         let entry = self.entries.get(slot.index())?;
         let is_its = ObjectRef::address_or_null(entry.head) as u64 == Object::word(Some(head));
@@ -288,7 +299,7 @@ impl Table {
             while self.entries.pop_if(|entry| entry.node.is_none()).is_some() {}
             let slots = (1..=self.entries.len() as u32).rev().map(Slot);
             self.free = slots.filter(|slot| self.entries[slot.index()].node.is_none()).collect();
-            self.entries.shrink_to(2 * self.entries.len());
+            self.entries.shrink_to_fit();
         }
     }
 }

@@ -12,10 +12,10 @@ use ibrik_heap::{CollectionKind, Report, Request};
 use ibrik_runtime::thread::{Mutex, WaitQueue};
 use ibrik_runtime::{Object, Result, Thread, vm};
 
-use crate::destruction;
 use crate::mirror::Links;
 use crate::node::{Interior, Node, State};
 use crate::table::{self, Docket, Postponed};
+use crate::{destruction, pressure};
 
 const STACK_SIZE: usize = 1 << 20;
 /// A verdict that frees less does not end the heap's exhaustion.
@@ -92,6 +92,7 @@ pub fn note_collection(report: &Report) {
     HAS_POSTPONED.store(!(table.postponed.is_empty() && table.judged.is_empty()), Relaxed);
     let has_docket = table.docket.is_some();
     drop(table);
+    pressure::tighten();
     if has_docket {
         HAS_DOCKET.wake_all();
     }
@@ -124,7 +125,7 @@ fn take_docket() -> Option<Docket> {
 }
 
 fn judge(thread: &Thread, docket: Docket) {
-    let Docket { mut doubted, mut dead, is_entangled, repairs, sequel, .. } = docket;
+    let Docket { mut doubted, dead, is_entangled, repairs, sequel, .. } = docket;
     // No safepoint comes before all are taken on, so a collection finds none of them still merely doubted.
     let mut were_used = false;
     doubted.retain(|node| {
@@ -143,7 +144,9 @@ fn judge(thread: &Thread, docket: Docket) {
     RESURRECTIONS.fetch_add(unexplained as u64, Relaxed);
     if unexplained == 0 && !were_used && !is_entangled {
         let mut table = table::lock();
-        dead.extend(doubted.drain(..).filter(|node| table.kill(node)));
+        doubted.retain(|node| table.kill(node));
+        drop(table);
+        destruction::add(core::mem::take(&mut doubted));
     }
     destruction::add(dead);
     vouch(thread, &doubted);
