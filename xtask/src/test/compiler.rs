@@ -53,6 +53,7 @@ fn print_code(run: Command, setting: &Setting) -> Result<()> {
         static void useNull(Main into) { into.field = null; }
         static Main useFresh(Object value) { Main made = new Main(); made.field = value; return made; }
         static Main usePrivate() { Main made = new Main(); made.field = new Object(); return made; }
+        static Main useLocked(Object lock) { Main made = new Main(); synchronized (lock) { made.field = lock; } return made; }
         static Main useWritten(Object value) { Main made = useFresh(value); made.field = new Object(); return made; }
         static void useShared() { Main made = shared = new Main(); made.field = new Object(); }
         static Object useReferent(Reference<Main> weak) { return weak.get(); }
@@ -62,7 +63,7 @@ fn print_code(run: Command, setting: &Setting) -> Result<()> {
         public static void main(String[] arguments) {
             for (int i = 0; i < 1000; i++) {
                 Main made = useFresh(arguments);
-                useOld(made, made); useNull(made); usePrivate(); useWritten(made); useShared(); other(made);
+                useOld(made, made); useNull(made); usePrivate(); useWritten(made); useLocked(made); useShared(); other(made);
                 var weak = new WeakReference<>(made);
                 useReferent(weak); useRefersTo(weak, made); useElement(new AtomicReferenceArray<>(1));
             }
@@ -76,8 +77,9 @@ fn print_code(run: Command, setting: &Setting) -> Result<()> {
         ("useOld", (1, 0, true)),
         ("useNull", (1, 0, false)),
         ("useFresh", (0, 0, false)),
-        ("usePrivate", (0, 0, true)),
-        ("useWritten", (1, 0, true)),
+        ("usePrivate", (0, 0, false)),
+        ("useLocked", (0, 0, true)),
+        ("useWritten", (1, 0, false)),
         ("useShared", (2, 0, true)),
         ("useReferent", (0, 1, false)),
         ("useRefersTo", (0, 0, false)),
