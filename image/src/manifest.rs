@@ -70,7 +70,9 @@ pub struct Manifest {
     pub kernel: Part,
     data: Part,
     volumes: [Part; MOST_VOLUMES],
-    unused: [u8; 196],
+    /// Whether the machine starts again after a failure: 0 or 1.
+    pub reboots_on_failure: u32,
+    unused: [u8; 192],
     checksum: u32,
 }
 

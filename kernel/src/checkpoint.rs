@@ -8,7 +8,7 @@ use spin::Once;
 
 use crate::fs::FileSystem;
 use crate::machine::metal::snapshot::{self, Setting};
-use crate::{data, heap, network, report, scheduler};
+use crate::{data, diagnosis, heap, network, report, scheduler, signals};
 
 struct Arrival {
     volumes: Vec<&'static [u8]>,
@@ -26,6 +26,7 @@ pub fn restore_or_boot(mut volumes: Vec<&'static [u8]>) -> Vec<&'static [u8]> {
     let Some(gap) = saved.and_then(|saved| unsafe { snapshot::restore(saved, data::is_attached()) }) else {
         return volumes;
     };
+    diagnosis::find_symbols_in(&volumes);
     ARRIVAL.call_once(|| Arrival { volumes, gap });
     scheduler::resume()
 }
@@ -48,5 +49,7 @@ pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Re
         files.rejoin_disk();
     }
     network::rejoin(files);
+    diagnosis::log::note("a snapshot is restored", &[]);
+    signals::resume();
     Ok(Restored { gap: arrival.gap })
 }

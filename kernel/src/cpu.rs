@@ -256,6 +256,7 @@ fn spin_or_nap(naps_grow: bool) {
     let _section = CriticalSection::enter();
     machine::catch_up();
     let ([start, last_turn], mut now) = (WAITS.local(), machine::uptime());
+    report::check_patience(now);
     if now.wrapping_sub(last_turn.load(Relaxed)) > LONGEST_TURN_NANOSECONDS {
         start.store(now, Relaxed);
     }

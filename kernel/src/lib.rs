@@ -10,6 +10,7 @@ mod arch;
 mod checkpoint;
 mod cpu;
 mod data;
+mod diagnosis;
 mod entropy;
 pub mod fs;
 mod heap;

@@ -7,9 +7,10 @@ use core::sync::atomic::AtomicUsize;
 use core::time::Duration;
 
 use ibrik_platform::devices::Devices;
+use ibrik_platform::diagnosis::Word;
 use ibrik_platform::{
-    CheckpointError, CheckpointKind, Command, Files, Memory, MemoryUse, Network, OutOfMemory, Platform, Region,
-    Restored, Scheduler, SurroundWait, ThreadId,
+    CheckpointError, CheckpointKind, Command, Diagnosis, Files, Memory, MemoryUse, Network, OutOfMemory, Platform,
+    Region, Restored, Scheduler, SurroundWait, ThreadId,
 };
 
 use crate::data::{self, ProgramMemory};
@@ -17,15 +18,18 @@ use crate::fs::{ConsoleStream, FileSystem, Services};
 use crate::memory::layout::{FIRST_STACK, WRITTEN_FILES};
 use crate::memory::{self, Claimant, pool};
 use crate::scheduler::{self, Task};
-use crate::{cpu, entropy, heap, machine, network, report};
+use crate::{cpu, diagnosis, entropy, heap, machine, network, report};
 
 /// What a board runs.
 pub type Program = fn(&'static dyn Platform) -> !;
 
 /// Mounts the volumes, and runs `program` on the first thread. The caller becomes the idle thread.
 pub fn start(volumes: Vec<&'static [u8]>, program: Program) -> ! {
+    let figures = [pool::total() as u64 >> 10, cpu::count() as u64].map(Word::Number);
+    diagnosis::log::note("the kernel starts with {}K of memory and {} CPUs", &figures);
     #[cfg(target_os = "none")]
     let volumes = crate::checkpoint::restore_or_boot(volumes);
+    diagnosis::find_symbols_in(&volumes);
     memory::commit(FIRST_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = Box::new(move || {
         let files = FileSystem::new(&volumes, &Kernel).unwrap_or_else(|error| report::refuse(error));
@@ -67,6 +71,10 @@ impl Platform for Mounted {
     }
 
     fn devices(&self) -> &dyn Devices {
+        &Kernel
+    }
+
+    fn diagnosis(&self) -> &dyn Diagnosis {
         &Kernel
     }
 

@@ -1,17 +1,31 @@
 //! The ways in which a run ends badly: a user's mistake gets one message, and our own bug a report.
 //!
-//! Nothing here allocates, or waits for a lock that the failing code may hold.
+//! A message, and the start of a report, need no memory and no lock that the failing code may hold. The rest of a report
+//! is cut short if it fails or waits.
 
 use core::fmt::{self, Display, Write};
-use core::sync::atomic::AtomicUsize;
+use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
+use ibrik_platform::INTERRUPT_STACK_USE;
+use ibrik_platform::address_space::CODE;
+use ibrik_platform::diagnosis::Trace;
 use ibrik_protocol::FAILURE_STATUS;
 
 use crate::cpu::{self, CriticalSection};
+use crate::diagnosis::{self, Position, log};
 use crate::{arch, machine, scheduler};
 
 const MOST_FRAMES: usize = 48;
+const REPORT_NANOSECONDS: u64 = 3_000_000_000;
+const NOBODY: usize = usize::MAX;
+
+/// The CPU that ends the run. It guards no data.
+static ENDER: AtomicUsize = AtomicUsize::new(NOBODY);
+/// The failure's frames, and the uptime from which its report waits for no lock. Only that CPU acts on them.
+static ADDRESSES: [AtomicUsize; MOST_FRAMES] = [const { AtomicUsize::new(0) }; _];
+static DEADLINE: AtomicU64 = AtomicU64::new(0);
 
 struct Stderr;
 
@@ -26,9 +40,6 @@ impl Write for Stderr {
 fn begin_ending(status: i32) -> bool {
     /// How long a CPU leaves the ending to another, which may need a lock that this one holds.
     const PATIENCE_NANOSECONDS: u64 = 10_000_000_000;
-    const NOBODY: usize = usize::MAX;
-    /// It guards no data.
-    static ENDER: AtomicUsize = AtomicUsize::new(NOBODY);
     core::mem::forget(CriticalSection::enter());
     let Err(ender) = ENDER.compare_exchange(NOBODY, cpu::index(), Relaxed, Relaxed) else { return true };
     if ender != cpu::index() {
@@ -47,14 +58,6 @@ pub fn exit(status: i32) -> ! {
     machine::exit(status)
 }
 
-fn end(status: i32, report: fmt::Arguments) -> ! {
-    // A report that itself fails is cut short.
-    if begin_ending(status) {
-        let _ = writeln!(Stderr, "ibrik: {report}");
-    }
-    machine::exit(status)
-}
-
 /// Where the failure is.
 struct Place;
 
@@ -66,7 +69,12 @@ impl Display for Place {
 
 /// Ends the run over something that the user can put right.
 pub fn refuse(message: impl Display) -> ! {
-    end(1, format_args!("{message}"))
+    if begin_ending(1) {
+        let _ = writeln!(Stderr, "ibrik: {message}");
+    } else if DEADLINE.load(Relaxed) != 0 {
+        cut_short();
+    }
+    machine::exit(1)
 }
 
 #[cold]
@@ -77,8 +85,9 @@ pub fn out_of_memory() -> ! {
 /// Reports a panic, and ends the run.
 #[inline(never)]
 pub fn panic(panic: impl Display) -> ! {
-    let backtrace = Backtrace { program_counter: None, frame_pointer: arch::frame_pointer() };
-    end(FAILURE_STATUS, format_args!("kernel panic {Place}: {panic}\n{backtrace}"))
+    let position = Position { program_counter: None, frame_pointer: arch::frame_pointer() };
+    begin_report(format_args!("kernel panic {Place}: {panic}"), position);
+    finish_report(position)
 }
 
 /// The registers at a CPU exception.
@@ -93,9 +102,22 @@ pub struct Registers<'a> {
 /// Reports a CPU exception, and ends the run.
 pub fn fault(what: fmt::Arguments, registers: &Registers) -> ! {
     let Registers { program_counter, frame_pointer, .. } = *registers;
-    let backtrace = Backtrace { program_counter: Some(program_counter), frame_pointer };
+    let position = Position { program_counter: Some(program_counter), frame_pointer };
+    begin_report(format_args!("kernel fault {Place}: {what}, pc {program_counter:#x}{registers}"), position);
+    below_page_faults(program_counter, frame_pointer)
+}
 
-    end(FAILURE_STATUS, format_args!("kernel fault {Place}: {what}, pc {program_counter:#x}{registers}\n{backtrace}"))
+/// Names lie in files, and on x86_64 the fault that fetches one starts again at the top of the exception's stack.
+#[inline(never)]
+fn below_page_faults(program_counter: usize, frame_pointer: usize) -> ! {
+    const GAP: usize = if cfg!(all(target_os = "none", target_arch = "x86_64")) { INTERRUPT_STACK_USE } else { 0 };
+    #[inline(never)]
+    extern "C" fn go_on(program_counter: usize, frame_pointer: usize, gap: &MaybeUninit<[u8; GAP]>) -> ! {
+        core::hint::black_box(gap);
+        finish_report(Position { program_counter: Some(program_counter), frame_pointer })
+    }
+    let gap = MaybeUninit::uninit();
+    go_on(program_counter, frame_pointer, &gap)
 }
 
 impl Display for Registers<'_> {
@@ -107,23 +129,55 @@ impl Display for Registers<'_> {
     }
 }
 
-/// On both architectures a frame pointer leads to the caller's frame pointer and, above it, the return address.
-struct Backtrace {
-    program_counter: Option<usize>,
-    frame_pointer: usize,
+/// Prints what needs nothing but the stack. A second failure ends the first one's report.
+fn begin_report(heading: fmt::Arguments, position: Position) {
+    if !begin_ending(FAILURE_STATUS) {
+        cut_short();
+    }
+    ADDRESSES.iter().zip(position.calls()).for_each(|(slot, call)| slot.store(call.address, Relaxed));
+    let _ = writeln!(Stderr, "ibrik: {heading}");
 }
 
-impl Display for Backtrace {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let read = |frame: usize| {
-            let readable = frame.is_multiple_of(8) && machine::is_mapped(frame) && machine::is_mapped(frame + 8);
-            // SAFETY: both words are mapped and aligned.
-            readable.then(|| unsafe { (frame as *const [usize; 2]).read_volatile() })
-        };
-        // One byte before a return address is inside the call, which is the line that a reader wants.
-        let calls = core::iter::successors(read(self.frame_pointer), |&[caller, _]| read(caller))
-            .filter_map(|[_, return_address]| return_address.checked_sub(1));
-        write!(out, "backtrace (`addr2line -Cfpe KERNEL ADDRESS...` names them):\n ")?;
-        self.program_counter.into_iter().chain(calls).take(MOST_FRAMES).try_for_each(|pc| write!(out, " {pc:#x}"))
+/// Prints the rest, which may need a lock that the failing code holds, or memory that it has spoiled.
+fn finish_report(position: Position) -> ! {
+    DEADLINE.store(machine::uptime() + REPORT_NANOSECONDS, Relaxed);
+    let _ = log::write(&mut Stderr).and_then(|()| write_frames(position));
+    machine::exit(FAILURE_STATUS)
+}
+
+fn addresses() -> impl Iterator<Item = usize> {
+    ADDRESSES.iter().map(|address| address.load(Relaxed)).take_while(|&address| address != 0)
+}
+
+fn write_frames(position: Position) -> fmt::Result {
+    writeln!(Stderr, "Rust frames:")?;
+    for address in addresses() {
+        match diagnosis::function_at(address) {
+            Some(function) => {
+                writeln!(Stderr, "  {address:#x} {}+{:#x}", function.name, address - function.start as usize)
+            }
+            None => writeln!(Stderr, "  {address:#x}{}", if CODE.contains(address) { " (compiled Java)" } else { "" }),
+        }?;
     }
+    let (poll_word, calls) = (scheduler::interrupted_poll_word(), &mut position.calls());
+    let trace = Trace { poll_word, calls, is_readable: machine::is_mapped };
+    diagnosis::EXPLAINER.get().map_or(Ok(()), |explain| explain(trace, &mut Stderr))
+}
+
+/// Every spin wait calls it, so that a report gives up on a lock that will never be free.
+#[inline]
+pub fn check_patience(now: u64) {
+    if (1..now).contains(&DEADLINE.load(Relaxed)) && ENDER.load(Relaxed) == cpu::index() {
+        cut_short();
+    }
+}
+
+#[cold]
+fn cut_short() -> ! {
+    if DEADLINE.swap(0, Relaxed) != 0 {
+        let _ = write!(Stderr, "\nThe report cannot go on. `addr2line -Cfpe KERNEL ADDRESS...` names its frames:\n ")
+            .and_then(|()| addresses().try_for_each(|address| write!(Stderr, " {address:#x}")))
+            .and_then(|()| writeln!(Stderr));
+    }
+    machine::exit(FAILURE_STATUS)
 }

@@ -5,6 +5,8 @@
 //! there is no checksum; the marker only tells a stream that is not this protocol from one that is.
 #![no_std]
 
+pub mod symbols;
+
 pub const HEADER_SIZE: usize = 4;
 const MARKER: u8 = 0xf7;
 
@@ -14,11 +16,19 @@ pub const FAILURE_STATUS: i32 = 70;
 /// The most CPUs that a kernel runs on: a set of them is one word.
 pub const MOST_CPUS: usize = 64;
 
-/// The signals that a host passes on, as Linux numbers them.
+/// The signals that ask a machine to stop, as Linux numbers them.
 pub const SIGNALS: [u8; 3] = [HANG_UP, INTERRUPT, TERMINATE];
 pub const HANG_UP: u8 = 1;
 pub const INTERRUPT: u8 = 2;
 pub const TERMINATE: u8 = 15;
+
+/// The signals that ask for a report: `SIGQUIT`, `SIGUSR1` and `SIGUSR2`.
+pub const QUESTIONS: [u8; 3] = [SHOW_THREADS, SHOW_MEMORY, SHOW_HISTOGRAM];
+pub const SHOW_THREADS: u8 = 3;
+pub const SHOW_MEMORY: u8 = 10;
+pub const SHOW_HISTOGRAM: u8 = 12;
+/// `SIGPROF`, from a host that takes [`Message::Profile`].
+pub const START_PROFILE: u8 = 27;
 
 /// A signal goes to the serial port, since in the console's stream it would wait behind unread input.
 pub fn encode_signal(signal: u8) -> [u8; 2] {
@@ -33,7 +43,8 @@ pub struct SignalDecoder {
 
 impl SignalDecoder {
     pub fn next(&mut self, byte: u8) -> Option<u8> {
-        (core::mem::replace(&mut self.previous, byte) == MARKER && SIGNALS.contains(&byte)).then_some(byte)
+        let is_known = SIGNALS.contains(&byte) || QUESTIONS.contains(&byte) || byte == START_PROFILE;
+        (core::mem::replace(&mut self.previous, byte) == MARKER && is_known).then_some(byte)
     }
 }
 
@@ -50,12 +61,14 @@ enum Channel {
     Snapshot = 7,
     Listening = 8,
     WarmedUp = 9,
+    Profile = 10,
+    Rebooting = 11,
 }
 
 impl Channel {
     fn from_byte(byte: u8) -> Option<Self> {
         use Channel::*;
-        [Stdout, Stderr, Log, Exit, Stdin, StdinEnd, Snapshot, Listening, WarmedUp]
+        [Stdout, Stderr, Log, Exit, Stdin, StdinEnd, Snapshot, Listening, WarmedUp, Profile, Rebooting]
             .into_iter()
             .find(|&channel| channel as u8 == byte)
     }
@@ -74,6 +87,11 @@ pub enum Message<'a> {
     Snapshot(&'a [u8]),
     /// Kernel to host: the program listens, and is to be warmed up before it is saved.
     Listening,
+    /// Kernel to host: lines of samples. `=NAME` gives the next number, from 0, to a function; any other line is one
+    /// stack's numbers, outermost first.
+    Profile(&'a [u8]),
+    /// Kernel to host: the exit status comes next, and then the machine resets itself.
+    Rebooting,
     /// Kernel to host: the exit status. Nothing follows it.
     Exit(i32),
     /// Host to kernel: the program's standard input.
@@ -97,6 +115,8 @@ impl Message<'_> {
             Self::StdinEnd => return frame(Channel::StdinEnd, &[]),
             Self::Listening => return frame(Channel::Listening, &[]),
             Self::WarmedUp => return frame(Channel::WarmedUp, &[]),
+            Self::Rebooting => return frame(Channel::Rebooting, &[]),
+            Self::Profile(bytes) => (Channel::Profile, bytes),
             Self::Stdout(bytes) => (Channel::Stdout, bytes),
             Self::Stderr(bytes) => (Channel::Stderr, bytes),
             Self::Log(bytes) => (Channel::Log, bytes),
@@ -141,6 +161,8 @@ impl Decoder {
                 Channel::Log => Message::Log,
                 Channel::Snapshot => Message::Snapshot,
                 Channel::Stdin => Message::Stdin,
+                Channel::Profile => Message::Profile,
+                Channel::Rebooting => return Ok(Some(self.event(Message::Rebooting))),
                 Channel::Exit => {
                     let Some(status) = self.take_word(input) else { return Ok(None) };
                     return Ok(Some(self.event(Message::Exit(i32::from_le_bytes(status)))));
@@ -180,7 +202,7 @@ fn parse_header([marker, channel, low, high]: [u8; HEADER_SIZE]) -> Option<(Chan
     let length = usize::from(u16::from_le_bytes([low, high]));
     let length_fits = match channel {
         Channel::Exit => length == size_of::<i32>(),
-        Channel::StdinEnd | Channel::Listening | Channel::WarmedUp => length == 0,
+        Channel::StdinEnd | Channel::Listening | Channel::WarmedUp | Channel::Rebooting => length == 0,
         _ => length > 0,
     };
     (marker == MARKER && length_fits).then_some((channel, length))

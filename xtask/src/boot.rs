@@ -11,7 +11,7 @@ use clap::{ArgMatches, Command};
 use crate::board::{BOARDS, Board};
 use crate::image::Image;
 use crate::machine::{BootDisk, Console, Machine, Route};
-use crate::{folders, process};
+use crate::{folders, process, symbols};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -20,13 +20,13 @@ pub struct Options {
     /// An image that `image` has written, or a disk that it was flashed to
     file: PathBuf,
     /// Go through UEFI firmware, as hardware would
-    #[arg(long)]
+    #[arg(long, conflicts_with = "profile")]
     uefi: bool,
     /// How the firmware sees the image
     #[arg(long, value_name = "KIND", value_enum, default_value = "virtio", requires = "uefi")]
     boot_disk: BootDisk,
     /// Print a QEMU command line that does the same alone, with the console on its standard output
-    #[arg(long)]
+    #[arg(long, conflicts_with = "profile")]
     print_qemu: bool,
     /// It comes before the machine, which takes the board's value away.
     #[command(flatten)]
@@ -80,8 +80,13 @@ pub fn boot(Options { file, uefi, boot_disk, print_qemu, names_board, mut machin
     let kernel = extract_kernel(&image).context("cannot put the image's kernel in the cache")?;
     let route = if uefi { Route::Firmware(boot_disk) } else { Route::Direct(&kernel) };
     if print_qemu {
-        println!("{}", process::shell_line(&machine.image_command(&image, route, Console::Plain)?));
+        let console = Console::Plain { reboots: image.manifest.reboots_on_failure != 0 };
+        println!("{}", process::shell_line(&machine.image_command(&image, route, console)?));
         return Ok(ExitCode::SUCCESS);
+    }
+    if machine.gdb {
+        let names = kernel.with_added_extension("symbols");
+        machine.invite_debugger(&folders::cached(names, |partial| symbols::write_for_debugger(&image, partial))?, None);
     }
     // Linux keeps only the low byte of any process's status.
     Ok(

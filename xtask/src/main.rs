@@ -25,6 +25,7 @@ mod sdk;
 mod setup;
 mod snapshot;
 mod spelling;
+mod symbols;
 mod test;
 mod values;
 

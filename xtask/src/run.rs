@@ -15,7 +15,7 @@ use crate::kernel::{Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
 use crate::snapshot::{Demand, Java};
-use crate::{checkpoint, folders, process, snapshot};
+use crate::{checkpoint, folders, process, snapshot, symbols};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long)]
     no_build: bool,
     /// Keep the volumes and print the command that starts the machine, instead of running it
-    #[arg(long)]
+    #[arg(long, conflicts_with = "profile")]
     print_command: bool,
     /// Run the kernel's own checks instead of Java; what follows `--` goes to them
     #[arg(long)]
@@ -68,7 +68,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     // All that the user may have got wrong comes before the build, which can take minutes.
     let mut volumes = Vec::new();
     let jdk = (!options.self_test).then(Jdk::find).transpose()?;
-    let program = if let Some(jdk) = &jdk {
+    let mut program = if let Some(jdk) = &jdk {
         let java = options.checkpoint.java_line(&options.java)?.unwrap_or_else(|| options.java.clone());
         let mut program = options.content.java_volume(&java, jdk, options.machine.disk.is_some())?;
         let Command { arguments, working_directory, .. } = program.command().cloned().unwrap_or_default();
@@ -90,6 +90,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     let kernel =
         Kernel { board: options.machine.board, variant }.provide_with(&options.content.extensions, options.no_build)?;
+    symbols::add_to(&mut program, &kernel)?;
 
     let mut snapshot = options.restore.clone();
     if let Some(jdk) = &jdk

@@ -17,7 +17,7 @@ const PROGRAM: Program = cfg_select! {
 };
 
 const USAGE: &str = "usage: ibrik-hosted [--memory BYTES] [--cpus N] [--disk FILE [--volatile-cache SEED]] \
-    [--tap NAME | --forward PORT:PORT...] VOLUME...";
+    [--tap NAME | --forward PORT:PORT...] [--profile DESCRIPTOR] VOLUME...";
 
 #[unsafe(no_mangle)]
 extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
@@ -31,6 +31,7 @@ extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
         match (option.to_bytes(), value.and_then(|value| value.to_str().ok()?.parse().ok())) {
             (b"--memory", Some(bytes)) => memory = bytes,
             (b"--cpus", Some(count)) => cpus = count,
+            (b"--profile", Some(descriptor)) => hosted::start_profile(descriptor as c_int),
             (b"--tap" | b"--forward", _) => {}
             (b"--disk", _) if value.is_some() => disk = value,
             (b"--volatile-cache", Some(seed)) => volatile_cache = Some(seed as u64),

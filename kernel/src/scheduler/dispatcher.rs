@@ -17,6 +17,7 @@ use super::queues::{Instant, Load, NEVER, Queues};
 use super::records::{State, Thread};
 use super::{idle, running, world};
 use crate::cpu::{self, CriticalSection, Events, PerCpu, per_cpu};
+use crate::diagnosis::sampling;
 use crate::lock::Relax;
 use crate::machine;
 
@@ -63,6 +64,10 @@ pub fn lock(cpu: usize, section: &CriticalSection) -> Locked<'_> {
 #[inline]
 pub fn local(section: &CriticalSection) -> Locked<'_> {
     lock(cpu::index(), section)
+}
+
+pub fn is_locked_here() -> bool {
+    DISPATCHERS.local().is_locked()
 }
 
 /// Takes the lock that guards a thread's record.
@@ -168,7 +173,8 @@ impl Locked<'_> {
             self.queues.prevent_starvation();
         }
         self.timer = NEVER;
-        self.interrupt_by(self.queues.next_deadline().min(self.next_tick));
+        let next_sample = sampling::next_deadline(now).unwrap_or(NEVER);
+        self.interrupt_by(self.queues.next_deadline().min(self.next_tick).min(next_sample));
         Expiry { make_way, is_tick }
     }
 }

@@ -134,6 +134,18 @@ pub fn poll_word() -> *const AtomicUsize {
     running::local(&CriticalSection::enter()).poll_word.get()
 }
 
+/// For a handler: whether it has met a thread, or a share of a pause's work.
+pub fn has_work() -> bool {
+    running::interrupted().is_some() || world::has_job()
+}
+
+/// For a handler or a report: the word of the thread that it has met, unless that may be half switched.
+pub fn interrupted_poll_word<'a>() -> Option<&'a AtomicUsize> {
+    let word = running::interrupted().filter(|_| !dispatcher::is_locked_here())?;
+    // SAFETY: the word stays valid until its thread replaces it or ends, which waits for the caller.
+    unsafe { word.as_ref() }
+}
+
 /// A pause interrupts a pre-emptible thread like any other, so a thread that gets here is in no other CPU's pause.
 pub fn set_preemptible(preemptible: bool) {
     // The section keeps the compiler from moving the caller's memory accesses across the change.

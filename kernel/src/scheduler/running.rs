@@ -56,6 +56,12 @@ pub fn thread(section: &CriticalSection) -> Option<Thread> {
     local(section).thread.get()
 }
 
+/// The poll word of this CPU's thread, if it has one, for a caller that keeps the CPU by other means than a section.
+pub fn interrupted() -> Option<*const AtomicUsize> {
+    let running = RUNNING.local();
+    running.thread.get().map(|_| running.poll_word.get())
+}
+
 /// The thread that calls.
 #[inline(always)]
 pub fn caller(section: &CriticalSection) -> Thread {

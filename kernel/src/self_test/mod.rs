@@ -63,12 +63,18 @@ pub fn run(machine: Machine) -> ! {
         }
         Some("overflow") => panic!("the stack held {} frames", recurse(0)),
         Some("panic") => panic!("the self-test was asked to panic"),
+        Some("panic-with-lock") => {
+            static LOCK: crate::lock::Lock<()> = crate::lock::Lock::new(());
+            machine.diagnosis().explain_failures(|_, _| Ok(*LOCK.lock()));
+            let _held = LOCK.lock();
+            panic!("the report needs this lock")
+        }
         Some("panic-elsewhere") => cpus::panic_elsewhere(machine),
         Some("exhaust") => loop {
             black_box(vec![1_u8; 1000].leak());
         },
         Some(other) => report::refuse(format_args!(
-            "no self-test is named {other}: try checkpoint, rest, fault, overflow, panic, panic-elsewhere or exhaust"
+            "no self-test is named {other}: try checkpoint, rest, fault, overflow, panic, panic-with-lock, panic-elsewhere or exhaust"
         )),
     }
 }

@@ -18,6 +18,7 @@ mod sun_nio;
 use ibrik_runtime::native::Native;
 pub use java_io::wait_for_disk;
 pub use jdk_internal::misc::signal;
+pub use sun_management::write_thread_dump;
 
 /// Gives the natives of the class with that internal name, if it is one of a package's.
 type Package = fn(&[u8]) -> Option<&'static [Native]>;

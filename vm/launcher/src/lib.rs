@@ -6,6 +6,7 @@ extern crate alloc;
 mod checkpoint;
 mod failure;
 mod program;
+mod questions;
 mod signals;
 mod start;
 
@@ -77,5 +78,5 @@ fn main_thread(thread: &Thread) {
     {
         thread.catch(thrown);
     }
-    vm().platform.shut_down(status)
+    vm().shut_down(status)
 }

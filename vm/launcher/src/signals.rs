@@ -4,7 +4,7 @@ use ibrik_jdk::signal::{self, Action};
 use ibrik_runtime::{Global, Object, Thread, vm};
 use spin::Once;
 
-use crate::start;
+use crate::{questions, start};
 
 /// Present once the JDK can start threads.
 static GROUP: Once<Global> = Once::new();
@@ -22,7 +22,8 @@ pub fn relay() -> ! {
             (Action::Dispatch, Some(group)) => {
                 vm().threads.spawn(Thread::java_stack_size(None), move |thread| deliver(thread, group, number)).is_ok()
             }
-            _ => false,
+            (Action::Dispatch, None) => false,
+            (Action::Default, group) => questions::take(number, group.is_some()),
         };
         if !is_taken {
             end_by(number);
@@ -42,5 +43,5 @@ fn deliver(thread: &Thread, group: &Object, number: i32) {
 }
 
 fn end_by(number: i32) -> ! {
-    vm().platform.shut_down(128 + number)
+    vm().shut_down(128 + number)
 }

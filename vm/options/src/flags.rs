@@ -24,6 +24,8 @@ pub enum Kind {
     Padding(Field<u32>),
     /// A pattern of methods straight after the name. All count.
     Methods(Field<Vec<String>>),
+    /// A path straight after the name.
+    Path(Field<Option<String>>),
     /// The time for a snapshot, straight after the name.
     Moment(Field<Option<Checkpoint>>),
     /// The next argument, or what follows `=` in a name with two dashes. The last one counts.
@@ -72,6 +74,9 @@ pub const FLAGS: &[(&[&str], Kind)] = &[
     (&["-XX:MaxGCPauseMillis="], Count(|it| &mut it.max_gc_pause_millis)),
     (&["-XX:+DisableExplicitGC"], Switch(|it| &mut it.disable_explicit_gc)),
     (&["-XX:+ExitOnOutOfMemoryError"], Switch(|it| &mut it.exit_on_out_of_memory)),
+    (&["-XX:+HeapDumpOnOutOfMemoryError"], Switch(|it| &mut it.heap_dump_on_out_of_memory)),
+    (&["-XX:HeapDumpPath="], Path(|it| &mut it.heap_dump_path)),
+    (&["-XX:+PrintClassHistogram"], Switch(|it| &mut it.print_class_histogram)),
     (&["-XX:+UseCompressedOops"], Switch(|it| &mut it.use_compressed_oops)),
     (&["-XX:+UseEmptySlotsInSupers"], Switch(|it| &mut it.use_empty_slots_in_supers)),
     (&["-XX:+UseNewFieldLayout"], Switch(|it| &mut it.use_new_field_layout)),
@@ -120,10 +125,9 @@ pub const HINTS: &[&str] = &[
 ];
 
 /// The starts of options whose effect a program would miss, and what to do instead.
-pub const UNSUPPORTED: [(&[&str], &str); 4] = [
+pub const UNSUPPORTED: [(&[&str], &str); 3] = [
     (&["-javaagent:", "-agentlib:", "-agentpath:"], "agents cannot be loaded; leave it out"),
     (&["-Xbootclasspath"], "put those classes on the class path"),
-    (&["-XX:+HeapDump", "-XX:HeapDumpPath="], "the heap cannot be dumped; leave it out"),
     (
         &["-XX:+UseParallelGC", "-XX:+UseZGC", "-XX:+UseShenandoahGC"],
         "leave it out, or use -XX:+UseG1GC or -XX:+UseSerialGC",

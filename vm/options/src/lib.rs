@@ -132,6 +132,11 @@ pub struct Options {
     pub max_gc_pause_millis: Option<u32>,
     pub disable_explicit_gc: bool,
     pub exit_on_out_of_memory: bool,
+    pub heap_dump_on_out_of_memory: bool,
+    /// A file, or the folder for one.
+    pub heap_dump_path: Option<String>,
+    /// Whether a thread dump comes with a histogram of the heap.
+    pub print_class_histogram: bool,
     pub use_compressed_oops: bool,
     pub use_empty_slots_in_supers: bool,
     /// Turning this off is deprecated, and leaves `use_empty_slots_in_supers` without effect.
@@ -181,6 +186,9 @@ impl Default for Options {
             max_gc_pause_millis: None,
             disable_explicit_gc: false,
             exit_on_out_of_memory: false,
+            heap_dump_on_out_of_memory: false,
+            heap_dump_path: None,
+            print_class_histogram: false,
             active_processor_count: None,
             use_compressed_oops: true,
             use_empty_slots_in_supers: true,

@@ -159,6 +159,7 @@ fn apply_flag(options: &mut Options, argument: &str, arguments: &mut Arguments<'
                 *field(options) = width.ok_or_else(|| bad("a multiple of 8 up to 8192"))?;
             }
             (Kind::Moment(field), Some(text)) => *field(options) = Some(text.parse().map_err(bad)?),
+            (Kind::Path(field), Some(path)) => *field(options) = (!path.is_empty()).then(|| path.into()),
             (Kind::Methods(_), Some("")) => return Err(bad("a pattern such as java.lang.String::index*")),
             (Kind::Methods(field), Some(pattern)) => field(options).push(pattern.into()),
             (Kind::Text(field), _) if let Some(value) = arguments.value(argument, name)? => {

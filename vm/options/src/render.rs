@@ -40,6 +40,7 @@ impl Options {
                     arguments.extend(percent.map(|percent| format!("{name}{percent}")));
                 }
                 Kind::Methods(field) => arguments.extend(field(this).iter().map(|pattern| format!("{name}{pattern}"))),
+                Kind::Path(field) => arguments.extend(field(this).iter().map(|path| format!("{name}{path}"))),
                 Kind::Moment(field) => arguments.extend(field(this).iter().map(|moment| format!("{name}{moment}"))),
                 Kind::Text(field) => arguments.extend(field(this).iter().flat_map(with_value)),
                 Kind::List(field) => arguments.extend(field(this).iter().flat_map(with_value)),

@@ -8,6 +8,7 @@ extern crate alloc;
 pub mod address_space;
 mod checkpoint;
 pub mod devices;
+pub mod diagnosis;
 pub mod files;
 pub mod network;
 
@@ -19,6 +20,7 @@ use core::time::Duration;
 
 pub use address_space::{LARGE_PAGE_SIZE, PAGE_SIZE, Region};
 pub use checkpoint::{CheckpointError, CheckpointKind, Restored};
+pub use diagnosis::Diagnosis;
 pub use files::Files;
 pub use network::Network;
 
@@ -184,6 +186,8 @@ pub trait Platform: Sync {
 
     fn devices(&self) -> &dyn devices::Devices;
 
+    fn diagnosis(&self) -> &dyn Diagnosis;
+
     fn command(&self) -> &Command;
 
     /// Monotonic time since boot.
@@ -203,7 +207,7 @@ pub trait Platform: Sync {
     fn await_warmup(&self);
 
     /// Blocks until a signal comes from outside, and gives Linux's number for it; the power button is `SIGTERM`. Only one
-    /// thread calls it. Until then, a signal ends the run.
+    /// thread calls it. Until then, a signal to stop ends the run.
     fn next_signal(&self) -> i32;
 
     /// Flushes the console and powers off with the program's exit status. The disk is left as by a crash.

@@ -11,6 +11,7 @@ mod call;
 mod checkpoint;
 pub mod class;
 pub mod compiled;
+pub mod diagnosis;
 pub mod errors;
 pub mod extensions;
 pub mod interpreter;

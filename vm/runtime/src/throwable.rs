@@ -107,9 +107,17 @@ impl Thread {
         let Some(last_resort) = LAST_RESORT.get() else {
             vm().abort(crate::StartError::Memory(ibrik_platform::OutOfMemory).to_string())
         };
-        if vm().options.exit_on_out_of_memory {
+        // The compiler only gives up on one method, which the program never sees.
+        let is_the_programs = !self.is_compiler.get();
+        if is_the_programs && !self.failing.get() {
+            vm().platform.diagnosis().note("an OutOfMemoryError is thrown", &[]);
+        }
+        if is_the_programs && vm().options.heap_dump_on_out_of_memory {
+            self.dump_heap_once(message);
+        }
+        if is_the_programs && vm().options.exit_on_out_of_memory {
             vm().print(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}\n"));
-            vm().platform.shut_down(OUT_OF_MEMORY_STATUS);
+            vm().shut_down(OUT_OF_MEMORY_STATUS);
         }
         if self.failing.replace(true) {
             return self.throw(last_resort);

@@ -132,6 +132,7 @@ impl Vm {
             boot: Once::new(),
         };
         let vm = VM.call_once(|| vm);
+        platform.diagnosis().explain_failures(crate::diagnosis::explain);
         vm.boot.call_once(Loader::create_boot);
         Ok(vm)
     }
@@ -191,6 +192,12 @@ impl Vm {
     /// Prints a line of the log that an option has asked for, on standard output as `java` does.
     pub fn log(&self, tag: &str, text: Arguments) {
         self.print(format_args!("[{:.3}s][info][{tag}] {text}\n", self.statistics.run_time().as_secs_f64()));
+    }
+
+    /// As [`Platform::shut_down`], with the end of a profile first.
+    pub fn shut_down(&self, status: i32) -> ! {
+        self.send_samples();
+        self.platform.shut_down(status)
     }
 
     /// Ends the program because the virtual machine cannot go on, through no fault of its own.

@@ -22,7 +22,7 @@ use crate::kernel::{self, Kernel, Variant};
 use crate::machine::Machine;
 use crate::setup::Jdk;
 use crate::snapshot::{self, Demand, Java};
-use crate::{checkpoint, disk, folders, progress};
+use crate::{checkpoint, disk, folders, progress, symbols};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -36,6 +36,9 @@ pub struct Options {
     /// Add a partition for /data, such as 1G; it takes space on the host only as it fills
     #[arg(long, value_name = "SIZE", value_parser = disk::parse_size)]
     data: Option<u64>,
+    /// Start the machine again after a kernel panic, or an exit status other than 0 that no signal has led to
+    #[arg(long)]
+    reboot_on_failure: bool,
     /// Use the kernel and the loader as they were last built
     #[arg(long)]
     no_build: bool,
@@ -63,7 +66,7 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
     let converter = options.format.converter()?;
     let saving_line = options.checkpoint.java_line(&options.java)?;
     let jdk = (!options.self_test).then(Jdk::find).transpose()?;
-    let (mut volumes, program) = if let Some(jdk) = &jdk {
+    let (mut volumes, mut program) = if let Some(jdk) = &jdk {
         // Any boot may bring a data disk.
         let program = options.content.java_volume(saving_line.as_ref().unwrap_or(&options.java), jdk, true)?;
         (vec![options.content.jdk_volume(jdk)?], program)
@@ -71,10 +74,13 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
         (Vec::new(), options.content.plain_volume(&options.java)?)
     };
     ensure!(options.data.is_none() || options.machine.disk.is_none(), "/data is either --data or --disk; give one");
+    ensure!(options.machine.profile.is_none(), "`image` takes no profile; give --profile to `boot`");
     options.machine.check_host()?;
     let variant = if options.self_test { Variant::SelfTest } else { Variant::Java };
     let kernel = Kernel { board, variant }.provide_with(&options.content.extensions, options.no_build)?;
     let loader = kernel::loader(architecture, options.no_build)?;
+
+    symbols::add_to(&mut program, &kernel)?;
 
     let scratch = folders::scratch()?;
     let [program_path, data_path, snapshot_path] =
@@ -105,6 +111,7 @@ pub fn image(mut options: Options) -> Result<ExitCode> {
         kernel: &without_symbols(fs::read(kernel)?)?,
         volumes: &volumes.iter().map(File::open).collect::<Result<Vec<_>, _>>()?,
         data: data.transpose()?,
+        reboots_on_failure: options.reboot_on_failure,
     };
     let partial = beside(&destination)?;
     let write = || -> Result<Image> {

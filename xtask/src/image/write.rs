@@ -26,12 +26,14 @@ pub struct Contents<'a> {
     pub volumes: &'a [File],
     /// A data disk, whose holes stay holes.
     pub data: Option<File>,
+    pub reboots_on_failure: bool,
 }
 
 /// Fills an empty file.
 pub fn write(mut file: &File, contents: &Contents) -> Result<()> {
     ensure!(contents.volumes.len() <= MOST_VOLUMES, "an image holds at most {MOST_VOLUMES} volumes");
     let mut manifest = Manifest::new(contents.architecture, random_guid()?);
+    manifest.reboots_on_failure = contents.reboots_on_failure.into();
 
     let efi_partition = efi_partition(contents.architecture, contents.loader).context("cannot add the loader")?;
     file.write_all_at(&efi_partition, EFI_PARTITION_OFFSET)?;
@@ -148,8 +150,18 @@ mod tests {
         data.write_all_at(b"data", 3 * MEBIBYTE).unwrap();
         let output = tempfile::NamedTempFile::new().unwrap();
         let (architecture, volumes, mut file) = (Architecture::Aarch64, &[volume], output.as_file());
-        write(file, &Contents { architecture, loader: b"loader", kernel: b"kernel", volumes, data: Some(data) })
-            .unwrap();
+        write(
+            file,
+            &Contents {
+                architecture,
+                loader: b"loader",
+                kernel: b"kernel",
+                volumes,
+                data: Some(data),
+                reboots_on_failure: false,
+            },
+        )
+        .unwrap();
 
         let image = Image::open(output.path()).unwrap();
         image.verify().unwrap();

@@ -2,33 +2,43 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, Sender};
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use defmt_decoder::{DecodeError, Table};
 use ibrik_protocol::{Decoder, Message};
 
+use super::Ending;
 use crate::process::{self, Process};
 use crate::progress;
 
 const BUFFER_SIZE: usize = 32 << 10;
 const UNASKED: &str = "the machine has saved itself unasked; use `image`";
 
-/// Passes standard input on. It never returns, since QEMU discards the guest's output once `guest` is closed.
-pub fn send_input(mut guest: impl Write) {
+/// Passes standard input on until QEMU has gone, since that discards the guest's output once `guest` is closed. What
+/// comes later is left for the next boot.
+pub fn send_input(mut guest: impl Write + AsRawFd) {
+    let pipe = guest.as_raw_fd();
     // A write fails only when QEMU has gone, which the other direction reports.
     let mut send = |message: Message| message.encode(|bytes| drop(guest.write_all(bytes)));
     let mut buffer = vec![0; BUFFER_SIZE];
-    while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
+    while is_open_after_wait(pipe, libc::STDIN_FILENO)
+        && let Ok(count @ 1..) = io::stdin().read(&mut buffer)
+    {
         send(Message::Stdin(&buffer[..count]));
     }
     send(Message::StdinEnd);
-    loop {
-        thread::park();
-    }
+    is_open_after_wait(pipe, -1);
+}
+
+/// Waits until `input` can be read or `pipe` has lost its reader.
+fn is_open_after_wait(pipe: RawFd, input: RawFd) -> bool {
+    let mut both = [(pipe, 0), (input, libc::POLLIN)].map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
+    // SAFETY: the call fills in the two structures that it is given.
+    while unsafe { libc::poll(both.as_mut_ptr(), 2, -1) } < 0 {}
+    both[0].revents == 0
 }
 
 /// Stands in for [`send_input`] while a machine is to save itself, so that a read of its input lasts into the restore.
@@ -49,11 +59,13 @@ pub fn warm_up(guest: &mut impl Write, command: Option<&str>, listening: &Receiv
 }
 
 /// Passes the guest's output on, until its exit status comes or the stream ends without one.
-pub fn receive_output(
+pub(super) fn receive_output(
     mut guest: impl Read,
     kernel: File,
     mut saving: Option<(File, Sender<()>)>,
-) -> Result<Option<i32>> {
+    mut samples: Option<File>,
+) -> Result<Option<Ending>> {
+    let mut ending: fn(i32) -> Ending = Ending::Exited;
     // Unbuffered, so that the two streams keep their order and a prompt shows at once.
     let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut log = Log { kernel, table: None, pending: Vec::new() };
@@ -75,7 +87,12 @@ pub fn receive_output(
                     Ok(file.write_all(bytes).context("cannot write the snapshot")?)
                 }
                 Message::Listening => Ok(saving.as_ref().context(UNASKED)?.1.send(())?),
-                Message::Exit(status) => return Ok(Some(status)),
+                Message::Profile(bytes) => samples.as_mut().map_or(Ok(()), |file| file.write_all(bytes)),
+                Message::Rebooting => {
+                    ending = Ending::Rebooting;
+                    Ok(())
+                }
+                Message::Exit(status) => return Ok(Some(ending(status))),
                 Message::Stdin(_) | Message::StdinEnd | Message::WarmedUp => {
                     anyhow::bail!("the kernel sent a frame meant for itself")
                 }

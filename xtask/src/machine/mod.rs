@@ -4,16 +4,19 @@ mod appliance;
 pub mod backlog;
 mod console;
 mod network;
+mod profile;
 mod qemu;
 mod signals;
 mod size;
 
 use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use ibrik_protocol::{FAILURE_STATUS, MOST_CPUS};
@@ -24,12 +27,15 @@ pub use qemu::runs_on_kvm;
 pub use size::{MemorySize, parse_bytes};
 
 use crate::board::{self, Board};
-use crate::process::Process;
-use crate::{progress, setup};
+use crate::process::{self, Process};
+use crate::{progress, setup, symbols};
+use profile::Profile;
 use qemu::Accelerator;
 
 /// As `timeout(1)` has it.
 pub const TIMEOUT_STATUS: i32 = 124;
+/// It keeps a program that fails at once from taking a whole CPU.
+const REBOOT_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
@@ -64,6 +70,12 @@ pub struct Machine {
     /// Make QEMU wait for a debugger; on hosted, start gdb
     #[arg(long, conflicts_with = "timeout")]
     pub gdb: bool,
+    /// The port of 127.0.0.1 on which QEMU waits for the debugger
+    #[arg(long, value_name = "PORT", default_value = "1234", requires = "gdb", value_parser = clap::value_parser!(u16).range(1..))]
+    gdb_port: u16,
+    /// Sample the CPUs, and write a flame graph; or, unless FILE ends in .svg, the stacks as text
+    #[arg(long, value_name = "FILE", conflicts_with = "gdb")]
+    pub profile: Option<PathBuf>,
     #[command(flatten)]
     network: network::Network,
 }
@@ -81,6 +93,8 @@ pub fn parse_timeout(text: &str) -> Result<Duration> {
 /// How a machine stopped.
 enum Ending {
     Exited(i32),
+    /// It has ended with this status, and is to start again.
+    Rebooting(i32),
     TimedOut,
     /// Its process ended, and the program had not.
     Died(ExitStatus),
@@ -106,6 +120,8 @@ impl Machine {
             monitor: None,
             devices: Vec::new(),
             gdb: false,
+            gdb_port: 0,
+            profile: None,
             network: network::Network::NONE,
         }
     }
@@ -129,6 +145,17 @@ impl Machine {
         }
     }
 
+    /// Tells how to attach to a QEMU that will wait for a debugger, given a file with the kernel's symbols and a
+    /// command that adds more.
+    pub fn invite_debugger(&self, symbols: &Path, addition: Option<String>) {
+        let Some(architecture) = self.board.architecture().filter(|_| self.gdb) else { return };
+        let name = if architecture.name == std::env::consts::ARCH { "gdb" } else { "gdb-multiarch" };
+        let mut debugger = Command::new(name);
+        debugger.arg(symbols).args(addition.iter().flat_map(|command| ["-ex", command]));
+        debugger.args(["-ex", &format!("target remote 127.0.0.1:{}", self.gdb_port)]);
+        progress!("QEMU is waiting for: {}", process::shell_line(&debugger));
+    }
+
     /// The command that starts the machine.
     pub fn command(&self, kernel: &Path, volumes: &[PathBuf]) -> Result<Command> {
         if let Some(qemu) = &self.board.qemu {
@@ -136,7 +163,7 @@ impl Machine {
         }
         let mut command = Command::new(if self.gdb { Path::new("gdb") } else { kernel });
         if self.gdb {
-            command.args(["--quiet", "--args"]).arg(kernel);
+            command.args(["--quiet", "-ex", &symbols::debugger_command(kernel)?, "--args"]).arg(kernel);
         }
         if let Some(disk) = &self.disk {
             command.arg("--disk").arg(std::path::absolute(disk)?);
@@ -150,30 +177,55 @@ impl Machine {
     /// Runs the machine on our standard streams and returns the status to exit with. One that is `saving` itself
     /// gets no input.
     pub fn run(&self, kernel: &Path, volumes: &[PathBuf], saving: Option<Saving>) -> Result<i32> {
+        self.invite_debugger(kernel, self.gdb.then(|| symbols::debugger_command(kernel)).transpose()?);
         self.run_command(self.command(kernel, volumes)?, kernel, saving)
     }
 
     /// Does the same with a command that starts this machine.
-    pub fn run_command(&self, mut command: Command, kernel: &Path, saving: Option<Saving>) -> Result<i32> {
-        let ending = match (&self.board.qemu, self.gdb) {
-            (Some(_), _) => qemu::run(self, command, kernel, saving)?,
-            // The debugger takes our place, so that Ctrl-C is its own.
-            (None, true) => return Err(command.exec()).context("cannot start gdb"),
-            (None, false) => match signals::wait_for_hosted(Process::spawn(&mut command)?, self.timeout)? {
-                Some(status) => status.code().map_or(Ending::Died(status), Ending::Exited),
-                None => Ending::TimedOut,
-            },
+    pub fn run_command(&self, mut command: Command, kernel: &Path, mut saving: Option<Saving>) -> Result<i32> {
+        let profile = self.profile.as_deref().map(Profile::create).transpose()?;
+        let samples = profile.as_ref().map(|profile| &profile.samples);
+        let start = Instant::now();
+        let status = loop {
+            let limit = self.timeout.map(|limit| limit.saturating_sub(start.elapsed()));
+            let ending = match &self.board.qemu {
+                Some(_) => qemu::run(self, &command, kernel, saving.take(), samples, limit)?,
+                None => self.run_hosted(&mut command, samples)?,
+            };
+            match ending {
+                // A profile or a debugger is for one boot.
+                Ending::Rebooting(status) if profile.is_none() && !self.gdb => {
+                    progress!("exit status {status}; rebooting");
+                    thread::sleep(REBOOT_DELAY);
+                }
+                Ending::Exited(status) | Ending::Rebooting(status) => break status,
+                Ending::TimedOut => {
+                    progress!("timed out after {:?}", self.timeout.unwrap_or_default());
+                    break TIMEOUT_STATUS;
+                }
+                Ending::Died(status) => {
+                    progress!("{} stopped before the program ended ({status})", self.board.name);
+                    break FAILURE_STATUS;
+                }
+            }
         };
-        Ok(match ending {
-            Ending::Exited(status) => status,
-            Ending::TimedOut => {
-                progress!("timed out after {:?}", self.timeout.unwrap_or_default());
-                TIMEOUT_STATUS
-            }
-            Ending::Died(status) => {
-                progress!("{} stopped before the program ended ({status})", self.board.name);
-                FAILURE_STATUS
-            }
+        profile.map_or(Ok(()), Profile::finish).map(|()| status)
+    }
+
+    fn run_hosted(&self, command: &mut Command, samples: Option<&File>) -> Result<Ending> {
+        if self.gdb {
+            // The debugger takes our place, so that Ctrl-C is its own.
+            return Err(command.exec()).context("cannot start gdb");
+        }
+        if let Some(samples) = samples {
+            process::let_children_inherit(samples)?;
+            let mut profiled = Command::new(command.get_program());
+            profiled.args(["--profile", &samples.as_raw_fd().to_string()]).args(command.get_args());
+            *command = profiled;
+        }
+        Ok(match signals::wait_for_hosted(Process::spawn(command)?, self.timeout)? {
+            Some(status) => status.code().map_or(Ending::Died(status), Ending::Exited),
+            None => Ending::TimedOut,
         })
     }
 }

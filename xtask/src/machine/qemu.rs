@@ -11,14 +11,13 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Result, bail, ensure};
 use ibrik_image::CONSOLE_PORT_NAME;
-use ibrik_protocol::{FAILURE_STATUS, encode_signal};
+use ibrik_protocol::{FAILURE_STATUS, START_PROFILE, encode_signal};
 
 use super::{Ending, Machine, console, signals};
 use crate::board::{Architecture, Bus, QemuMachine, X86_64};
 use crate::process::{self, Process};
 use crate::{folders, progress, setup};
 
-const GDB_ADDRESS: &str = "127.0.0.1:1234";
 const SERIAL_TO_STDERR: &str = "file,id=early,path=/dev/stderr,append=on";
 /// How long QEMU may take to exit once its console has ended.
 const POWER_OFF_LIMIT: Duration = Duration::from_secs(5);
@@ -79,8 +78,8 @@ pub fn check_host(architecture: &Architecture, accelerator: Accelerator) -> Resu
 pub enum Console {
     /// The frames that `run` takes apart.
     Framed,
-    /// The serial port's text.
-    Plain,
+    /// The serial port's text. With no command behind it, QEMU itself starts a machine again that `reboots`.
+    Plain { reboots: bool },
 }
 
 pub fn command(machine: &Machine, qemu: &QemuMachine, kernel: &Path, volumes: &[PathBuf]) -> Result<Command> {
@@ -111,10 +110,11 @@ pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -
         Bus::Pci => "virtio-pci.disable-legacy=on",
     };
     let (mut command, suffix) = (Command::new(architecture.emulator), bus.suffix());
-    command.args(["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]).args(arguments);
+    command.args(["-nodefaults", "-no-user-config", "-display", "none"]);
+    command.args((console != Console::Plain { reboots: true }).then_some("-no-reboot")).args(arguments);
     command.args(["-accel", accelerator, "-cpu", cpu, "-global", modern_only]);
     command.args(["-m", &machine.memory.to_string(), "-smp", &machine.cpus.to_string()]);
-    if console == Console::Plain {
+    if console != Console::Framed {
         command.args(["-serial", "stdio"]);
     } else {
         // The serial port has the firmware's text, and the failures that come before the console exists.
@@ -127,10 +127,10 @@ pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -
             &format!("virtio-serial-{suffix},max_ports=2"),
         ]);
         command.args(["-device", &format!("virtserialport,chardev=console,nr=1,name={CONSOLE_PORT_NAME}")]);
-        // The quickest way out. It leaves QEMU's status odd, which only a command that runs alone would show.
-        if *architecture == X86_64 {
-            command.args(["-device", "isa-debug-exit,iobase=0xf4,iosize=4"]);
-        }
+    }
+    // The quickest way out, and without firmware the only one but a reset. It leaves QEMU's status odd.
+    if *architecture == X86_64 && console != (Console::Plain { reboots: false }) {
+        command.args(["-device", "isa-debug-exit,iobase=0xf4,iosize=4"]);
     }
     command.args(["-device", &format!("virtio-rng-{suffix}")]);
     if let Some(disk) = &machine.disk {
@@ -157,7 +157,7 @@ pub fn base(machine: &Machine, arguments: &[&str], bus: Bus, console: Console) -
         command.args(["-device", &slot.map_or(device.clone(), |slot| format!("{device},addr={slot:#x}"))]);
     }
     if machine.gdb {
-        command.args(["-S", "-gdb", &format!("tcp:{GDB_ADDRESS}")]);
+        command.args(["-S", "-gdb", &format!("tcp:127.0.0.1:{}", machine.gdb_port)]);
     }
     Ok(command)
 }
@@ -173,20 +173,28 @@ fn with_serial_socket(alone: &Command, socket: &UnixStream) -> Result<Command> {
 }
 
 /// QEMU's own exit status means nothing: only the console's last frame tells a finished program from a crash.
-pub(super) fn run(machine: &Machine, command: Command, kernel: &Path, saving: Option<super::Saving>) -> Result<Ending> {
+pub(super) fn run(
+    machine: &Machine,
+    command: &Command,
+    kernel: &Path,
+    saving: Option<super::Saving>,
+    samples: Option<&fs::File>,
+    limit: Option<Duration>,
+) -> Result<Ending> {
     let (serial, guest_serial) = UnixStream::pair()?;
-    let mut command = with_serial_socket(&command, &guest_serial)?;
+    let mut command = with_serial_socket(command, &guest_serial)?;
     signals::shield(&mut command);
     let mut requests = serial.try_clone()?;
+    let samples = samples.map(fs::File::try_clone).transpose()?;
+    if samples.is_some() {
+        requests.write_all(&encode_signal(START_PROFILE))?;
+    }
     // A write fails only when QEMU has gone, which its console reports.
     let _forwarding = signals::forward(move |signal, _| drop(requests.write_all(&encode_signal(signal))))?;
     let executable = fs::File::open(kernel)?;
     let mut qemu = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     machine.network.widen_backlogs(qemu.0.id());
     drop(guest_serial);
-    if machine.gdb {
-        progress!("QEMU is waiting for: gdb {} -ex 'target remote {GDB_ADDRESS}'", kernel.display());
-    }
     let (Some(input), Some(output), Some(errors)) = (qemu.0.stdin.take(), qemu.0.stdout.take(), qemu.0.stderr.take())
     else {
         unreachable!("all three streams are piped")
@@ -210,19 +218,19 @@ pub(super) fn run(machine: &Machine, command: Command, kernel: &Path, saving: Op
         }
     };
     let saves = saving.is_some();
-    thread::spawn(move || sender.send(console::receive_output(output, executable, saving)));
+    thread::spawn(move || sender.send(console::receive_output(output, executable, saving, samples)));
     let early = thread::spawn(move || console::copy_plain_text(serial, io::stderr()));
     let errors = thread::spawn(move || console::copy_plain_text(errors, io::stderr()));
 
-    let exit = match receiver.recv_timeout(machine.timeout.unwrap_or(Duration::MAX)) {
+    let exit = match receiver.recv_timeout(limit.unwrap_or(Duration::MAX)) {
         Err(mpsc::RecvTimeoutError::Timeout) => return Ok(Ending::TimedOut),
         Ok(Err(error)) if saves => return Err(error),
         received => received?.unwrap_or_else(|error| {
             progress!("{error:#}");
-            Some(FAILURE_STATUS)
+            Some(Ending::Exited(FAILURE_STATUS))
         }),
     };
     qemu.wait(Some(POWER_OFF_LIMIT))?;
     let _ = (errors.join(), early.join());
-    Ok(exit.map_or(Ending::Died(qemu.0.wait()?), Ending::Exited))
+    Ok(exit.unwrap_or(Ending::Died(qemu.0.wait()?)))
 }

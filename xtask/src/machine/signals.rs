@@ -1,4 +1,5 @@
 //! Passes Ctrl-C and its kin on to the machine, so that the program's shutdown hooks run and its disk is flushed.
+//! The signals that ask for a report go the same way.
 //!
 //! A second Ctrl-C, or a termination that goes unheeded for a while, ends this command, and so the machine.
 
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{mem, ptr, thread};
 
 use anyhow::Result;
-use ibrik_protocol::{INTERRUPT, SIGNALS, TERMINATE};
+use ibrik_protocol::{INTERRUPT, QUESTIONS, SHOW_THREADS, SIGNALS, TERMINATE};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use signal_hook::low_level::emulate_default_handler;
@@ -29,7 +30,7 @@ pub fn shield(command: &mut Command) {
         command.pre_exec(|| {
             let mut set = mem::zeroed();
             libc::sigemptyset(&mut set);
-            SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal.into()));
+            SIGNALS.iter().chain(&[SHOW_THREADS]).for_each(|&signal| _ = libc::sigaddset(&mut set, signal.into()));
             libc::sigprocmask(libc::SIG_BLOCK, &set, ptr::null_mut());
             Ok(())
         })
@@ -69,7 +70,8 @@ pub fn forward(send: impl FnMut(u8, bool) + Send + 'static) -> Result<Forwarding
     static LISTENING: Once = Once::new();
     *target() = Some(Box::new(send));
     if !LISTENING.is_completed() {
-        let signals = Signals::new(SIGNALS.map(i32::from).into_iter().filter(|&signal| !is_ignored(signal)))?;
+        let stops = SIGNALS.map(i32::from).into_iter().filter(|&signal| !is_ignored(signal));
+        let signals = Signals::new(stops.chain(QUESTIONS.map(i32::from)))?;
         LISTENING.call_once(|| drop(thread::spawn(|| listen(signals))));
     }
     Ok(Forwarding(()))
@@ -98,6 +100,7 @@ fn listen(mut signals: Signals) {
         match &mut *target() {
             Some(_) if signal == INTERRUPT && mem::replace(&mut was_interrupted, true) => give_up(signal),
             Some(send) => send(signal, information.si_code == libc::SI_KERNEL),
+            None if QUESTIONS.contains(&signal) => {}
             None => end_by(signal),
         }
         if signal == TERMINATE {

@@ -27,7 +27,10 @@ pub(super) fn cases() -> Vec<Case> {
                     0,
                 )
             });
-        Case { is_default: cpus == 1 && (board.qemu.is_none() || EMULATED.contains(&(board.name, name))), ..case }
+        Case {
+            is_default: cpus == 1 && (board.qemu.is_none() || EMULATED.contains(&(board.name, name))),
+            ..case.slow()
+        }
     };
     let programs = || RESOURCES.split(' ').map(|name| ("Exhaustion", name)).chain([("Excess", "limits")]);
     let machines = BOARDS.iter().flat_map(|board| [(board, 1), (board, 2)]);

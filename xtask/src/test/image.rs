@@ -53,7 +53,7 @@ const ON_BOARDS_WITH_FIRMWARE: [(&str, Variant, [bool; 2], Check); 14] = [
 pub(super) fn cases(no_build: bool) -> Vec<Case> {
     let case = |name: &str, board: &'static Board, variant, check: Check| {
         Case::new(format!("image/{}/{name}", board.name), Some(Kernel { board, variant }), move |setting| {
-            check(&Bench { setting, board, no_build, folder: folders::scratch()? })
+            check(&Bench::new(setting, board, no_build)?)
         })
     };
     let mut cases = vec![case("modules", HOSTED, Variant::Java, modules)];
@@ -77,12 +77,16 @@ pub(super) fn cases(no_build: bool) -> Vec<Case> {
 /// A test's board, and its folder.
 pub(super) struct Bench<'a> {
     pub setting: &'a Setting<'a>,
-    board: &'static Board,
+    pub board: &'static Board,
     no_build: bool,
     folder: TempDir,
 }
 
-impl Bench<'_> {
+impl<'a> Bench<'a> {
+    pub fn new(setting: &'a Setting, board: &'static Board, no_build: bool) -> Result<Self> {
+        Ok(Self { setting, board, no_build, folder: folders::scratch()? })
+    }
+
     pub fn path(&self) -> PathBuf {
         self.folder.path().join("an, image")
     }
@@ -141,7 +145,7 @@ impl Bench<'_> {
     }
 
     /// What `--print-qemu` prints, with each text replaced by another.
-    fn alone(&self, options: &str, changes: &[(&str, &str)]) -> Result<Command> {
+    pub fn alone(&self, options: &str, changes: &[(&str, &str)]) -> Result<Command> {
         let mut line = process::read_tool(
             &mut self.boot(&format!("--print-qemu --accel tcg --board {} {options}", self.board.name)),
         )?;

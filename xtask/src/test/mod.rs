@@ -4,6 +4,7 @@ mod apps;
 mod checkpoints;
 mod command_line;
 mod compiler;
+mod diagnosis;
 mod disk;
 mod exhaustion;
 mod generated;
@@ -175,6 +176,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         disk::cases(),
         exhaustion::cases(),
         checkpoints::cases(),
+        diagnosis::cases(options.no_build),
         network::cases(),
         installation::cases(),
         generated::cases(),

@@ -20,7 +20,7 @@ use crate::process::{self, Process};
 
 type Check = fn(Command, &Setting) -> Result<()>;
 
-const CHECKS: [(&str, Check); 13] = [
+const CHECKS: [(&str, Check); 14] = [
     ("checks-on-1-cpu", |run, setting| checks(run, setting, 1)),
     ("checks-on-2-cpus", |run, setting| checks(run, setting, 2)),
     ("checks-on-4-cpus", |run, setting| checks(run, setting, 4)),
@@ -28,8 +28,15 @@ const CHECKS: [(&str, Check); 13] = [
     ("panic-elsewhere", |mut run, setting| {
         expect_message(run.args(["--cpus", "3", "--", "panic-elsewhere"]), setting, FAILURE_STATUS, "asked to panic")
     }),
-    ("fault", |mut run, setting| expect_message(run.args(["--", "fault"]), setting, FAILURE_STATUS, "0x")),
-    ("panic", |mut run, setting| expect_message(run.args(["--", "panic"]), setting, FAILURE_STATUS, "panic")),
+    ("fault", |mut run, setting| {
+        expect_message(run.args(["--", "fault"]), setting, FAILURE_STATUS, "self_test::run+0x")
+    }),
+    ("panic", |mut run, setting| {
+        expect_message(run.args(["--", "panic"]), setting, FAILURE_STATUS, "self_test::run+0x")
+    }),
+    ("panic-with-lock", |mut run, setting| {
+        expect_message(run.args(["--", "panic-with-lock"]), setting, FAILURE_STATUS, "The report cannot go on")
+    }),
     ("exhaust", |mut run, setting| expect_message(run.args(["--", "exhaust"]), setting, 1, "--memory")),
     ("time-out", time_out),
     ("ctrl-c", |run, setting| stop(run, setting, Victim::Group, libc::SIGINT, 128 + libc::SIGINT)),

@@ -17,6 +17,7 @@ use crate::lock::Lock;
 
 /// Written once, before any thread starts.
 static STDERR: AtomicI32 = AtomicI32::new(libc::STDERR_FILENO);
+static PROFILE: AtomicI32 = AtomicI32::new(-1);
 
 /// Takes standard error away from Rust's standard library, which would announce a failed allocation in its own words
 /// before the kernel could say what to do about it.
@@ -33,11 +34,25 @@ pub fn init() {
 }
 
 /// Output that nobody can receive is dropped, as a console drops it.
-pub fn write(stream: ConsoleStream, mut bytes: &[u8]) {
+pub fn write(stream: ConsoleStream, bytes: &[u8]) {
     let descriptor = match stream {
         ConsoleStream::Output => libc::STDOUT_FILENO,
         ConsoleStream::Error => STDERR.load(Relaxed),
     };
+    write_to(descriptor, bytes);
+}
+
+/// Asks for a profile, which goes to an open descriptor.
+pub fn start_profile(descriptor: c_int) {
+    PROFILE.store(descriptor, Relaxed);
+    crate::signals::post(1 << ibrik_protocol::START_PROFILE);
+}
+
+pub fn write_profile(bytes: &[u8]) {
+    write_to(PROFILE.load(Relaxed), bytes);
+}
+
+fn write_to(descriptor: c_int, mut bytes: &[u8]) {
     let _section = CriticalSection::enter();
     while !bytes.is_empty() {
         // SAFETY: it only reads `bytes`.

@@ -13,6 +13,7 @@ mod watcher;
 use core::ffi::{CStr, c_int};
 use core::fmt::{self, Display};
 
+pub use console::start_profile;
 pub use cpus::start_cpus;
 pub use disk::attach_disk;
 pub use relay::{Forward, attach_relay};
@@ -23,7 +24,7 @@ use crate::report;
 
 pub(crate) mod interface {
     pub use super::clock::{nap, set_timer, uptime, wall_clock};
-    pub use super::console::{input_available, try_read, write, write_failure};
+    pub use super::console::{input_available, try_read, write, write_failure, write_profile};
     pub use super::cpus::{catch_up, interrupt_cpu, sleep_while_zero, wake_cpu};
     pub use super::memory::is_mapped as is_committed;
     pub use super::memory::{evict_file_pages, file_cache_size, is_mapped, map, most_table_bytes, unmap, write_code};

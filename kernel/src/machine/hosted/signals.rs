@@ -10,6 +10,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use super::{Errno, require};
 use crate::cpu::{self, CriticalSection, Events};
+use crate::diagnosis::sampling;
 use crate::report::{self, Registers};
 
 // Debuggers pass these on without stopping.
@@ -18,7 +19,8 @@ pub const DEVICE: c_int = libc::SIGIO;
 /// From one CPU to another, which finds the reason among its events.
 pub const CALL: c_int = libc::SIGURG;
 
-const INTERRUPTS: [c_int; 7] = [TIMER, DEVICE, CALL, libc::SIGHUP, libc::SIGINT, libc::SIGTERM, POWER_BUTTON];
+const INTERRUPTS: [c_int; 6] = [TIMER, DEVICE, CALL, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
+const STOPS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM, POWER_BUTTON];
 const POWER_BUTTON: c_int = libc::SIGPWR;
 
 /// One bit for each signal that is meant for the program. The event that follows orders it.
@@ -49,7 +51,7 @@ pub fn install() {
         }
     };
     for (signal, _) in FAULTS {
-        handle(signal, on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+        handle(signal, on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER);
     }
     // As under `java`, what the parent has chosen to ignore stays ignored.
     // SAFETY: zero is a valid `sigaction`, which the call only fills.
@@ -57,9 +59,7 @@ pub fn install() {
         let mut action: libc::sigaction = core::mem::zeroed();
         libc::sigaction(signal, null_mut(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     };
-    for signal in
-        INTERRUPTS.into_iter().filter(|&signal| [TIMER, DEVICE, CALL].contains(&signal) || !is_ignored(signal))
-    {
+    for signal in INTERRUPTS.into_iter().chain(STOPS.into_iter().filter(|&signal| !is_ignored(signal))) {
         handle(signal, on_interrupt as *const () as usize, libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART);
     }
     handle(libc::SIGPIPE, libc::SIG_IGN, 0);
@@ -78,7 +78,7 @@ fn change_mask(how: c_int) {
     unsafe {
         let mut set = core::mem::zeroed();
         libc::sigemptyset(&mut set);
-        for signal in INTERRUPTS {
+        for signal in INTERRUPTS.into_iter().chain(STOPS) {
             libc::sigaddset(&mut set, signal);
         }
         libc::pthread_sigmask(how, &set, null_mut());
@@ -102,6 +102,9 @@ extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut lib
     // The sections keep the thread on one CPU between finding the error number's place and using it.
     let section = CriticalSection::enter();
     let errno = Errno::last();
+    // SAFETY: as above.
+    let (program_counter, frame_pointer) = position(unsafe { &(*context).uc_mcontext });
+    sampling::interrupted(program_counter, frame_pointer);
     cpu::interrupt(match signal {
         TIMER => Events::TIMER,
         DEVICE => Events::DEVICE,
@@ -116,23 +119,34 @@ extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut lib
     errno.restore();
 }
 
+/// The program counter and the frame pointer.
+fn position(context: &libc::mcontext_t) -> (usize, usize) {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            (context.gregs[libc::REG_RIP as usize] as usize, context.gregs[libc::REG_RBP as usize] as usize)
+        }
+        _ => (context.pc as usize, context.regs[29] as usize),
+    }
+}
+
 extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: *const c_void) {
     if signal == libc::SIGABRT && crate::heap::has_failed() {
         report::out_of_memory();
     }
     // SAFETY: Linux passes the interrupted context, and the address is a plain number whatever the signal.
     let (context, address) = unsafe { (&(*context.cast::<libc::ucontext_t>()).uc_mcontext, information.si_addr()) };
+    let (program_counter, frame_pointer) = position(context);
     #[cfg(target_arch = "x86_64")]
     let registers = Registers {
-        program_counter: context.gregs[libc::REG_RIP as usize] as usize,
-        frame_pointer: context.gregs[libc::REG_RBP as usize] as usize,
+        program_counter,
+        frame_pointer,
         names: "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp",
         values: &context.gregs.map(|value| value as usize),
     };
     #[cfg(target_arch = "aarch64")]
     let registers = Registers {
-        program_counter: context.pc as usize,
-        frame_pointer: context.regs[29] as usize,
+        program_counter,
+        frame_pointer,
         names: crate::arch::REGISTER_NAMES,
         values: &core::array::from_fn::<_, 32, _>(|index| *context.regs.get(index).unwrap_or(&context.sp) as usize),
     };

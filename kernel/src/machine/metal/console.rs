@@ -15,7 +15,7 @@ use super::virtio::SerialPort;
 use crate::cpu::{CriticalSection, PerCpu, per_cpu};
 use crate::fs::ConsoleStream;
 use crate::lock::Lock;
-use crate::report;
+use crate::{arch, report, signals};
 
 /// A long write leaves the lock after this many bytes, so that it holds up no sleeper.
 const MOST_AT_ONCE: usize = 16 * 1024;
@@ -39,6 +39,8 @@ struct Framed {
 static CONSOLE: Lock<Option<Console>> = Lock::new(None);
 /// Whether a CPU holds the console or waits for it. Only that CPU asks, when it fails.
 static IS_IN_USE: PerCpu<AtomicBool> = per_cpu!(AtomicBool::new(false));
+/// It is written before other CPUs start.
+static REBOOTS: AtomicBool = AtomicBool::new(false);
 
 pub fn attach_port(port: SerialPort) {
     let framed =
@@ -126,10 +128,35 @@ pub fn write_failure(bytes: &[u8]) {
     }
 }
 
+pub fn write_profile(bytes: &[u8]) {
+    bytes.chunks(MOST_AT_ONCE).map(Message::Profile).for_each(send);
+}
+
+pub fn reboot_on_failure() {
+    REBOOTS.store(true, Relaxed);
+}
+
 pub fn exit(status: i32) -> ! {
     let _section = CriticalSection::enter();
+    let reboots = status != 0 && REBOOTS.load(Relaxed) && !signals::was_asked_to_stop();
+    if reboots {
+        try_send(Message::Rebooting);
+    }
     try_send(Message::Exit(status));
+    if reboots {
+        board::uart::drain();
+        arch::reset();
+    }
     board::power_off()
+}
+
+/// One bit for each signal that has been typed since the last call.
+pub fn take_typed_signals() -> u32 {
+    let take = |console: &mut Console| match console {
+        Console::Framed(_) => 0,
+        Console::Plain(terminal) => terminal.take_signals(),
+    };
+    with_console(take).unwrap_or(0)
 }
 
 /// Reads what input there is; zero means its end. After `None`, a device interrupt announces more.

@@ -1,4 +1,4 @@
-//! Where signals come from: the power button, and the host's requests on the serial port.
+//! Where signals come from: the power button, and the host's requests or a person's keys on the serial port.
 //!
 //! Their lines raise an event of their own, so the interrupts of a busy network or disk never read their registers.
 
@@ -44,6 +44,7 @@ pub(super) fn listen_to_serial_port(is_after_firmware: bool) {
 pub fn take_signals() -> u32 {
     let is_pressed = BUTTON.lock().as_ref().is_some_and(|&Button(was_pressed, address)| was_pressed(address));
     let mut signals = u32::from(is_pressed) << TERMINATE;
+    signals |= super::console::take_typed_signals();
     if let Some(decoder) = &mut *SERIAL_PORT.lock() {
         core::iter::from_fn(uart::read).filter_map(|byte| decoder.next(byte)).for_each(|signal| signals |= 1 << signal);
     }

@@ -77,6 +77,9 @@ pub fn attach(devices: impl Iterator<Item = Device>, firmware: Option<&Handover>
     if image.is_none() && (firmware.is_some() || volumes.is_empty()) {
         report::refuse("no virtio disk that the kernel can reach holds the image");
     }
+    if image.is_some_and(|(manifest, _)| manifest.reboots_on_failure != 0) {
+        super::console::reboot_on_failure();
+    }
     // A data disk takes the place of the image's partition.
     if let Some((disk, start, size)) = data.or_else(|| image.and_then(|(manifest, disk)| own_data(&manifest, disk))) {
         data::attach(Box::new(DataDisk::new(disk, start, size)));

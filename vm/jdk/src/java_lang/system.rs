@@ -74,5 +74,5 @@ fn map_library_name(thread: &Thread, name: &Object) -> Result<Local> {
 }
 
 fn halt(_: &Thread, status: i32) {
-    vm().platform.shut_down(status)
+    vm().shut_down(status)
 }

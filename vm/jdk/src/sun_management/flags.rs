@@ -1,11 +1,14 @@
-//! The options that `HotSpotDiagnosticMXBean` shows: those from which libraries work out the sizes of objects.
+//! The options that `HotSpotDiagnosticMXBean` shows, such as those from which libraries work out the sizes of objects, and
+//! its heap dump.
 
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use ibrik_runtime::known::{KnownClass, KnownField, KnownMethod, Reference};
 use ibrik_runtime::native::Native;
-use ibrik_runtime::{Argument, Object, Result, Thread, errors, natives, vm};
+use ibrik_runtime::{Argument, Object, Result, Thread, natives, vm};
+
+use crate::java_io::failure::OrThrow;
 
 static FLAG: KnownClass = KnownClass::new("com/sun/management/internal/Flag");
 static NEW_FLAG: KnownMethod =
@@ -15,9 +18,11 @@ static OTHER_ORIGIN: KnownField<Reference> = KnownField::new(&ORIGIN, "OTHER");
 
 type Flag = (&'static str, fn() -> String);
 
-static FLAGS: [Flag; 3] = [
+static FLAGS: [Flag; 5] = [
     ("UseCompressedOops", || vm().options.use_compressed_oops.to_string()),
     ("ObjectAlignmentInBytes", || ibrik_heap::OBJECT_ALIGNMENT.to_string()),
+    ("HeapDumpOnOutOfMemoryError", || vm().options.heap_dump_on_out_of_memory.to_string()),
+    ("HeapDumpPath", || vm().options.heap_dump_path.clone().unwrap_or_default()),
     ("MaxHeapSize", || vm().heap.max_size().to_string()),
 ];
 
@@ -28,8 +33,8 @@ pub const NATIVES: &[Native] = natives![
 ];
 
 pub const DIAGNOSTIC: &[Native] = natives![
-    "dumpHeap0(Ljava/lang/String;Z)V" => |thread: &Thread, _: &Object, _: &Object, _: bool| {
-        Result::<()>::Err(thread.raise(&errors::UNSUPPORTED_OPERATION, "Ibrik cannot dump its heap"))
+    "dumpHeap0(Ljava/lang/String;Z)V" => |thread: &Thread, _: &Object, path: &Object, _: bool| {
+        thread.dump_heap(&path.to_text(thread)).map(drop).or_io_exception(thread)
     },
 ];
 

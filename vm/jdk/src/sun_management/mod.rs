@@ -6,10 +6,12 @@
 mod flags;
 mod machine;
 mod memory;
+mod thread_dump;
 mod threads;
 
 use ibrik_runtime::native::Native;
 
+pub use thread_dump::write_thread_dump;
 pub use threads::park_blocker;
 
 pub fn natives(class: &[u8]) -> Option<&'static [Native]> {

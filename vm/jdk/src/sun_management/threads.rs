@@ -79,7 +79,7 @@ pub fn park_blocker(thread: &Thread, snapshot: &Snapshot) -> Option<Local> {
 
 fn find_deadlocked(thread: &Thread, with_synchronizers: bool) -> Result<Option<Local>> {
     let all = Dump::take(thread, 0)?;
-    let stuck = all.deadlocked(with_synchronizers);
+    let stuck = all.deadlocks(with_synchronizers).concat();
     let local = |snapshot: &Snapshot| Ok(Some(snapshot.java_thread.to_local(thread)));
     (!stuck.is_empty()).then(|| thread.new_array_with(known::THREAD.get(), stuck, local)).transpose()
 }
@@ -111,10 +111,10 @@ fn copy_ids(thread: &Thread, ids: &Object) -> Result<Vec<i64>> {
     })
 }
 
-struct Dump<'a> {
+pub(super) struct Dump<'a> {
     thread: &'a Thread,
     /// By their ids.
-    threads: BTreeMap<i64, Snapshot>,
+    pub threads: BTreeMap<i64, Snapshot>,
     /// The identity hash of each monitor that is owned, with the id of its owner.
     owners: Vec<(i32, i64)>,
 }
@@ -127,7 +127,7 @@ impl<'a> Dump<'a> {
         Ok(Self::of(thread, snapshots?))
     }
 
-    fn of(thread: &'a Thread, snapshots: Vec<Snapshot>) -> Self {
+    pub fn of(thread: &'a Thread, snapshots: Vec<Snapshot>) -> Self {
         let snapshots = snapshots.into_iter();
         let threads: BTreeMap<_, _> = snapshots.map(|snapshot| (ID.get(&snapshot.java_thread), snapshot)).collect();
         let mut owners = Vec::new();
@@ -149,8 +149,8 @@ impl<'a> Dump<'a> {
         candidates.find(|id| self.threads[id].monitors.iter().any(|held| held.is(monitor)))
     }
 
-    /// The threads on a cycle in which each waits for a lock that the next one owns.
-    fn deadlocked(&self, with_synchronizers: bool) -> Vec<&Snapshot> {
+    /// The cycles of threads in which each waits for a lock that the next one owns.
+    pub fn deadlocks(&self, with_synchronizers: bool) -> Vec<Vec<&Snapshot>> {
         let awaited = |id: i64| {
             let snapshot = &self.threads[&id];
             let counts =
@@ -166,13 +166,14 @@ impl<'a> Dump<'a> {
                 path.push(id);
                 next = awaited(id);
             }
-            stuck.extend(path.iter().skip_while(|&&id| Some(id) != next).map(|id| &self.threads[id]));
+            let cycle = Vec::from_iter(path.iter().skip_while(|&&id| Some(id) != next).map(|id| &self.threads[id]));
+            stuck.extend((!cycle.is_empty()).then_some(cycle));
         }
         stuck
     }
 
     /// What a thread waits for, and the thread that has it.
-    fn lock_and_owner(&self, snapshot: &Snapshot) -> (Option<Local>, Option<Local>) {
+    pub fn lock_and_owner(&self, snapshot: &Snapshot) -> (Option<Local>, Option<Local>) {
         let thread = self.thread;
         if let Some(monitor) = &snapshot.blocked_on {
             let owner = self.owner_of(monitor).map(|id| self.threads[&id].java_thread.to_local(thread));

@@ -14,7 +14,7 @@ use super::code::{Code, Compilation};
 use crate::memory::FreeRanges;
 use crate::object::handle::RootPool;
 use crate::statistics::Usage;
-use crate::thread::Mutex;
+use crate::thread::{Activation, Mutex};
 use crate::{Method, Vm, vm};
 
 const ALIGNMENT: usize = 64;
@@ -130,6 +130,23 @@ impl CodeCache {
             // SAFETY: code is freed only when no frame runs it.
             unsafe { &*Arc::as_ptr(code) }
         })
+    }
+
+    /// Offers the methods that run at any address, innermost first. Only within a call are the inlined ones known.
+    pub fn methods_at(&self, address: usize, mut visit: impl FnMut(Activation)) {
+        let state = self.state.lock();
+        let before = &state.installed[..state.installed.partition_point(|code| code.region.start <= address)];
+        let Some(code) = before.last().filter(|code| code.region.contains(address)) else { return };
+        let Compilation { sites, scopes, .. } = &code.tables;
+        let Ok(site) =
+            sites.binary_search_by_key(&(address + 1 - code.region.start), |site| site.return_offset as usize)
+        else {
+            return visit(Activation { method: code.request.method, index: Activation::SOMEWHERE });
+        };
+        core::iter::successors(Some(&scopes[sites[site].scope as usize]), |scope| {
+            Some(&scopes[scope.caller? as usize])
+        })
+        .for_each(|scope| visit(Activation { method: scope.method, index: scope.index }));
     }
 
     /// Lets no new call enter the code, and says whether that is news. Frames that are in it go on.

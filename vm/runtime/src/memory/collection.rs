@@ -4,6 +4,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use core::time::Duration;
 
 use ibrik_heap::{CollectionKind, Progress, Report, Request};
+use ibrik_platform::diagnosis::Word;
 
 use super::roots::AllRoots;
 use crate::thread::WaitQueue;
@@ -128,9 +129,7 @@ fn pause(cause: &str, action: impl FnOnce(&mut AllRoots) -> Option<Report>) -> O
     if vm.heap.has_work() {
         vm.collections.wake_background_threads();
     }
-    if vm.statistics.logs_collections.load(Ordering::Relaxed) {
-        log(number, &report, cause, time);
-    }
+    log(number, &report, cause, time);
     Some(report)
 }
 
@@ -144,6 +143,12 @@ fn log(number: u64, report: &Report, cause: &str, time: Duration) {
         CollectionKind::Full => "Full",
     };
     let [before, after, committed] = [report.before, report.after, report.committed].map(|bytes| bytes >> 10);
+    let [before, after, microseconds] = [before as u64, after as u64, time.as_micros() as u64];
+    let words = [Word::Text(kind), Word::Number(before), Word::Number(after), Word::Number(microseconds)];
+    vm().platform.diagnosis().note("Pause {} {}K->{}K in {} us", &words);
+    if !vm().statistics.logs_collections.load(Ordering::Relaxed) {
+        return;
+    }
     let time = time.as_secs_f64() * 1e3;
     vm().log("gc", format_args!("GC({number}) Pause {kind} ({cause}) {before}K->{after}K({committed}K) {time:.3}ms"));
 }

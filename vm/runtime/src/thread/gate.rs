@@ -9,6 +9,7 @@ use core::time::Duration;
 
 use ibrik_platform::ThreadId;
 
+use super::freeze::Freeze;
 use super::{Activation, Mutex, Thread, WaitQueue};
 use crate::{Method, vm};
 
@@ -19,10 +20,11 @@ pub type Unfinished = fn(&[Activation]) -> Option<&'static Method>;
 
 #[derive(Default)]
 pub(crate) struct Gate {
-    /// Whether there is any rule. A thread learns of one that concerns it by making it or through a pause.
+    /// Whether there is any rule, or a freeze. A thread learns of one that concerns it by making it or through a pause.
     is_in_use: AtomicBool,
     state: Mutex<State>,
     changed: WaitQueue,
+    pub(super) freeze: Freeze,
 }
 
 #[derive(Default)]
@@ -40,9 +42,14 @@ impl Gate {
         let mut state = self.state.lock();
         change(&mut state);
         state.deadline = vm().platform.uptime() + PATIENCE;
-        self.is_in_use.store(state.all_but.is_some() || state.only.is_some(), Ordering::Relaxed);
         drop(state);
+        self.note_change();
         self.changed.wake_all();
+    }
+
+    pub(super) fn note_change(&self) {
+        let state = self.state.lock();
+        self.is_in_use.store(state.all_but.is_some() || state.only.is_some() || self.freeze.is_on(), Ordering::Relaxed);
     }
 
     /// A long pause is no sign that the keeper is stuck.
@@ -71,6 +78,7 @@ impl Thread {
 
     #[cold]
     fn wait_at_gate(&self) {
+        self.rest_until_thaw();
         if self.java_thread.object().is_none() || self.is_at_gate.replace(true) {
             return;
         }

@@ -5,6 +5,7 @@
 
 mod census;
 mod cpu_clock;
+mod freeze;
 mod gate;
 mod java;
 pub mod monitor;

@@ -78,8 +78,15 @@ impl Threads {
     /// come first, so `pause` must find for itself whatever they could outdate.
     pub fn while_stopped<T>(&self, pause: impl FnOnce() -> T) -> T {
         let (mut pause, mut result) = (Some(pause), None);
-        vm().platform.scheduler().stop_the_world(&mut || result = pause.take().map(|pause| pause()));
-        result.expect("the pause has run")
+        loop {
+            let mut unless_frozen =
+                || result = pause.take_if(|_| !self.gate.freeze.holds_caller()).map(|pause| pause());
+            vm().platform.scheduler().stop_the_world(&mut unless_frozen);
+            match result {
+                Some(result) => return result,
+                None => self.gate.freeze.wait_for_thaw(),
+            }
+        }
     }
 
     /// Looks at the thread whose address a Java thread holds, if it has not ended.
@@ -142,6 +149,7 @@ impl ThreadAddress {
         thread.top_frame.set(&raw mut bottom);
         thread.cpu_clock.resume();
         thread.make_up_for_headroom();
+        thread.rest_until_thaw();
         body(thread);
         vm.buffers.swap(thread);
         // A thread that has waited for a pause may have changed CPUs with its buffer, and so got another back.

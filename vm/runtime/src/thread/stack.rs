@@ -118,6 +118,11 @@ impl Stack {
         self.rest.lock().promised = Some(pointer);
     }
 
+    pub fn holds(&self, address: usize, size: usize) -> bool {
+        let committed = self.committed.get();
+        committed.contains(address) && size <= committed.end - address
+    }
+
     /// The lowest stack pointer that passes a check.
     pub fn machine_limit(&self) -> usize {
         self.committed.get().start + HEADROOM

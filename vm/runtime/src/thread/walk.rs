@@ -22,12 +22,18 @@ pub struct Activation {
 }
 
 impl Activation {
+    /// The index in compiled code that was stopped between its calls.
+    pub(crate) const SOMEWHERE: u32 = u32::MAX;
+
     /// The offset of the running instruction in the class file's code; `None` in a native method.
     pub fn bci(self) -> Option<u16> {
         self.method.routine()?.bci(self.index)
     }
 
     pub fn line_number(self) -> Option<u16> {
+        if self.index == Self::SOMEWHERE {
+            return None;
+        }
         self.method.code().ok()??.line_number(self.method.class().pool(), self.bci().unwrap_or(0))
     }
 }

@@ -8,6 +8,7 @@ use aarch64_cpu::registers::{ESR_EL1, FAR_EL1, Readable, SP_EL0, VBAR_EL1, Write
 
 use super::interrupts;
 use crate::arch::REGISTER_NAMES;
+use crate::diagnosis::sampling;
 use crate::machine::metal::serve_absent_page;
 use crate::report::{self, Registers};
 
@@ -67,7 +68,7 @@ core::arch::global_asm!(
         add sp, sp, #784
         eret",
     exception = sym handle,
-    interrupt = sym interrupts::handle,
+    interrupt = sym handle_interrupt,
 );
 
 unsafe extern "C" {
@@ -81,6 +82,11 @@ pub fn init_exceptions(stack: &'static mut [u8]) {
     unsafe { core::arch::asm!("msr spsel, #1", "mov sp, {}", "msr spsel, #0", in(reg) top, options(nomem, nostack)) };
     VBAR_EL1.set(&raw const exception_vectors as u64);
     barrier::isb(barrier::SY);
+}
+
+extern "C" fn handle_interrupt(frame: &Frame) {
+    sampling::interrupted(frame.program_counter, frame.general[29]);
+    interrupts::handle();
 }
 
 // Exception classes and the bits of a data abort, in the syndrome register.

@@ -28,8 +28,8 @@ struct Controller {
 }
 
 static CONTROLLER: Lock<Option<Controller>> = Lock::new(None);
-/// Only the first CPU uses it, so it is relaxed.
-static SIGNAL_LINES: AtomicU64 = AtomicU64::new(0);
+/// A bit for each shared peripheral line. Only the first CPU uses them, so they are relaxed.
+static SIGNAL_LINES: [AtomicU64; 16] = [const { AtomicU64::new(0) }; _];
 static HARDWARE_IDS: PerCpu<Once<u64>> = per_cpu!(Once::new());
 
 /// # Safety
@@ -93,9 +93,9 @@ pub fn enable_every_device_interrupt() {
     });
 }
 
-/// The same for one of the first 64 lines, which announces signals.
+/// The same for a line that announces signals.
 pub fn enable_signal_interrupt(line: u32) {
-    SIGNAL_LINES.fetch_or(1 << line, Relaxed);
+    SIGNAL_LINES[line as usize / 64].fetch_or(1 << (line % 64), Relaxed);
     enable_device_interrupt(line);
 }
 
@@ -121,7 +121,7 @@ pub fn unmask_interrupts() {
     unsafe { asm!("msr daifclr, #2", options(nostack, preserves_flags)) };
 }
 
-pub(super) extern "C" fn handle() {
+pub(super) fn handle() {
     let Some(interrupt) = GicCpuInterface::get_and_acknowledge_interrupt(InterruptGroup::Group1) else { return };
     if interrupt == TIMER {
         // The timer holds its line up until it is turned off.
@@ -134,8 +134,12 @@ pub(super) extern "C" fn handle() {
     let events = match interrupt {
         TIMER => Events::TIMER,
         CALL => Events::empty(),
-        _ if interrupt.spi_index().is_some_and(|line| line < 64 && SIGNAL_LINES.load(Relaxed) >> line & 1 != 0) => {
-            Events::SIGNAL
+        // The serial port's line also announces input.
+        _ if interrupt
+            .spi_index()
+            .is_some_and(|line| SIGNAL_LINES[line / 64].load(Relaxed) >> (line % 64) & 1 != 0) =>
+        {
+            Events::SIGNAL | Events::DEVICE
         }
         _ => {
             acknowledge_devices();

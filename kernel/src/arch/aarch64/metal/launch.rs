@@ -11,6 +11,7 @@ use crate::report;
 
 const CPU_ON: usize = 0xc400_0003;
 const SYSTEM_OFF: usize = 0x8400_0008;
+const SYSTEM_RESET: usize = 0x8400_0009;
 
 core::arch::global_asm!(
     include_str!("entry.s"),
@@ -80,10 +81,18 @@ pub unsafe fn launch_cpus(ids: impl Iterator<Item = u64>, root_table: usize) {
 }
 
 pub fn power_off() -> ! {
+    end_with(SYSTEM_OFF)
+}
+
+pub fn reset() -> ! {
+    end_with(SYSTEM_RESET)
+}
+
+fn end_with(function: usize) -> ! {
     // SAFETY: the call does not return; if it does, the CPU halts.
     unsafe {
         asm!("msr daifset, #2", options(nostack));
-        call(SYSTEM_OFF, [0; 3]);
+        call(function, [0; 3]);
         asm!("2: wfi", "b 2b", options(noreturn))
     }
 }

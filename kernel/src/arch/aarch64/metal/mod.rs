@@ -12,7 +12,7 @@ pub use interrupts::{
     are_interrupts_unmasked, enable_device_interrupt, enable_every_device_interrupt, enable_signal_interrupt,
     init_interrupts, init_local_interrupts, interrupt_cpu, set_timer, sleep_if, unmask_interrupts,
 };
-pub use launch::{Conduit, hardware_id, has_conduit, launch_cpus, power_off, set_conduit};
+pub use launch::{Conduit, hardware_id, has_conduit, launch_cpus, power_off, reset, set_conduit};
 
 use crate::machine::metal::Rate;
 

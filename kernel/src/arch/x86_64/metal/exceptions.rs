@@ -15,6 +15,7 @@ use x86_64::structures::tss::TaskStateSegment;
 
 use super::interrupts;
 use crate::cpu::{PerCpu, per_cpu};
+use crate::diagnosis::sampling;
 use crate::machine::metal::serve_absent_page;
 use crate::report::{self, Registers};
 
@@ -110,6 +111,7 @@ pub fn init_exceptions(stack: &'static mut [u8]) {
 extern "C" fn handle(frame: &Frame) {
     let vector = frame.vector as u8;
     if vector >= FIRST_INTERRUPT {
+        sampling::interrupted(frame.program_counter, frame.general[0]);
         return interrupts::handle(vector);
     }
     let address = Cr2::read_raw() as usize;
