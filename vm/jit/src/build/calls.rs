@@ -113,23 +113,29 @@ impl Builder<'_> {
 
     /// The call has had its effects, so a deoptimisation while its result is buffered goes on after it.
     pub(super) fn join_results(&mut self, call: &Call, arms: Arms) -> Flow<Option<NodeId>> {
-        self.join_buffering(arms, |this, result| {
-            let stack = this.scope.frame.stack.clone();
-            this.scope.pop(call.popped);
-            if call.result != BasicType::Void {
-                this.scope.push(result, Kind::Reference);
-            }
-            this.scope.index += 1;
-            let buffer = this.buffer(result);
-            (this.scope.index, this.scope.frame.stack) = (this.scope.index - 1, stack);
-            buffer
-        })
+        self.join_buffering(arms, |this, result| this.after_call(call, result, |this| this.buffer(result)))
+    }
+
+    /// Builds `body` as part of the instruction after a call that has given a reference.
+    fn after_call<T>(&mut self, call: &Call, result: NodeId, body: impl FnOnce(&mut Self) -> T) -> T {
+        let stack = self.scope.frame.stack.clone();
+        self.scope.pop(call.popped);
+        if call.result != BasicType::Void {
+            self.scope.push(result, Kind::Reference);
+        }
+        self.scope.index += 1;
+        let outcome = body(self);
+        (self.scope.index, self.scope.frame.stack) = (self.scope.index - 1, stack);
+        outcome
     }
 
     /// Calls just this method. Any receiver is known not to be null.
     pub(super) fn call_exactly(&mut self, call: &Call, method: &'static Method) -> Flow<Option<NodeId>> {
         if let Some(linker) = Linker::of(method) {
             return self.link(call, linker);
+        }
+        if let Some(boxed) = self.box_primitive(method, &call.arguments) {
+            return Ok(Some(boxed));
         }
         if let Some(result) = Intrinsic::of(method).and_then(|intrinsic| self.intrinsic(intrinsic, call, method)) {
             return result;
@@ -157,12 +163,13 @@ impl Builder<'_> {
         declaration: Option<&Method>,
     ) -> Flow<Option<NodeId>> {
         let state = self.state(Resume::AfterCall(call.result), call.popped);
-        let inputs: SmallVec<[_; 8]> = [target].into_iter().chain(call.arguments.iter().copied()).collect();
+        let inputs: SmallVec<[_; 8]> = [target].into_iter().chain(self.pass(&call.arguments, declaration)).collect();
         let result = self.call_out(|catches| Op::Call { catches }, call.result.kind(), &inputs, state)?;
-        if let (Some(result), Some(method), BasicType::Reference) = (result, declaration, call.result) {
+        let Some(result) = result.filter(|_| call.result == BasicType::Reference) else { return Ok(result) };
+        if let Some(method) = declaration {
             self.define_type(result, Type::declared(method.class(), method.signature().result));
         }
-        Ok(result)
+        self.after_call(call, result, |this| this.receive_result(declaration)).map(Some)
     }
 
     /// Looks through a linker of method handles: now if its handle or member is a constant, and else when running.

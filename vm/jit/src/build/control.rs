@@ -111,11 +111,21 @@ impl Builder<'_> {
 
     /// Ends the current path in a test. Gives the path where it holds and the one where it does not, if each can be.
     pub(super) fn split(&mut self, test: Test, left: NodeId, right: NodeId, probability: f32) -> [Option<Path>; 2] {
+        self.split_at(self.path.guard_state, (test, left, right), probability)
+    }
+
+    /// As [`Builder::split`], with a state in which objects can be made at the start of either path.
+    pub(super) fn split_at(
+        &mut self,
+        state: Option<StateId>,
+        (test, left, right): (Test, NodeId, NodeId),
+        probability: f32,
+    ) -> [Option<Path>; 2] {
         let (test, left, right) = self.normalize(test, left, right);
         if let Some(holds) = self.decide(test, left, right) {
             return [holds, !holds].map(|is_taken| is_taken.then(|| self.path.clone()));
         }
-        self.end(Op::Branch(test), &[left, right], None);
+        self.end(Op::Branch(test), &[left, right], state);
         [(test, probability), (test.negated(), 1.0 - probability)].map(|(test, probability)| {
             let path = self.successor(probability);
             self.assume(path.block, test, left, right);

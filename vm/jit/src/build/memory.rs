@@ -45,6 +45,14 @@ fn is_new(graph: &Graph, node: NodeId) -> bool {
     matches!(graph[node].op, Op::New(_) | Op::NewArray(_))
 }
 
+/// Whether two references that are both at hand are known to be different objects. Of two such nodes, the one with the
+/// lower number has run first, so it cannot be what the other allocates.
+fn are_apart(graph: &Graph, one: NodeId, other: NodeId) -> bool {
+    let is_constant = |node: NodeId| matches!(graph[node].op, Op::Object(_));
+    let is_unique = |node: NodeId| is_new(graph, node) || is_constant(node);
+    one != other && (is_new(graph, one.max(other)) || is_unique(one) && is_unique(other))
+}
+
 impl Memory {
     /// Forgets what `node`, which has this effect, may change.
     pub fn forget(&mut self, effect: Effect, graph: &Graph, node: NodeId) {
@@ -55,8 +63,7 @@ impl Memory {
                 access.basic_type == known.basic_type
                     && graph.bits(index).zip(graph.bits(inputs[1])).is_some_and(|(one, other)| one != other)
             };
-            known.base != inputs[0] && is_new(graph, known.base) && is_new(graph, inputs[0])
-                || known.index.is_some_and(is_other_index)
+            are_apart(graph, known.base, inputs[0]) || known.index.is_some_and(is_other_index)
         };
         match effect {
             Effect::Writes(place) => {

@@ -4,6 +4,7 @@
 //! what a call passes is known when its callee is parsed. What the profile has never seen becomes a guard. A guard
 //! that fails resumes the interpreter after the last side effect; running from there, it corrects the profile.
 
+mod boxes;
 mod bulk;
 mod calls;
 mod constants;
@@ -14,6 +15,7 @@ mod exceptions;
 mod facts;
 mod instructions;
 mod intrinsics;
+mod loans;
 mod loops;
 mod math;
 mod memory;

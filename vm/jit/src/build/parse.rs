@@ -32,7 +32,9 @@ impl Builder<'_> {
         }
         let state = self.state(Resume::Execute, 0);
         self.append(Op::Poll { checks_stack: true }, None, &[], Some(state));
-        self.parse_blocks();
+        if self.request.loop_header.is_some() || self.receive_parameters().is_ok() {
+            self.parse_blocks();
+        }
     }
 
     /// Puts the arguments in the locals, and locks if the method is synchronized.
@@ -171,8 +173,9 @@ impl Builder<'_> {
             self.scope.pop(popped);
             return Err(self.go_to(if is_taken { target } else { next }));
         }
+        let (state, probability) = (self.state(Resume::Execute, 0), (profile.taken as f32 + 0.5) / (runs as f32 + 1.0));
         self.scope.pop(popped);
-        let [taken, not_taken] = self.split(test, left, right, (profile.taken as f32 + 0.5) / (runs as f32 + 1.0));
+        let [taken, not_taken] = self.split_at(Some(state), (test, left, right), probability);
         self.send(taken, target);
         self.send(not_taken, next);
         Err(Ended)
@@ -241,14 +244,14 @@ impl Builder<'_> {
         let result = kind.map(|kind| self.scope.peek(kind.slots().into()));
         let result = result
             .map(|value| self.convert(value, if method.narrows_result() { method.result() } else { BasicType::Void }));
-        let result = result.map(|value| if self.scope.caller.is_none() { self.buffer(value) } else { value });
-        self.unlock_method();
         if self.scope.caller.is_none() {
+            let result = self.hand_back(result);
             if method.needs_freeze() {
                 self.append(Op::Freeze, None, &[], None);
             }
             return self.end(Op::Return, result.as_slice(), None);
         }
+        self.unlock_method();
         self.scope.returns.push((self.path.clone(), result));
         Ended
     }

@@ -5,7 +5,7 @@ use ibrik_classfile::bytecode::BinaryOperation;
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_heap::{Decorators, HEADER_SIZE, Scalar};
 use ibrik_runtime::class::{Leaf, Values, offsets};
-use ibrik_runtime::compiled::{Fault, Service};
+use ibrik_runtime::compiled::{Fault, Form, Service};
 
 use ibrik_runtime::{Class, Field, vm};
 
@@ -18,8 +18,9 @@ type Condition = (Test, NodeId, NodeId);
 
 /// Where a value lies flat.
 #[derive(Clone, Copy)]
-enum Container {
+pub enum Container {
     Buffer,
+    Loan,
     Field(&'static Field),
     Array,
 }
@@ -27,11 +28,17 @@ enum Container {
 impl Container {
     fn access(self, class: &'static Class, leaf: &Leaf) -> Access {
         let place = match self {
-            Self::Buffer => Place::Field(&class.fields()[usize::from(leaf.field)], HEADER_SIZE as u32 + leaf.offset),
+            Self::Buffer | Self::Loan => {
+                Place::Field(&class.fields()[usize::from(leaf.field)], HEADER_SIZE as u32 + leaf.offset)
+            }
             Self::Field(field) => Place::Field(field, field.offset() + leaf.offset),
             Self::Array => Place::Flat(class, leaf.offset),
         };
-        let decorators = if matches!(self, Self::Array) { Decorators::IS_ARRAY } else { Decorators::PLAIN };
+        let decorators = match self {
+            Self::Array => Decorators::IS_ARRAY,
+            Self::Loan => Decorators::RAW,
+            Self::Buffer | Self::Field(_) => Decorators::PLAIN,
+        };
         Access { place, basic_type: leaf.basic_type, decorators }
     }
 
@@ -39,7 +46,7 @@ impl Container {
     fn whole_access(self, class: &'static Class) -> Option<Access> {
         let basic_type = class.value_layout()?.word().filter(|_| vm().is_multiprocessor())?;
         Some(self.access(class, &Leaf { offset: 0, basic_type, field: 0 }))
-            .filter(|access| !matches!(self, Self::Buffer) && !access.place.is_immutable())
+            .filter(|access| !matches!(self, Self::Buffer | Self::Loan) && !access.place.is_immutable())
     }
 }
 
@@ -118,7 +125,7 @@ impl Builder<'_> {
         let shape = *self.value_shapes.entry(class).or_insert_with(|| {
             let fields =
                 class.leaves().iter().map(|leaf| (HEADER_SIZE as u32 + leaf.offset, leaf.basic_type)).collect();
-            self.graph.add_shape(Shape { class, fields })
+            self.graph.add_shape(Shape { class, form: Form::Instance, locks: 0, fields })
         });
         let value = self.graph.virtual_object(shape, leaves);
         self.define_type(value, Type::exactly(class))
@@ -150,7 +157,7 @@ impl Builder<'_> {
         self.compose(class, &leaves)
     }
 
-    fn store_flat(&mut self, class: &'static Class, container: Container, place: &[NodeId], value: NodeId) {
+    pub(super) fn store_flat(&mut self, class: &'static Class, container: Container, place: &[NodeId], value: NodeId) {
         let contents = self.decompose(class, value);
         if let Some(access) = container.whole_access(class) {
             let packed = self.pack(class.leaves(), &contents, access.basic_type);
@@ -165,11 +172,22 @@ impl Builder<'_> {
     pub(super) fn buffer(&mut self, value: NodeId) -> NodeId {
         let Some(class) = self.virtual_class(value) else { return value };
         let key = (Op::New(class), Inputs::from_slice(&[value]));
-        self.available(&key).unwrap_or_else(|| {
-            let (state, object) = (self.path.guard_state, self.new_instance(class));
-            self.store_flat(class, Container::Buffer, &[object], value);
+        let make = |this: &mut Self| {
+            let (state, object) = (this.path.guard_state, this.new_instance(class));
+            this.store_flat(class, Container::Buffer, &[object], value);
             // Nobody can tell that a buffer was made twice.
-            self.path.guard_state = state;
+            this.path.guard_state = state;
+            object
+        };
+        self.available(&key).unwrap_or_else(|| {
+            let object = match self.original_buffer(value) {
+                Some(original) => {
+                    let exists = (Test::NOT_EQUAL, original, self.null());
+                    let either = self.choose(exists, 0.5, |_| Ok(Some(original)), |this| Ok(Some(make(this))));
+                    self.define_type(either.ok().flatten().expect("both arms have a value"), Type::exactly(class))
+                }
+                None => make(self),
+            };
             self.functions.entry(key).or_default().push(object);
             object
         })
@@ -226,7 +244,7 @@ impl Builder<'_> {
                 flat.map_or_else(|| leaves[0], |class| self.compose(class, &leaves))
             }
             (false, Some(class)) => self.load_flat(class, Container::Field(field), &[holder]),
-            (false, None) => self.load_field(holder, field),
+            (false, None) => self.unboxed(holder, field).unwrap_or_else(|| self.load_field(holder, field)),
         };
         if !field.is_null_free() || field.flat_class().is_some() {
             return Ok(content);

@@ -17,14 +17,14 @@ use core::ops::{Index, IndexMut};
 
 use hashbrown::HashMap;
 use ibrik_classfile::{BasicType, Kind};
-use ibrik_runtime::compiled::{Resume, Slot};
+use ibrik_runtime::compiled::{Form, Resume, Slot};
 use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
 pub use dominance::Dominance;
 pub use editing::Substitution;
 pub use interval::Interval;
-pub use op::{Access, Effect, Op, Order, Place, Test};
+pub use op::{Access, Boxing, Effect, Op, Order, Place, Test};
 pub use schedule::{Loop, Schedule};
 
 macro_rules! ids {
@@ -105,9 +105,14 @@ pub struct State {
     pub values: Vec<(Slot, NodeId)>,
 }
 
-/// The class of a virtual object, and the offset and type of each field that may not be zero.
+/// What a virtual object is, but for the values of its fields.
+#[derive(Clone)]
 pub struct Shape {
     pub class: &'static Class,
+    pub form: Form,
+    /// How often it is locked.
+    pub locks: u32,
+    /// The offset and type of each field or element that may not be zero.
     pub fields: Vec<(u32, BasicType)>,
 }
 

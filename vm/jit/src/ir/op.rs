@@ -129,6 +129,14 @@ impl Access {
     }
 }
 
+/// A wrapper of integers whose `valueOf` shares so many boxes, from the value `lowest` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Boxing {
+    pub field: &'static Field,
+    pub lowest: i32,
+    pub count: u32,
+}
+
 /// Where a variant lists nothing, its inputs are those of the bytecode. Checks are separate nodes that come before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -196,6 +204,12 @@ pub enum Op {
     New(&'static Class),
     /// The array class and the length. With the logarithm of the element size, if that is known.
     NewArray(Option<u32>),
+    /// `valueOf`: takes the primitive and the array of the shared boxes.
+    Box(Boxing),
+    /// Begins a loan of this class, at this offset of the thread's area.
+    Loan(&'static Class, u32),
+    /// Gives its input, or null if that is a loan. It must stay before the next call.
+    Owned,
     MonitorEnter,
     /// If it has a state, it deoptimises unless the thread holds the object.
     MonitorExit,
@@ -222,7 +236,7 @@ pub enum Op {
     },
 
     Goto,
-    /// To the first successor if the test holds.
+    /// To the first successor if the test holds. Until escape analysis it may have a state, for objects made after it.
     Branch(Test),
     /// By the table at this position of the graph's, or else to the last successor.
     Switch(u32),
@@ -274,7 +288,11 @@ impl Op {
         match self {
             Self::Load(access) => access.is_plain(),
             _ => {
-                self.is_function() || matches!(self, Self::Phi | Self::Parameter(_) | Self::ArrayClassOf | Self::New(_))
+                self.is_function()
+                    || matches!(
+                        self,
+                        Self::Phi | Self::Parameter(_) | Self::ArrayClassOf | Self::New(_) | Self::Box(_) | Self::Owned
+                    )
             }
         }
     }
@@ -289,7 +307,12 @@ impl Op {
         self.is_call()
             || matches!(
                 self,
-                Self::New(_) | Self::NewArray(_) | Self::MonitorEnter | Self::SelectMethod | Self::Poll { .. }
+                Self::New(_)
+                    | Self::NewArray(_)
+                    | Self::Box(_)
+                    | Self::MonitorEnter
+                    | Self::SelectMethod
+                    | Self::Poll { .. }
             )
     }
 

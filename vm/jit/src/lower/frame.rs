@@ -125,7 +125,7 @@ impl Locations<'_> {
                 let fields = fields
                     .map(|(&(offset, basic_type), &value)| (offset, basic_type, self.of(value, objects)))
                     .collect();
-                objects.push(VirtualObject { class: shape.class, fields });
+                objects.push(VirtualObject { class: shape.class, form: shape.form, locks: shape.locks, fields });
                 *self.objects.entry(node).or_insert(objects.len() as u32 - 1)
             })),
         }

@@ -7,6 +7,7 @@
 mod accesses;
 mod architecture;
 mod arithmetic;
+mod boxes;
 mod classes;
 mod control;
 mod emitter;
@@ -225,6 +226,9 @@ impl Lowering<'_> {
             | Op::NewArray(_)
             | Op::MonitorEnter
             | Op::MonitorExit => self.object_operation(node),
+            Op::Box(boxing) => self.box_primitive(node, boxing),
+            Op::Loan(class, offset) => Some(self.loan(class, offset)),
+            Op::Owned => Some(self.owned(node)),
             Op::CurrentThread => Some(self.load_from_thread(WORD, offsets::JAVA_THREAD)),
             Op::TakeException => {
                 let (exception, null) = (self.load_from_thread(WORD, offsets::EXCEPTION), self.word(0));

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use ibrik_heap::{ARRAY_LENGTH_OFFSET, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_OFFSET, Shape, array_base_offset, mark};
 use ibrik_runtime::Class;
 use ibrik_runtime::compiled::{Service, leaves};
-use ibrik_runtime::thread::monitor::{CONTENDED, LOCKED};
+use ibrik_runtime::thread::monitor::{CONTENDED, LOCKED, RECURSIVE};
 use ibrik_runtime::thread::offsets;
 use smallvec::{SmallVec, smallvec};
 
@@ -66,7 +66,7 @@ impl Lowering<'_> {
     }
 
     /// Takes zeroed memory from the thread's buffer.
-    fn bump(&mut self, size: Value, slow: ir::Block) -> Value {
+    pub(super) fn bump(&mut self, size: Value, slow: ir::Block) -> Value {
         let thread = self.code.ins().get_pinned_reg(WORD);
         let object = self.load(WORD, thread, offsets::BUFFER_TOP);
         let (top, end) = (self.code.ins().iadd(object, size), self.load(WORD, thread, offsets::BUFFER_END));
@@ -123,13 +123,31 @@ impl Lowering<'_> {
         }
     }
 
+    fn recursive_entry(&mut self, object: Value) -> Value {
+        self.code.ins().bor_imm_u(object, RECURSIVE as i64)
+    }
+
     fn monitor_enter(&mut self, node: NodeId) -> Option<Value> {
         let ([object], slow, thread) = (self.inputs(node), self.new_block(true), self.code.ins().get_pinned_reg(WORD));
         let (top, end) = (self.load(WORD, thread, offsets::LOCKS_TOP), self.load(WORD, thread, offsets::LOCKS_END));
         let is_full = self.code.ins().icmp(IntCC::Equal, top, end);
         self.leave_if(is_full, slow);
-        self.flip_lock(object, LOCKED, slow);
-        self.store(object, top, 0);
+        let (is_taken, push) = (self.new_block(true), self.following_block());
+        self.flip_lock(object, LOCKED, is_taken);
+        self.jump(push, &[object]);
+
+        // A synchronized method often calls another of the same object.
+        self.code.goto_bottom(is_taken);
+        let (below, again) = (self.code.ins().iadd_imm_s(top, -ENTRY_SIZE), self.recursive_entry(object));
+        let innermost = self.load(WORD, below, 0);
+        let innermost = self.recursive_entry(innermost);
+        let is_other = self.code.ins().icmp(IntCC::NotEqual, innermost, again);
+        self.leave_if(is_other, slow);
+        self.jump(push, &[again]);
+
+        self.code.goto_bottom(push);
+        let entry = self.code.func.dfg.append_block_param(push, WORD);
+        self.store(entry, top, 0);
         let top = self.code.ins().iadd_imm_s(top, ENTRY_SIZE);
         self.store(top, thread, offsets::LOCKS_TOP);
         self.rejoin(node, None, slow, Service::MonitorEnter, |_| smallvec![object])
@@ -140,13 +158,20 @@ impl Lowering<'_> {
         let top = self.load(WORD, thread, offsets::LOCKS_TOP);
         let top = self.code.ins().iadd_imm_s(top, -ENTRY_SIZE);
         let innermost = self.load(WORD, top, 0);
-        let is_other = self.code.ins().icmp(IntCC::NotEqual, innermost, object);
-        self.leave_if(is_other, slow);
+        let (is_other, other) = (self.code.ins().icmp(IntCC::NotEqual, innermost, object), self.new_block(true));
+        self.leave_if(is_other, other);
         self.flip_lock(object, CONTENDED, slow);
         self.store(top, thread, offsets::LOCKS_TOP);
-
         let join = self.following_block();
         self.jump(join, &[]);
+
+        self.code.goto_bottom(other);
+        let again = self.recursive_entry(object);
+        let is_unknown = self.code.ins().icmp(IntCC::NotEqual, innermost, again);
+        self.leave_if(is_unknown, slow);
+        self.store(top, thread, offsets::LOCKS_TOP);
+        self.jump(join, &[]);
+
         self.code.goto_bottom(slow);
         self.call_preserving(Service::MonitorExit, &[object]);
         if self.graph[node].state.is_some() {

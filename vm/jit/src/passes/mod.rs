@@ -16,19 +16,10 @@ use ibrik_runtime::thread::publication::reorders_stores;
 pub use self::loops::History;
 use crate::ir::{Graph, Schedule};
 
-/// Each round frees the objects that only those of the round before held.
-const ESCAPE_ROUNDS: usize = 3;
-
 pub fn optimize(graph: &mut Graph, history: &History, has_vectors: bool) -> Schedule {
     phis::simplify(graph);
     let mut schedule = Schedule::of(graph);
-    for _ in 0..ESCAPE_ROUNDS {
-        if !escape::replace_objects(graph, &schedule) {
-            break;
-        }
-        dead_code::remove(graph, &schedule);
-        phis::simplify(graph);
-    }
+    escape::replace_objects(graph, &schedule);
     graph.blocks.iter_mut().for_each(|block| block.entry_state = None);
     reshape(graph, &mut schedule, folding::fold);
     dead_code::remove(graph, &schedule);

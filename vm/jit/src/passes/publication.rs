@@ -56,7 +56,7 @@ impl Debt {
                     self.is_owed = true;
                     self.private.push(node);
                 }
-                Op::Freeze => self.is_owed = true,
+                Op::Freeze | Op::Box(_) => self.is_owed = true,
                 Op::Fence(decorators) if decorators.intersects(Decorators::RELEASE | Decorators::VOLATILE) => {
                     *self = Self::default();
                 }

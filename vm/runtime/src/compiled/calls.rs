@@ -3,11 +3,11 @@
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering;
 
-use ibrik_classfile::Kind;
+use ibrik_classfile::{BasicType, Kind};
 use smallvec::SmallVec;
 
-use super::CompiledFrames;
 use super::arch::INTEGER_ARGUMENTS;
+use super::{CompiledFrames, loans};
 use crate::interpreter::{self, Frame, FrameKind, Routine};
 use crate::memory::metadata;
 use crate::{Method, Result, Thread, Thrown};
@@ -106,7 +106,7 @@ enum Place {
 
 /// Each argument's slot for the interpreter, and its place for compiled code.
 #[inline(always)]
-fn places(kinds: &[Kind]) -> impl Iterator<Item = (usize, Place)> {
+fn places(kinds: &[Kind]) -> impl Iterator<Item = (usize, Place)> + Clone {
     let (mut slots, mut integers, mut floats, mut stack) = (0, 1, 0, 0);
     let take = |next: &mut usize, amount| core::mem::replace(next, *next + amount);
     kinds.iter().map(move |&kind| {
@@ -159,7 +159,12 @@ pub(super) unsafe fn enter(
         ibrik_enter(core::ptr::from_ref(thread).cast(), &raw mut registers, entry, stack.as_ptr(), stack.len());
         registers.result(method.result().kind())
     };
-    if thread.exception.word() == 0 { Ok(result) } else { Err(Thrown(())) }
+    match method.result() {
+        _ if thread.exception.word() != 0 => Err(Thrown(())),
+        // SAFETY: the code has just returned it.
+        BasicType::Reference => unsafe { loans::settled(thread, result) },
+        _ => Ok(result),
+    }
 }
 
 /// Runs `body` for compiled code, whose frames begin with the caller of the machine frame `frame`.
@@ -194,23 +199,27 @@ pub(super) unsafe fn leave(thread: &Thread, frame: usize, outcome: Result<u64>) 
 ///
 /// # Safety
 /// Only its stub calls it.
-pub(super) unsafe extern "C" fn interpret(thread: &Thread, registers: &Registers, frame: usize) -> Leave {
+pub(super) unsafe extern "C" fn interpret(thread: &Thread, registers: *mut Registers, frame: usize) -> Leave {
     // SAFETY: compiled code has passed the method and its arguments, the last of them above the return address, and
     // the interpreter's stack always has room for them.
     unsafe {
-        let method: &Method = metadata::widen(registers.integer(0) as u32);
+        let method: &Method = metadata::widen((*registers).integer(0) as u32);
         let outcome = call_out(thread, frame, || {
             if crate::vm().options.deoptimize_a_lot {
                 super::deoptimize::stress_callers(thread);
             }
-            let arguments = thread.free_slots();
-            for (slot, place) in places(method.prepare(thread)?.parameters()) {
-                *arguments.add(slot) = match place {
-                    Place::Integer(number) => registers.integer(number),
-                    Place::Float(number) => registers.floats[number].assume_init(),
-                    Place::Stack(position) => *(frame as *const u64).add(2 + position),
-                };
+            let kinds = method.prepare(thread)?.parameters();
+            let passed = places(kinds).map(|(slot, place)| match place {
+                Place::Integer(number) => (slot, (&raw mut (*registers).integers[number]).cast()),
+                Place::Float(number) => (slot, (&raw mut (*registers).floats[number]).cast()),
+                Place::Stack(position) => (slot, (frame as *mut u64).add(2 + position)),
+            });
+            if crate::vm().has_value_types() {
+                let references = passed.clone().zip(kinds).filter(|(_, kind)| **kind == Kind::Reference);
+                loans::settle(thread, references.map(|((_, place), _)| place))?;
             }
+            let arguments = thread.free_slots();
+            passed.for_each(|(slot, place)| *arguments.add(slot) = *place);
             interpreter::invoke(thread, method, arguments)
         });
         leave(thread, frame, outcome)

@@ -24,9 +24,26 @@ pub enum Location {
     Virtual(u32),
 }
 
+/// How an object comes about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Instance,
+    /// With its length.
+    Array(u32),
+    /// A wrapper of an integer. If the array at this position of [`Compilation::constants`], whose first box holds
+    /// `lowest`, has one for its value, it is that one.
+    Box {
+        cache: u32,
+        lowest: i32,
+    },
+}
+
 /// An object that compiled code has not made.
 pub struct VirtualObject {
     pub class: &'static Class,
+    pub form: Form,
+    /// How often the frame has locked it.
+    pub locks: u32,
     /// The offset, type and value of each field that is not zero. They never lead back to the object.
     pub fields: Box<[(u32, BasicType, Location)]>,
 }

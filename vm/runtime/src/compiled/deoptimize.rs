@@ -8,10 +8,11 @@ use ibrik_heap::{Decorators, Request};
 use smallvec::SmallVec;
 
 use super::calls::{Leave, Registers, call_out, leave};
-use super::code::{Location, Resume, Scope, Slot};
-use super::{Cause, CompiledFrame, CompiledFrames};
+use super::code::{Form, Location, Resume, Scope, Slot, VirtualObject};
+use super::{Cause, CompiledFrame, CompiledFrames, loans};
 use crate::interpreter::{self, Frame, Routine};
 use crate::object::access;
+use crate::thread::monitor;
 use crate::thread::publication::order_stores;
 use crate::{Local, Object, Result, Thread, Thrown, Value, vm};
 
@@ -38,12 +39,26 @@ pub(super) unsafe fn deoptimize_caller(thread: &Thread, stub: usize, cause: Caus
     if cause == Cause::HoistedGuard {
         frame.code.distrust_loop(scope);
     }
+    if vm().has_value_types() {
+        note_nulls(frame, scope);
+    }
     match cause {
         Cause::Stress => thread.stress_countdown.set((thread.next_hash() % STRESS_INTERVAL) as i32),
         _ => frame.code.fail("a guard", scope),
     }
     // SAFETY: as above.
     unsafe { deoptimize(thread, stub, frame, Ok(Value::Void)) }
+}
+
+/// Tells the next compilation where a parameter or a result may be null, which one that is taken apart cannot be.
+fn note_nulls(frame: CompiledFrame, scope: &Scope) {
+    let values = Values { frame, objects: BTreeMap::new() };
+    for &(slot, location) in values_of(frame, scope) {
+        let is_received = scope.index == 0 || scope.stack_depth.checked_sub(1).map(Slot::Stack) == Some(slot);
+        if is_received && matches!(location, Location::Frame(_)) && values.read(location) == 0 {
+            routine_of(scope).record_null(scope.index, slot);
+        }
+    }
 }
 
 /// A callee has returned to, or thrown at, a frame that was redirected.
@@ -58,6 +73,10 @@ pub(super) unsafe extern "C" fn resume_redirected(thread: &Thread, registers: &R
         let frame = CompiledFrames::above(thread, stub).next().expect("the frame is compiled");
         let outcome = match frame.scopes().next().map(|scope| scope.resume) {
             _ if thread.exception.word() != 0 => Err(Thrown(())),
+            Some(Resume::AfterCall(BasicType::Reference)) => {
+                let settle = || loans::settled(thread, registers.integer(0));
+                call_out(thread, stub, settle).map(|result| Value::from_slot(thread, BasicType::Reference, result))
+            }
             Some(Resume::AfterCall(result)) => Ok(Value::from_slot(thread, result, registers.result(result.kind()))),
             _ => Ok(Value::Void),
         };
@@ -83,6 +102,7 @@ unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome
         let outcome = outcome.map_err(|thrown| thread.catch(thrown));
         let mut values = Values { frame, objects: BTreeMap::new() };
         let made = call_out(thread, stub, || {
+            let settled = frame.settle_loans(thread).map_err(|thrown| thread.catch(thrown));
             thread.force_interpreter_stack(end);
             let mut make_all = || {
                 scopes
@@ -94,7 +114,8 @@ unsafe fn deoptimize(thread: &Thread, stub: usize, frame: CompiledFrame, outcome
                 drop(thread.catch(thrown));
                 thread.collect(Request::Borrowing, "Deoptimisation");
                 make_all()
-            })
+            })?;
+            settled.map_err(|exception| thread.throw(&exception))
         });
         // The frame may hold objects that it has not fenced yet, besides those just made.
         order_stores();
@@ -147,17 +168,38 @@ impl Values {
         {
             let described = &self.frame.code.tables.objects[position as usize];
             described.fields.iter().try_for_each(|field| self.make(thread, field.2))?;
-            let object = thread.allocate_instance(described.class)?;
-            for &(offset, basic_type, location) in &described.fields {
-                let place = (object.address() as u64, offset.into());
-                // SAFETY: the compiler has taken the field and its value from a store into such an object.
-                unsafe {
-                    access::store(vm().heap.barriers(), basic_type, Decorators::PLAIN, place, self.read(location))
-                };
-            }
-            self.objects.insert(position, Local::new(thread, object));
+            let object = self.cached(thread, described).map_or_else(|| self.allocate(thread, described), Ok)?;
+            (0..described.locks).for_each(|_| monitor::enter(thread, &object));
+            self.objects.insert(position, object);
         }
         Ok(())
+    }
+
+    /// The box that the library shares for the object's value, if there is one.
+    fn cached(&self, thread: &Thread, described: &VirtualObject) -> Option<Local> {
+        let Form::Box { cache, lowest } = described.form else { return None };
+        let value = described.fields.first().map_or(0, |&(_, basic_type, location)| match basic_type {
+            BasicType::Long => self.read(location) as i64,
+            _ => (self.read(location) as i32).into(),
+        });
+        let cache = &self.frame.code.tables.constants[cache as usize];
+        let index = usize::try_from(value.checked_sub(lowest.into())?).ok().filter(|&index| index < cache.length())?;
+        cache.value_at(thread, index).reference()
+    }
+
+    fn allocate(&self, thread: &Thread, described: &VirtualObject) -> Result<Local> {
+        let object = match described.form {
+            Form::Array(length) => thread.allocate_array(described.class, length as i32),
+            Form::Instance | Form::Box { .. } => thread.allocate_instance(described.class),
+        }?;
+        for &(offset, basic_type, location) in &described.fields {
+            let place = (object.address() as u64, offset.into());
+            // SAFETY: the compiler has taken the field and its value from a store into such an object.
+            unsafe {
+                access::store(vm().heap.barriers(), basic_type, Decorators::FRESH_OBJECT, place, self.read(location))
+            };
+        }
+        Ok(Local::new(thread, object))
     }
 }
 

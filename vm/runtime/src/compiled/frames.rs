@@ -3,7 +3,7 @@
 use super::calls::{enter_return, redirected_return};
 use super::code::{Code, OnThrow, Scope, Site};
 use crate::thread::Activation;
-use crate::{Thread, vm};
+use crate::{Result, Thread, vm};
 
 #[derive(Clone, Copy)]
 pub(crate) struct CompiledFrame {
@@ -33,11 +33,22 @@ impl CompiledFrame {
         self.pointer.wrapping_add_signed(offset as isize) as *mut u64
     }
 
+    fn references(self) -> impl Iterator<Item = *mut u64> + Clone {
+        let (range, all) = (&self.site.references, &self.code.tables.references);
+        all[range.start as usize..range.end as usize].iter().map(move |&offset| self.slot(offset))
+    }
+
     pub fn visit_roots(self, visit: &mut impl FnMut(*mut u64)) {
-        let range = &self.site.references;
-        self.code.tables.references[range.start as usize..range.end as usize]
-            .iter()
-            .for_each(|&offset| visit(self.slot(offset)));
+        self.references().for_each(visit);
+    }
+
+    /// Moves to the heap the loans that the frame has received but not yet read.
+    ///
+    /// # Safety
+    /// It is the thread's top frame, and no safepoint has passed since it ran.
+    pub(super) unsafe fn settle_loans(self, thread: &Thread) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { super::loans::settle(thread, self.references()) }
     }
 
     fn is_redirected(self) -> bool {

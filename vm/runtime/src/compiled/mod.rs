@@ -7,6 +7,7 @@
 //!   can be resumed, or left, from its frame pointer alone.
 //! - At each call, every live reference and every value of the interpreter's state is in the frame, where the call's
 //!   [`Site`] says.
+//! - An argument or a result of a value type may be a [loan](loans) instead of an object.
 //! - Code calls Rust through a [`Service`], or directly if that can reach no safepoint.
 //! - Published code never changes. To take a frame out of it, its callee's return address is redirected.
 
@@ -21,6 +22,7 @@ mod code;
 mod deoptimize;
 mod frames;
 pub mod leaves;
+pub mod loans;
 mod natives;
 mod services;
 mod tiering;
@@ -31,7 +33,7 @@ pub use broker::{Bailout, Compiler, Misfit, Request};
 pub(crate) use cache::CodeCache;
 pub(crate) use calls::{Leave, call, interpreter_entry};
 pub use calls::{frame_offsets, preserving_service_entry, service_entry};
-pub use code::{Compilation, Location, OnThrow, Resume, Scope, Site, Slot, VirtualObject};
+pub use code::{Compilation, Form, Location, OnThrow, Resume, Scope, Site, Slot, VirtualObject};
 pub(crate) use frames::{CompiledFrame, CompiledFrames};
 pub(crate) use natives::NativeCall;
 pub use services::{Cause, Fault, Service};

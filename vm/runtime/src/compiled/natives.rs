@@ -10,6 +10,7 @@ use ibrik_classfile::Kind;
 
 use super::arch::INTEGER_ARGUMENTS;
 use super::calls::{FLOAT_ARGUMENTS, Leave, call_out, leave};
+use super::loans::Passing;
 use crate::interpreter::{self, Frame, FrameKind, Routine};
 use crate::native::Arguments;
 use crate::{Method, Result, Thread, vm};
@@ -30,7 +31,12 @@ impl Routine {
     pub(crate) fn open_native_entry(&self) {
         let floats = self.parameters().iter().filter(|kind| matches!(kind, Kind::Float | Kind::Double)).count();
         let fits_registers = floats <= FLOAT_ARGUMENTS && self.parameters().len() - floats < INTEGER_ARGUMENTS;
-        if self.native_entry != 0 && fits_registers && !self.method.is_synchronized() && !vm().options.deoptimize_a_lot
+        let takes_loans = || self.method.parameter_passing().any(|passing| passing != Passing::Plain);
+        if self.native_entry != 0
+            && fits_registers
+            && !takes_loans()
+            && !self.method.is_synchronized()
+            && !vm().options.deoptimize_a_lot
         {
             self.method.entry.store(ibrik_call_native as *const () as usize, Ordering::Release);
         }

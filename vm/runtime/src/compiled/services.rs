@@ -21,6 +21,10 @@ pub enum Service {
     Deoptimize,
     /// Takes a class, and gives an instance.
     New,
+    /// Takes a wrapper class and an int or a long, and gives a new instance that holds it.
+    NewBox,
+    /// Moves the frame's loans to the heap.
+    Settle,
     /// Takes an array class and a length.
     NewArray,
     /// Takes an array class, an `int[]` of lengths, and whether arrays of values are to be flat.
@@ -120,7 +124,17 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
         let int = |number| registers.integer(number) as i32;
         let class = |number| widen::<Class>(int(number) as u32);
         let object = |number| Local::from_word(thread, registers.integer(number)).ok_or_else(|| thread.null_pointer());
+        // Only the services that use this can come while a frame has loans.
+        let settle = || {
+            let caller = vm().has_value_types().then(|| CompiledFrames::above(thread, frame).next()).flatten();
+            caller.map_or(Ok(()), |caller| caller.settle_loans(thread))
+        };
+        if matches!(service, Service::Settle | Service::Poll | Service::New | Service::NewBox | Service::NewArray) {
+            settle()?;
+        }
         Ok(match service {
+            Service::Settle => 0,
+            Service::NewBox => thread.new_box(class(1), registers.integer(2))?.address() as u64,
             Service::Poll => thread.check_stack_slowly(frame).map(|()| 0)?,
             Service::New => premarking(thread, frame, thread.allocate_instance(class(1))?),
             Service::NewArray => premarking(thread, frame, thread.allocate_array(class(1), int(2))?),
@@ -134,6 +148,7 @@ unsafe fn perform(thread: &Thread, service: Service, registers: &Registers, fram
             }
             Service::MonitorEnter => {
                 let object = object(1)?;
+                settle()?;
                 monitor::check_room(thread)?;
                 monitor::enter(thread, &object);
                 0

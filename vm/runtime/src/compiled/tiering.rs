@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering;
 use ibrik_classfile::Kind;
 use ibrik_options::ExecutionMode;
 
-use super::code::{Code, Scope};
+use super::code::{Code, Scope, Slot};
 use super::{Request, calls};
 use crate::interpreter::{Frame, Routine};
 use crate::{Result, Thread, vm};
@@ -36,6 +36,8 @@ pub(crate) struct Tiering {
     failed_sites: Vec<((u32, u32), u8)>,
     /// Likewise the header of a loop, once for each failure of what was checked before it.
     failed_loops: Vec<(u32, u32)>,
+    /// The parameters and results that have been null in compiled code, each by its slot before an instruction.
+    nulls: Vec<(u32, Slot)>,
     /// The count of back edges from which the heat of its loops is measured.
     back_edge_base: u32,
 }
@@ -92,6 +94,17 @@ impl Routine {
     /// The size of the method's compiled code, if it has any.
     pub fn compiled_size(&self) -> Option<usize> {
         self.rare.lock().as_ref()?.tiering.code_for(None).map(|code| code.region.size())
+    }
+
+    /// Whether compiled code has found null there, where it receives a parameter or a result.
+    pub fn has_held_null(&self, index: u32, slot: Slot) -> bool {
+        self.rare.lock().as_ref().is_some_and(|rare| rare.tiering.nulls.contains(&(index, slot)))
+    }
+
+    pub(super) fn record_null(&self, index: u32, slot: Slot) {
+        if !self.has_held_null(index, slot) {
+            self.with_rare(|rare| rare.tiering.nulls.push((index, slot)));
+        }
     }
 
     /// Lets it run as long as a new routine before it is compiled. The profile stays.

@@ -1,6 +1,7 @@
 //! The wrapper classes of the primitives.
 
 use ibrik_classfile::BasicType;
+use ibrik_heap::ObjectRef;
 
 use crate::known::KnownClass;
 use crate::{Class, Field, Local, Object, Result, Thread, Value};
@@ -21,6 +22,14 @@ fn value_field(wrapper: &'static Class) -> &'static Field {
 }
 
 impl Thread {
+    /// A new instance of an initialised wrapper class, which holds the primitive in `slot`.
+    pub(crate) fn new_box(&self, wrapper: &'static Class, slot: u64) -> Result<ObjectRef> {
+        let (object, field) = (Local::new(self, self.allocate_instance(wrapper)?), value_field(wrapper));
+        // SAFETY: any bits are a primitive.
+        field.set(&object, unsafe { Value::from_slot(self, field.basic_type(), slot) }.as_argument());
+        Ok(object.raw())
+    }
+
     /// Wraps a primitive of the given type in a new object. A reference stays as it is, and void becomes null.
     pub fn box_value(&self, basic_type: BasicType, value: Value) -> Result<Option<Local>> {
         let Some((_, wrapper)) = WRAPPERS.iter().find(|wrapper| wrapper.0 == basic_type) else {

@@ -40,7 +40,7 @@ pub use walk::Activation;
 
 pub use self::spin::Mutex;
 
-use crate::compiled::stack_pointer;
+use crate::compiled::{loans, stack_pointer};
 use crate::interpreter::{Execution, Frame};
 use crate::object::handle::{Root, RootPool};
 use crate::{Class, Loader, Local, Object, Result, Thrown, vm};
@@ -63,6 +63,7 @@ pub mod offsets {
     pub const JAVA_THREAD: usize = offset_of!(Thread, java_thread);
     pub const SERVICE_RESULT: usize = offset_of!(Thread, service_result);
     pub const STRESS_COUNTDOWN: usize = offset_of!(Thread, stress_countdown);
+    pub const LOANS: usize = offset_of!(Thread, loans);
     pub const LEAVING_FRAME: usize = offset_of!(Thread, leaving_frame);
 }
 
@@ -106,6 +107,7 @@ pub struct Thread {
     pub(crate) failing: Cell<bool>,
     pub(crate) is_compiler: Cell<bool>,
     is_at_gate: Cell<bool>,
+    pub(crate) loans: loans::Area,
 }
 
 impl Thread {
@@ -136,6 +138,7 @@ impl Thread {
             failing: Cell::new(false),
             is_compiler: Cell::new(false),
             is_at_gate: Cell::new(false),
+            loans: loans::Area::new(),
         }
     }
 
