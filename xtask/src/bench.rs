@@ -3,6 +3,7 @@
 mod chart;
 mod jobs;
 mod machines;
+mod natives;
 mod peer;
 mod stalls;
 mod start;
@@ -31,7 +32,7 @@ const GRACE: Duration = Duration::from_secs(600);
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, MoreKernels, ValueKernels,
-    /// ParallelKernels, Iterator, Churn or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
+    /// ParallelKernels, Iterator, Churn, NativeCalls or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -73,6 +74,9 @@ fn measure(options: &Options) -> Result<Vec<Table>> {
         Kernel::java(options.board).provide(options.no_build)?;
         stalls::print(options, &jdk)?;
     }
+    if asks_for(natives::SUITE) {
+        natives::print(options, &jdk)?;
+    }
     for (_, suite) in machines::SUITES.into_iter().filter(|(name, _)| asks_for(name)) {
         suite(&machines::Machines::new(options, &jdk)?)?;
     }
@@ -83,7 +87,8 @@ fn measure(options: &Options) -> Result<Vec<Table>> {
     if asks_for(jobs::EMULATED_SUITE) {
         tables.push(jobs::emulated(options, &jdk)?);
     }
-    let mut others = Vec::from([ITERATOR_SUITE, stalls::SUITE, jobs::HOSTED_SUITE, jobs::EMULATED_SUITE]);
+    let mut others =
+        Vec::from([ITERATOR_SUITE, stalls::SUITE, natives::SUITE, jobs::HOSTED_SUITE, jobs::EMULATED_SUITE]);
     others.extend(machines::SUITES.map(|(name, _)| name));
     if !options.filter.is_empty() && options.filter.iter().all(|name| others.contains(&&**name)) {
         return Ok(tables);

@@ -10,6 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use super::bridge::write_manual_example;
 use super::command_line::expect_message;
 use super::program::verify;
 use super::{Case, Setting};
@@ -138,7 +139,11 @@ fn cargo_install(setting: &Setting) -> Result<()> {
 
     let without_rust = home.path_without_rust()?;
     expect_message(&mut home.ibrik(without_rust.as_ref(), "run --board hosted"), setting, 1, "takes Rust")?;
-    home.try_command(&env::var_os("PATH").unwrap_or_default())?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    home.try_command(&path)?;
+    let (program, expected) = write_manual_example(&home.at("shelf"))?;
+    let output = home.succeed(home.ibrik(&path, "run --board hosted --extension ../shelf --").arg(program))?;
+    ensure!(output == expected, "with an extension, it has printed {output:?}");
     home.expect_greeting(home.ibrik(without_rust.as_ref(), "run --board hosted -- -jar app.jar"))
 }
 

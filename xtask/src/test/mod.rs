@@ -1,6 +1,7 @@
 //! `test`: gathers the cases, builds the kernels that they need, and runs them side by side.
 
 mod apps;
+mod bridge;
 mod checkpoints;
 mod command_line;
 mod compiler;
@@ -33,6 +34,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 
 pub use apps::{Measurement, read_measurements, scalable_programs};
+pub use bridge::Probed;
 pub use program::{KERNEL_SUITES, Program};
 
 use crate::board::Board;
@@ -176,6 +178,7 @@ fn select(options: &Options) -> Result<Vec<Case>> {
         disk::cases(),
         exhaustion::cases(),
         checkpoints::cases(),
+        bridge::cases(options.no_build),
         diagnosis::cases(options.no_build),
         network::cases(),
         installation::cases(),
