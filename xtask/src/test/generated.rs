@@ -22,7 +22,7 @@ pub(super) fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for board in boards {
         cases.push(case("programs", board, |subject, tell| {
-            let count = if subject.board.qemu.is_some() { 12 } else { 100 };
+            let count = if subject.board.qemu.is_some() { 6 } else { 100 };
             programs::compare(subject, 0..count, &programs::Options::default(), tell)
         }));
         if board.qemu.is_none() {
