@@ -22,6 +22,8 @@ static UNCAUGHT: KnownMethod =
 
 const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const SMALLEST_STACK_SIZE: usize = 128 << 10;
+/// A thread that starts more lets them run, so that a burst of short threads gets by with a few stacks.
+const MOST_UNSTARTED: usize = 16;
 
 /// The values of `threadStatus`, which are the thread state bits of JVM TI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,8 +102,10 @@ impl Thread {
             thread.attach(java_thread);
             STATUS.set(&holder, Status::Runnable as i32);
             threads.essential.fetch_add(essential, Ordering::Relaxed);
+            threads.unstarted.fetch_add(1, Ordering::Relaxed);
         };
         let body = move |thread: &Thread| {
+            threads.unstarted.fetch_sub(1, Ordering::Relaxed);
             let java_thread = thread.java_thread().expect("it was attached");
             let outcome = RUN.call(thread, &[(&java_thread).into()]);
             thread.finish(outcome.map(drop));
@@ -109,7 +113,11 @@ impl Thread {
             threads.ended.wake_all();
         };
         let what = "unable to create native thread: possibly out of memory or process/resource limits reached";
-        self.with_memory(what, || vm().can_spare(0).and_then(|()| threads.spawn_with(size, prepare, body))).map(drop)
+        self.with_memory(what, || vm().can_spare(0).and_then(|()| threads.spawn_with(size, prepare, body)))?;
+        if threads.unstarted.load(Ordering::Relaxed) >= MOST_UNSTARTED {
+            self.yield_now();
+        }
+        Ok(())
     }
 
     /// Ends the Java thread, whose work had `outcome`: reports an uncaught exception and wakes those who join it.

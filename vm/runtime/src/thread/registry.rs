@@ -30,6 +30,8 @@ pub struct Threads {
     live: Sharded<HashSet<ThreadAddress>>,
     /// Started threads that are no daemons. The wait queue's lock orders it.
     pub(super) essential: AtomicUsize,
+    /// Java threads that have been started and have not run yet. It only steers, so it is relaxed.
+    pub(super) unstarted: AtomicUsize,
     pub(super) ended: WaitQueue,
     pub(super) stacks: Stacks,
     pub(crate) gate: Gate,
@@ -104,8 +106,9 @@ impl Threads {
         }
     }
 
-    /// Takes the headroom away from every resting thread.
+    /// Takes the headroom away from every resting thread, and frees the stacks that ended ones have left.
     pub(crate) fn trim_stacks(&self) {
+        self.stacks.release_spares();
         self.for_each(|thread| thread.stack.trim());
         self.left_roomy.store(self.stacks.roomy.load(Ordering::Relaxed), Ordering::Relaxed);
     }

@@ -1,6 +1,7 @@
 //! A thread's two stacks, back to back in one reservation: the machine's grows down from the middle and the
 //! interpreter's up. Both start small, and grow when a check asks for it, never by faulting.
 
+use alloc::vec::Vec;
 use core::cell::Cell;
 use core::sync::atomic::{AtomicUsize, Ordering};
 
@@ -15,17 +16,56 @@ use crate::vm;
 pub(super) const HEADROOM: usize = 40 * 1024 + INTERRUPT_STACK_USE;
 const FIRST_MACHINE_STACK: usize = 8 * 1024;
 const LARGEST_STACK: usize = 1 << 30;
+/// The stacks of ended threads are kept for new ones if they have not grown past this size: at most so many, and at
+/// most one part in so many of memory.
+const LARGEST_SPARE: usize = 2 * HEADROOM;
+const MOST_SPARES: usize = 64;
+const SPARE_SHARE: usize = 64;
 
 /// What all threads' stacks share.
 pub(super) struct Stacks {
     reservations: Mutex<FreeRanges>,
+    spares: Mutex<Vec<Spare>>,
     /// How many have their headroom. It only steers trimming, so it is relaxed.
     pub roomy: AtomicUsize,
 }
 
 impl Default for Stacks {
     fn default() -> Self {
-        Self { reservations: Mutex::new(FreeRanges::new(STACKS)), roomy: AtomicUsize::new(0) }
+        Self { reservations: Mutex::new(FreeRanges::new(STACKS)), spares: Mutex::default(), roomy: AtomicUsize::new(0) }
+    }
+}
+
+/// The memory of a stack that no thread has.
+struct Spare {
+    reservation: Region,
+    capacity: usize,
+    committed: Region,
+}
+
+impl Stacks {
+    /// Committing a stack's pages costs more than all else in a short thread's life.
+    fn keep(&self, spare: Spare) {
+        let most = MOST_SPARES.min(vm().platform.memory().usage().total / SPARE_SHARE / LARGEST_SPARE);
+        let mut spares = self.spares.lock();
+        if spares.len() < most && spare.committed.size() <= LARGEST_SPARE {
+            return spares.push(spare);
+        }
+        drop(spares);
+        self.release(spare);
+    }
+
+    pub fn release_spares(&self) {
+        let spares = core::mem::take(&mut *self.spares.lock());
+        spares.into_iter().for_each(|spare| self.release(spare));
+    }
+
+    fn release(&self, Spare { reservation, committed, .. }: Spare) {
+        if !committed.is_empty() {
+            // SAFETY: no thread has the stack.
+            unsafe { vm().platform.memory().uncommit(committed) };
+        }
+        self.reservations.lock().give_back(reservation);
     }
 }
 
@@ -56,8 +96,14 @@ struct Rest {
 impl Stack {
     pub fn new(capacity: usize) -> Result<Self, OutOfMemory> {
         let capacity = capacity.min(LARGEST_STACK).next_multiple_of(PAGE_SIZE);
+        let stacks = &vm().threads.stacks;
+        let spare = stacks.spares.lock().pop_if(|spare| spare.capacity == capacity);
+        if let Some(Spare { reservation, committed, .. }) = spare {
+            stacks.roomy.fetch_add(1, Ordering::Relaxed);
+            return Ok(Self { reservation, capacity, committed: Cell::new(committed), rest: Mutex::default() });
+        }
         let size = (2 * (capacity + HEADROOM) + 2 * LARGE_PAGE_SIZE).next_multiple_of(2 * LARGE_PAGE_SIZE);
-        let reservation = vm().threads.stacks.reservations.lock().take(size).ok_or(OutOfMemory)?;
+        let reservation = stacks.reservations.lock().take(size).ok_or(OutOfMemory)?;
         let mut stack = Self {
             reservation,
             capacity,
@@ -179,12 +225,12 @@ impl Stack {
 
 impl Drop for Stack {
     fn drop(&mut self) {
-        if !self.committed.get().is_empty() {
-            // SAFETY: a stack is dropped only once its thread has left it.
-            unsafe { vm().platform.memory().uncommit(self.committed.get()) };
-        }
         let stacks = &vm().threads.stacks;
-        stacks.roomy.fetch_sub(self.rest.get_mut().trimmed_to.is_none().into(), Ordering::Relaxed);
-        stacks.reservations.lock().give_back(self.reservation);
+        let spare = Spare { reservation: self.reservation, capacity: self.capacity, committed: self.committed.get() };
+        if self.rest.get_mut().trimmed_to.is_some() {
+            return stacks.release(spare);
+        }
+        stacks.roomy.fetch_sub(1, Ordering::Relaxed);
+        stacks.keep(spare);
     }
 }
