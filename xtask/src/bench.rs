@@ -31,8 +31,8 @@ const GRACE: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, MoreKernels, ValueKernels,
-    /// ParallelKernels, Iterator, Churn, NativeCalls or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
+    /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, MoreKernels, LoopKernels,
+    /// ValueKernels, ParallelKernels, Iterator, Churn, NativeCalls or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]

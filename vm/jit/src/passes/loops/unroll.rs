@@ -108,7 +108,8 @@ impl Copier<'_> {
                 }
             }
             let goes_on = block == header || block == latch;
-            for node in self.graph[block].nodes[..self.graph[block].nodes.len() - usize::from(goes_on)].to_vec() {
+            for position in 0..self.graph[block].nodes.len() - usize::from(goes_on) {
+                let node = self.graph[block].nodes[position];
                 let new = self.copy_node(copy, node, &mut substitution);
                 substitution.insert(node, new);
             }
