@@ -65,7 +65,10 @@ pub fn run(machine: Machine) -> ! {
         Some("panic") => panic!("the self-test was asked to panic"),
         Some("panic-with-lock") => {
             static LOCK: crate::lock::Lock<()> = crate::lock::Lock::new(());
-            machine.diagnosis().explain_failures(|_, _| Ok(*LOCK.lock()));
+            machine.diagnosis().explain_failures(|_, _| {
+                drop(LOCK.lock());
+                Ok(())
+            });
             let _held = LOCK.lock();
             panic!("the report needs this lock")
         }

@@ -42,11 +42,11 @@ pub fn emulated(options: &Options, jdk: &Jdk) -> Result<Table> {
 
 /// Each program at scale 10. HotSpot sees one CPU, as Ibrik has.
 pub fn hosted(options: &Options, jdk: &Jdk) -> Result<Table> {
-    Kernel::java(&HOSTED).provide(options.no_build)?;
+    Kernel::java(HOSTED).provide(options.no_build)?;
     // SAFETY: the call takes no pointer.
     let core = unsafe { libc::sched_getcpu() }.to_string();
     tabulate(options, jdk, HOSTED_SUITE, "HotSpot", 10, |program, expected| {
-        let ours = machines::printed_command(&mut program.on_machine(jdk, &HOSTED, &["--print-command"], &[])?)?;
+        let ours = machines::printed_command(&mut program.on_machine(jdk, HOSTED, &["--print-command"], &[])?)?;
         let (sides, scratch) = ([ours, program.on_hotspot(jdk, &[])?], folders::scratch()?);
         let mut times = [Vec::new(), Vec::new()];
         for side in (0..2 * HOSTED_RUNS).map(|turn| turn % 2) {

@@ -71,7 +71,7 @@ impl Builder<'_> {
             if live.contains(&Slot::Local(number)) {
                 self.receive(Slot::Local(number), passing)?;
             }
-            number += u16::from(kind.slots());
+            number += kind.slots();
         }
         Ok(())
     }

@@ -210,8 +210,8 @@ impl<'a> Pass<'a> {
             return false;
         }
         let mut virtuals = [None; 2];
-        for position in 0..self.graph[node].inputs.len() {
-            match content(&self.contents, self.graph[node].inputs[position]) {
+        for (position, input) in self.graph[node].inputs.clone().into_iter().enumerate() {
+            match content(&self.contents, input) {
                 Some(content) if self.is_virtual(content) => virtuals[position] = Some(content),
                 Some(made) => self.graph[node].inputs[position] = made,
                 None => (),
