@@ -93,7 +93,7 @@ fn read(class: &ClassFile) -> bool {
 fn read_attributes<'a>(attributes: Attributes<'a>, pool: &ConstantPool<'a>) {
     let _ = black_box((
         attributes.annotations(pool).count(),
-        attributes.bootstrap_methods(pool).map(|all| (0..all.count()).map(|index| all.get(index)).last()),
+        attributes.bootstrap_methods(pool).map(|all| (0..all.count()).for_each(|index| _ = black_box(all.get(index)))),
         attributes.constant_value(pool),
         attributes.enclosing_method(pool),
         attributes.exceptions(pool),

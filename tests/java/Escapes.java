@@ -123,7 +123,7 @@ public class Escapes {
         long[] total = {0};
         IntConsumer add = amount -> total[0] += amount;
         for (int i = 0; i < 3; i++) add.accept(bytes[0] + chars[0] + i);
-        bytes[1] += 200;
+        bytes[1] += (byte) 200;
         if (turn == LATE || turn % 64 == 0) {
             kept = Arrays.deepToString(new Object[] {objects, chars, flags, floats, total}) + (objects[2] == bytes);
             return kept.hashCode();
