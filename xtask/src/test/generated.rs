@@ -26,6 +26,10 @@ pub(super) fn cases() -> Vec<Case> {
             programs::compare(subject, 0..count, &programs::Options::default(), tell)
         }));
         if board.qemu.is_none() {
+            // The last has a rotated loop whose way back reloads a value that its way out needs too.
+            cases.push(case("loop-exits", board, |subject, tell| {
+                programs::compare(subject, 9615..9623, &programs::Options::default(), tell)
+            }));
             cases.push(case("class-files", board, |subject, tell| class_files::compare(subject, 0..1000, tell)));
         }
     }

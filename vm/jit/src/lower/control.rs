@@ -7,6 +7,7 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, BlockCall, InstBuilder, JumpTableData, TrapCode, Value};
 use hashbrown::HashSet;
+use smallvec::SmallVec;
 
 use super::liveness::phi_inputs;
 use super::newborn::Newborn;
@@ -68,7 +69,7 @@ impl<'a> Lowering<'a> {
             let is_poll = matches!(graph[graph[block].nodes[0]].op, Op::Poll { .. });
             self.body(block, usize::from(rotation.is_some() && is_poll));
             match rotation.filter(|rotation| rotation.is_entered) {
-                Some(rotation) => self.arrive(block, self.current_block(), rotation.body),
+                Some(rotation) => self.arrive(self.arrival(block, self.current_block(), rotation.body), rotation.body),
                 None => self.exit(block),
             }
             rotations.extend(rotation);
@@ -91,8 +92,8 @@ impl<'a> Lowering<'a> {
         self.liveness.at_start[to.index()].iter().map(|live| live.node).chain(phi_inputs(self.graph, from, to))
     }
 
-    /// Records that the Cranelift block `code` is to go on at `to`, with the values where they are now.
-    fn arrive(&mut self, from: BlockId, code: ir::Block, to: BlockId) {
+    /// The way from the Cranelift block `code` to `to`, with the values where they are now.
+    fn arrival(&self, from: BlockId, code: ir::Block, to: BlockId) -> Arrival {
         let leaves_busy_loop = self.schedule.is_exit(from, to) && self.busy_header(from).is_some();
         let place = |node: NodeId| match self.places[node.index()] {
             Whereabouts { is_in_frame: true, .. } if leaves_busy_loop => {
@@ -103,7 +104,11 @@ impl<'a> Lowering<'a> {
         let places = self.carried(from, to).map(place).collect();
         let mut newborn = self.newborn.clone();
         phi_inputs(self.graph, from, to).for_each(|input| newborn.share(input));
-        let arrival = Arrival { from, code, newborn, places };
+        Arrival { from, code, newborn, places }
+    }
+
+    /// A way that closes a loop is finished at once, which moves values.
+    fn arrive(&mut self, arrival: Arrival, to: BlockId) {
         match self.edges[to.index()].start.take() {
             Some(start) => {
                 self.conform(&arrival, to, &start, false);
@@ -257,7 +262,10 @@ impl<'a> Lowering<'a> {
             Op::Unreachable => drop(self.code.ins().trap(UNREACHABLE)),
             _ => (),
         }
-        successors.iter().zip(targets).for_each(|(&next, code)| self.arrive(block, code, next));
+        // Each way starts from where the values are at the branch, and not from where an earlier way has put them.
+        let arrivals: SmallVec<[_; 2]> =
+            successors.iter().zip(targets).map(|(&next, code)| self.arrival(block, code, next)).collect();
+        arrivals.into_iter().zip(successors).for_each(|(arrival, &next)| self.arrive(arrival, next));
     }
 
     /// Halves the cases until they are few or dense. The last target is the default.
