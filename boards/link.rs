@@ -10,6 +10,8 @@ fn main() {
     // It is read now and not when this script is compiled, since a kernel with extensions is built by another path.
     let script = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo runs this") + "/../metal.ld";
     println!("cargo::rerun-if-changed={script}");
+    // Generic code gives many functions that are alike, and each takes room in every image.
+    println!("cargo::rustc-link-arg-bins=--icf=all");
     for argument in
         [&format!("--defsym=IMAGE_START={image_start}"), &format!("-T{script}"), "-Tdefmt.x", "--build-id=fast"]
     {

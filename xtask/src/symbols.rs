@@ -41,6 +41,25 @@ fn forget_old(folder: &Path, prefix: &str) -> Result<()> {
     folders::entries(folder).map(|paths| paths.into_iter().filter(is_old).for_each(|path| _ = fs::remove_file(path)))
 }
 
+/// They would be over half of the table. The brackets of `<Type as Trait>` and `<impl Type>` stay.
+fn without_type_arguments(name: &str) -> String {
+    let (mut short, mut depth) = (String::new(), 0);
+    for (position, letter) in name.char_indices() {
+        let follows_path = || short.ends_with(|last: char| last.is_alphanumeric() || "_:}".contains(last));
+        match letter {
+            '<' if depth > 0 => depth += 1,
+            '<' if follows_path() && !name[position..].starts_with("<impl ") => {
+                short.truncate(short.trim_end_matches(':').len());
+                depth = 1;
+            }
+            '>' if depth > 0 && !name[..position].ends_with('-') => depth -= 1,
+            _ if depth == 0 => short.push(letter),
+            _ => (),
+        }
+    }
+    short
+}
+
 fn table_of(executable: &[u8]) -> Result<Vec<u8>> {
     let file = ElfBytes::<LittleEndian>::minimal_parse(executable).map_err(anyhow::Error::msg)?;
     let is_code = |section: u16| {
@@ -54,7 +73,7 @@ fn table_of(executable: &[u8]) -> Result<Vec<u8>> {
             // Arm's tools mark code and data with names that start with a dollar.
             if let (Ok(start), false) = (u32::try_from(symbol.st_value), name.is_empty() || name.starts_with('$')) {
                 let size = (symbol.st_symtype() == STT_FUNC && symbol.st_size > 0).then_some(symbol.st_size as u32);
-                found.push((start, size, format!("{:#}", rustc_demangle::demangle(name))));
+                found.push((start, size, without_type_arguments(&format!("{:#}", rustc_demangle::demangle(name)))));
             }
         }
     }
@@ -105,4 +124,23 @@ fn write_names(table: Option<Symbols>, executable: &[u8], path: &Path) -> Result
     }
     file.append_section_bss(section, end, 1);
     Ok(fs::write(path, file.write()?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_type_arguments;
+
+    #[test]
+    fn names_lose_only_their_type_arguments() {
+        for (name, short) in [
+            (
+                "<a::Map<u8, Vec<u8>> as b::Get<u8>>::get::<fn() -> u8>::{closure#0}",
+                "<a::Map as b::Get>::get::{closure#0}",
+            ),
+            ("a::<impl b::Env<F>>::run", "a::<impl b::Env>::run"),
+            ("ibrik_enter", "ibrik_enter"),
+        ] {
+            assert_eq!(without_type_arguments(name), short);
+        }
+    }
 }

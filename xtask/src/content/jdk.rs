@@ -15,7 +15,8 @@ use crate::{folders, progress};
 const MODULES_FILE: &str = "lib/modules";
 
 /// What the JDK keeps in `lib/` for its tools and for HotSpot.
-const LEFT_OUT: [&str; 8] = ["classlist", "ct.sym", "jexec", "jspawnhelper", "jvm.cfg", "src.zip", "client", "server"];
+const LEFT_OUT: [&str; 9] =
+    ["classlist", "ct.sym", "jexec", "jfr", "jspawnhelper", "jvm.cfg", "src.zip", "client", "server"];
 
 /// Returns the cached volume of this JDK, writing it first if need be. With no `modules` it has them all.
 pub fn jdk_volume(jdk: &Jdk, modules: &[String]) -> Result<PathBuf> {
