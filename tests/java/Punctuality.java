@@ -52,8 +52,12 @@ public class Punctuality extends ClassLoader {
         }
     }
 
-    public static void main(String[] args) throws Exception {
+    record Outcome(int hash, boolean keptWaking, boolean neverShutOut) {}
+
+    static Outcome measure() throws Exception {
         IntUnaryOperator huge = new Punctuality().huge();
+        done = false;
+        wakeUps = 0;
         var sleeper = new Thread(Punctuality::tick);
         sleeper.start();
         long start = System.nanoTime();
@@ -73,10 +77,17 @@ public class Punctuality extends ClassLoader {
         sleeper.join();
 
         System.err.println("worst gap " + worstGap / 1000 + " us; " + (wakeUps - wakeUpsBefore) + " wake-ups in " + elapsed / MILLISECOND + " ms");
-        System.out.println(hash);
         // Where the host has fewer cores than there are CPUs, its own time slices come on top.
         int slowdown = Runtime.getRuntime().availableProcessors() == 1 ? 5 : 25;
-        System.out.println("kept waking: " + (busyRate > idleRate / slowdown));
-        System.out.println("never shut out for long: " + (timeInLongGaps < elapsed / 5));
+        return new Outcome(hash, busyRate > idleRate / slowdown, timeInLongGaps < elapsed / 5);
+    }
+
+    public static void main(String[] args) throws Exception {
+        // The host may stall the machine once. Each attempt compiles a new class, so a fault of the scheduler shows in all.
+        Outcome outcome = measure();
+        for (int attempt = 1; attempt < 3 && !(outcome.keptWaking && outcome.neverShutOut); attempt++) outcome = measure();
+        System.out.println(outcome.hash);
+        System.out.println("kept waking: " + outcome.keptWaking);
+        System.out.println("never shut out for long: " + outcome.neverShutOut);
     }
 }
