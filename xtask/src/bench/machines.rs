@@ -233,7 +233,7 @@ fn servers(machines: &Machines) -> Result<()> {
         }
         // In turns, so that a change in the host's load meets both.
         for side in (0..6).map(|turn| turn % 2) {
-            rounds[side].push(load(ports[side], LOAD_SECONDS)?);
+            rounds[side].push(load(ports[side], LOAD_SECONDS).context(["Ibrik", "the peer"][side])?);
         }
         rounds.iter_mut().for_each(|rounds| rounds.sort_by(|a, b| a.0.total_cmp(&b.0)));
         print_heading(title);
