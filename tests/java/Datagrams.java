@@ -1,5 +1,5 @@
 // UDP sockets and channels.
-// @modes mixed stress-gc
+// @modes mixed stress-serial stress-g1
 import java.net.*;
 import java.nio.ByteBuffer;
 import java.nio.channels.*;

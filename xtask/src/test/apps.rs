@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::modes::{MATRIX, MODES, Mode};
+use super::modes::{MATRIX, MODES};
 use super::{Case, Program};
 use crate::board::{BOARDS, Board};
 use crate::kernel::Kernel;
@@ -94,13 +94,12 @@ pub(super) fn cases() -> Result<Vec<Case>> {
     for (name, app) in apps()? {
         let app = Arc::new(app);
         for board in BOARDS.iter().filter(|board| board.name != SPARED_BOARD) {
-            let is_wanted = |mode: &&Mode| mode.is_plain() || board.qemu.is_none() && !mode.is_slow;
             let is_usual = app.0.default_boards.iter().any(|name| name == board.name);
             let turn =
                 (is_usual && (board.qemu.is_none() || !sampled.contains(&board))).then(|| turns.next()).flatten();
             sampled.extend(turn.map(|_| board));
             let restored = board.qemu.is_some().then_some(&super::modes::RESTORED);
-            for mode in MODES.iter().filter(is_wanted).chain(restored).chain(Mode::matrix_for(&app.1)) {
+            for mode in MODES.iter().chain(restored).chain(&MATRIX).filter(|mode| mode.suits(&app.1)) {
                 let name = format!("app/{name}/{}/{}", board.name, mode.name);
                 let is_default = is_usual && mode.is_plain() || turn == Some(mode);
                 let app = app.clone();

@@ -44,9 +44,10 @@ impl JavaTest {
             test.apply(name, value).with_context(|| format!("@{name}"))?;
         }
         if test.modes.iter().any(|mode| mode.is_plain()) {
-            let matrix = Mode::matrix_for(&test.program).into_iter().filter(|mode| !test.modes.contains(mode));
+            let matrix = modes::MATRIX.iter().filter(|mode| !test.modes.contains(mode));
             test.modes.extend(matrix.collect::<Vec<_>>());
         }
+        test.modes.retain(|mode| mode.suits(&test.program));
         Ok(test)
     }
 

@@ -33,12 +33,13 @@ const MIXED: Mode = Mode {
     cpus: None,
 };
 
-pub static MODES: [Mode; 10] = [
+pub static MODES: [Mode; 11] = [
     Mode { name: "interpreted", options: &["-Xint"], is_slow: true, ..MIXED },
     MIXED,
     Mode { name: "eager", options: &["-XX:CompileThreshold=20"], ..MIXED },
     Mode { name: "compiled", options: &["-Xcomp"], is_slow: true, ..MIXED },
-    Mode { name: "stress-gc", options: &["-XX:+VerifyAfterGC"], stresses_collector: true, ..MIXED },
+    Mode { name: "stress-serial", options: SERIAL, stresses_collector: true, ..MIXED },
+    Mode { name: "stress-g1", options: G1, stresses_collector: true, ..MIXED },
     Mode { name: "wide-references", options: &["-XX:-UseCompressedOops"], ..MIXED },
     Mode { name: "deoptimize", options: &["-XX:+DeoptimizeALot"], ..MIXED },
     Mode { name: "encoded", options: &["-XX:CompileThreshold=200"], variant: Variant::EncodedReferences, ..MIXED },
@@ -91,10 +92,10 @@ impl Mode {
         spelling::choose("mode", name, &all, |mode| mode.name).copied()
     }
 
-    /// The modes of the matrix for a program, which may insist on its collector.
-    pub fn matrix_for(program: &Program) -> Vec<&'static Self> {
+    /// A program may insist on its collector.
+    pub fn suits(&self, program: &Program) -> bool {
         let own = collector(program.options.iter().map(String::as_str));
-        MATRIX.iter().filter(|mode| own.is_none() || own == collector(mode.options.iter().copied())).collect()
+        own.zip(collector(self.options.iter().copied())).is_none_or(|(own, ours)| own == ours)
     }
 
     pub fn is_in_matrix(&self) -> bool {
