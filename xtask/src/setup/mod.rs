@@ -60,13 +60,26 @@ fn apt_get() -> Option<Command> {
 pub fn install_packages(packages: &[&str]) -> Result<()> {
     let names = packages.join(" ");
     let advice = format!("install it with: sudo apt-get install {names}");
-    let (Some(mut update), Some(mut install)) = (apt_get(), apt_get()) else { bail!(advice) };
+    let apt_get = |arguments: &[&str]| -> Result<Command> {
+        let mut command = apt_get().context(advice.clone())?;
+        command.args(arguments);
+        Ok(command)
+    };
+    let mut update = apt_get(&["update"])?;
     progress!("Installing {names} with apt-get");
     // One unreachable source fails the update, yet the others may have the packages.
-    if let Err(error) = process::run_tool(update.arg("update")) {
+    if let Err(error) = process::run_tool(&mut update) {
         progress!("{error}; trying the package lists at hand");
     }
-    process::run_tool(install.args(["install", "-y", "--no-install-recommends"]).args(packages)).context(advice)
+    let install = |option| apt_get(&["install", "--no-install-recommends", option]);
+    // Debian's QEMU, for one, displaces a `qemu-utils` from the backports. Its own version then takes that place.
+    let plan = process::read_tool(install("--simulate")?.args(packages)).unwrap_or_default();
+    let displaced = Vec::from_iter(plan.lines().filter_map(|line| line.strip_prefix("Remv ")?.split(' ').next()));
+    process::run_tool(install("--yes")?.args(packages)).context(advice.clone())?;
+    if !displaced.is_empty() && process::run_tool(install("--yes")?.arg("--no-remove").args(&displaced)).is_err() {
+        progress!("warning: apt-get has removed {}, of which no version fits {names}", displaced.join(" "));
+    }
+    Ok(())
 }
 
 /// Installs a conda-forge package into the cache as `name`, or fails with the command that does.
