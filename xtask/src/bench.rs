@@ -1,6 +1,7 @@
 //! `bench`: the kernels of `tests/bench` on Ibrik and on HotSpot's two compilers, turn by turn.
 
 mod chart;
+mod commands;
 mod jobs;
 mod machines;
 mod natives;
@@ -20,7 +21,7 @@ use crate::kernel::{Kernel, cargo};
 use crate::machine::{self, MemorySize};
 use crate::setup::Jdk;
 use crate::test::{KERNEL_SUITES, Measurement, Program, read_measurements};
-use crate::{process, progress};
+use crate::{process, progress, report};
 
 /// Its kernels are timed on one CPU and on several.
 const PARALLEL_SUITE: &str = "ParallelKernels";
@@ -32,7 +33,7 @@ const GRACE: Duration = Duration::from_secs(600);
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the kernels whose names contain one of these, or a whole suite: Kernels, MoreKernels, LoopKernels,
-    /// ValueKernels, ParallelKernels, Iterator, Churn, NativeCalls or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
+    /// ValueKernels, ParallelKernels, Iterator, Churn, NativeCalls, Commands or Jobs; or, beside Linux and HotSpot on qemu-microvm, Start, Servers, Disk or EmulatedJobs
     filter: Vec<String>,
     /// Where Ibrik runs
     #[arg(long, value_parser = Board::named, default_value = HOSTED.name)]
@@ -77,6 +78,9 @@ fn measure(options: &Options) -> Result<Vec<Table>> {
     if asks_for(natives::SUITE) {
         natives::print(options, &jdk)?;
     }
+    if asks_for(commands::SUITE) {
+        commands::print(&jdk)?;
+    }
     for (_, suite) in machines::SUITES.into_iter().filter(|(name, _)| asks_for(name)) {
         suite(&machines::Machines::new(options, &jdk)?)?;
     }
@@ -87,8 +91,14 @@ fn measure(options: &Options) -> Result<Vec<Table>> {
     if asks_for(jobs::EMULATED_SUITE) {
         tables.push(jobs::emulated(options, &jdk)?);
     }
-    let mut others =
-        Vec::from([ITERATOR_SUITE, stalls::SUITE, natives::SUITE, jobs::HOSTED_SUITE, jobs::EMULATED_SUITE]);
+    let mut others = Vec::from([
+        ITERATOR_SUITE,
+        stalls::SUITE,
+        natives::SUITE,
+        commands::SUITE,
+        jobs::HOSTED_SUITE,
+        jobs::EMULATED_SUITE,
+    ]);
     others.extend(machines::SUITES.map(|(name, _)| name));
     if !options.filter.is_empty() && options.filter.iter().all(|name| others.contains(&&**name)) {
         return Ok(tables);
@@ -105,9 +115,10 @@ fn measure(options: &Options) -> Result<Vec<Table>> {
     ensure!(!suites.is_empty(), "no kernel matches; the kernels are {}", names.join(", "));
     Kernel::java(options.board).provide(options.no_build)?;
 
-    println!(
+    report!(
         "Best iteration on {} in {}. A ratio above 1 means that Ibrik is faster.",
-        options.board.name, options.memory
+        options.board.name,
+        options.memory
     );
     let mut outcome = Ok(());
     for (reference, kernels) in &suites {
@@ -134,9 +145,13 @@ impl Options {
 /// Times some of the parallel kernels. HotSpot is told of as many CPUs as Ibrik gets at most.
 fn print_scaling(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Measurement]) -> Result<()> {
     let several = format!("{} CPUs ms", options.cpus);
-    println!(
+    report!(
         "\n{:<15} {:>9} {several:>10} {:>10} {:>8} {:>8}",
-        reference.main, "1 CPU ms", "C2 ms", "speed-up", "vs C2"
+        reference.main,
+        "1 CPU ms",
+        "C2 ms",
+        "speed-up",
+        "vs C2"
     );
     for kernel in kernels {
         let program = options.program(reference, kernel);
@@ -148,7 +163,7 @@ fn print_scaling(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[M
             "C2",
             program.on_hotspot(jdk, &[&format!("-XX:ActiveProcessorCount={}", options.cpus)]),
         )?;
-        println!(
+        report!(
             "{:<15} {one:>9.2} {several:>10.2} {c2:>10.2} {:>8.2} {:>8.2}",
             kernel.name,
             one / several,
@@ -160,9 +175,14 @@ fn print_scaling(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[M
 
 /// Times some kernels of one suite.
 fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Measurement]) -> Result<Table> {
-    println!(
+    report!(
         "\n{:<14} {:>10} {:>10} {:>10} {:>8} {:>8}",
-        reference.main, "Ibrik ms", "C1 ms", "C2 ms", "vs C1", "vs C2"
+        reference.main,
+        "Ibrik ms",
+        "C1 ms",
+        "C2 ms",
+        "vs C1",
+        "vs C2"
     );
     let mut ratios = Vec::new();
     for kernel in kernels {
@@ -173,18 +193,18 @@ fn print_table(options: &Options, jdk: &Jdk, reference: &Program, kernels: &[Mea
         match time("Ibrik", program.on_ibrik(jdk, options.board, &[])) {
             Ok(ibrik) => {
                 let (against_c1, against_c2) = (c1 / ibrik, c2 / ibrik);
-                println!("{:<14} {ibrik:>10.2} {c1:>10.2} {c2:>10.2} {against_c1:>8.2} {against_c2:>8.2}", kernel.name);
+                report!("{:<14} {ibrik:>10.2} {c1:>10.2} {c2:>10.2} {against_c1:>8.2} {against_c2:>8.2}", kernel.name);
                 ratios.push([against_c1, against_c2]);
             }
             Err(error) => {
-                println!("{:<14} {:>10} {c1:>10.2} {c2:>10.2}", kernel.name, "failed");
+                report!("{:<14} {:>10} {c1:>10.2} {c2:>10.2}", kernel.name, "failed");
                 progress!("{error:#}");
             }
         }
     }
     ensure!(ratios.len() == kernels.len(), "{} of {} kernels failed", kernels.len() - ratios.len(), kernels.len());
     let mean = |peer: usize| geometric_mean(ratios.iter().map(|row| row[peer]));
-    println!("{:<47} {:>8.2} {:>8.2}", "geometric mean", mean(0), mean(1));
+    report!("{:<47} {:>8.2} {:>8.2}", "geometric mean", mean(0), mean(1));
     let speeds = kernels.iter().zip(ratios).map(|(kernel, [_, against_c2])| (kernel.name.clone(), against_c2));
     Ok(Table { suite: reference.main.clone(), peer: "C2", speeds: speeds.collect() })
 }

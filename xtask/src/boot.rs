@@ -1,6 +1,7 @@
 //! `boot`: starts an image, directly or through firmware.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -81,7 +82,7 @@ pub fn boot(Options { file, uefi, boot_disk, print_qemu, names_board, mut machin
     let route = if uefi { Route::Firmware(boot_disk) } else { Route::Direct(&kernel) };
     if print_qemu {
         let console = Console::Plain { reboots: image.manifest.reboots_on_failure != 0 };
-        println!("{}", process::shell_line(&machine.image_command(&image, route, console)?));
+        writeln!(io::stdout(), "{}", process::shell_line(&machine.image_command(&image, route, console)?))?;
         return Ok(ExitCode::SUCCESS);
     }
     if machine.gdb {

@@ -42,6 +42,14 @@ macro_rules! progress {
 }
 use progress;
 
+/// Prints a line of a table or a verdict. A reader that has gone, such as `head`, is no reason to panic.
+macro_rules! report {
+    ($($argument:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stdout(), format_args!("{}\n", format_args!($($argument)*)));
+    }};
+}
+use report;
+
 /// A Java virtual machine that is its own operating system.
 #[derive(Parser)]
 #[command(name = "ibrik", version)]

@@ -1,7 +1,7 @@
 //! `run`: from a Java command line to the program's exit status.
 
 use std::fs::File;
-
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -105,7 +105,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.print_command {
         volumes.push(write_lasting(&program)?);
         volumes.extend(snapshot);
-        println!("{}", process::shell_line(&options.machine.command(&kernel, &volumes)?));
+        writeln!(io::stdout(), "{}", process::shell_line(&options.machine.command(&kernel, &volumes)?))?;
         return Ok(ExitCode::SUCCESS);
     }
     let file = write_nameless(&program)?;

@@ -1,7 +1,7 @@
 //! `sdk`: the jar of Ibrik's Java API, built from `vm/api`.
 
 use std::fs::{self, File};
-use std::io::{Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -21,7 +21,7 @@ const RELEASE: &str = "--release=17";
 const MANIFEST: &str = "Automatic-Module-Name: ibrik.api";
 
 pub fn sdk() -> Result<ExitCode> {
-    println!("{}", jar(&Jdk::find()?)?.display());
+    writeln!(io::stdout(), "{}", jar(&Jdk::find()?)?.display())?;
     Ok(ExitCode::SUCCESS)
 }
 

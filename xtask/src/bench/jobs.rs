@@ -13,7 +13,7 @@ use crate::board::HOSTED;
 use crate::kernel::Kernel;
 use crate::setup::{self, Jdk};
 use crate::test::{Program, scalable_programs};
-use crate::{folders, process};
+use crate::{folders, process, report};
 
 pub const EMULATED_SUITE: &str = "EmulatedJobs";
 pub const HOSTED_SUITE: &str = "Jobs";
@@ -70,7 +70,7 @@ fn tabulate(
     scale: u32,
     time: impl Fn(&Program, &str) -> Result<[Duration; 2]>,
 ) -> Result<Table> {
-    println!(
+    report!(
         "\n{:<24} {:>10} {:>20} {:>14}",
         format!("{suite} at scale {scale}"),
         "Ibrik s",
@@ -82,9 +82,9 @@ fn tabulate(
         let program = Program { arguments: vec![scale.to_string()], memory: options.memory, ..program };
         let expected = String::from_utf8(program.expected(jdk)?.stdout)?;
         let [ours, theirs] = time(&program, &expected).with_context(|| name.clone())?.map(|time| time.as_secs_f64());
-        println!("{name:<24} {ours:>10.2} {theirs:>20.2} {:>14.2}", theirs / ours);
+        report!("{name:<24} {ours:>10.2} {theirs:>20.2} {:>14.2}", theirs / ours);
         speeds.push((name, theirs / ours));
     }
-    println!("{:<56} {:>14.2}", "geometric mean", geometric_mean(speeds.iter().map(|row| row.1)));
+    report!("{:<56} {:>14.2}", "geometric mean", geometric_mean(speeds.iter().map(|row| row.1)));
     Ok(Table { suite: suite.to_owned(), peer, speeds })
 }

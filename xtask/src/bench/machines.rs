@@ -1,7 +1,7 @@
 //! Whole machines beside the peer: start-up, serving and storage. Each is timed from the start of its QEMU.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
@@ -17,8 +17,8 @@ use crate::kernel::{self, Kernel};
 use crate::machine::backlog;
 use crate::process::{self, Process};
 use crate::setup::{self, Jdk};
-use crate::test::Program;
-use crate::{folders, progress};
+use crate::test::{Program, free_port};
+use crate::{folders, progress, report};
 
 type Suite = fn(&Machines) -> Result<()>;
 
@@ -100,21 +100,17 @@ pub fn finish(command: &mut Command, is_framed: bool) -> Result<(Duration, Strin
 }
 
 pub fn print_heading(title: &str) {
-    println!("\n{title:<44} {:>10} {:>14} {:>14}", "Ibrik", "Linux+HotSpot", "Ibrik's speed");
+    report!("\n{title:<44} {:>10} {:>14} {:>14}", "Ibrik", "Linux+HotSpot", "Ibrik's speed");
 }
 
 /// A line of rates, of which more is better.
 fn print_rates(name: &str, [ibrik, peer]: [f64; 2]) {
-    println!("{name:<44} {ibrik:>10.0} {peer:>14.0} {:>13.2}x", ibrik / peer);
+    report!("{name:<44} {ibrik:>10.0} {peer:>14.0} {:>13.2}x", ibrik / peer);
 }
 
 pub fn print_times(name: &str, times: [Duration; 2]) {
     let [ibrik, peer] = times.map(|time| time.as_secs_f64() * 1e3);
-    println!("{:<44} {ibrik:>10.1} {peer:>14.1} {:>13.2}x", format!("{name}, ms"), peer / ibrik);
-}
-
-pub fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+    report!("{:<44} {ibrik:>10.1} {peer:>14.1} {:>13.2}x", format!("{name}, ms"), peer / ibrik);
 }
 
 /// Whether the server gives its greeting. QEMU accepts connections before its guest does.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{GRACE, Options};
 use crate::setup::Jdk;
 use crate::test::{Probed, Program};
-use crate::{folders, process};
+use crate::{folders, process, report};
 
 pub const SUITE: &str = "NativeCalls";
 
@@ -25,10 +25,10 @@ pub fn print(options: &Options, jdk: &Jdk) -> Result<()> {
     let (own, with_library) = ([&*seconds], [&*seconds, folders::text(&library)?]);
     let jni = run(options, program(&with_library)?.on_hotspot(jdk, &["--enable-native-access=ALL-UNNAMED"])?);
     let ibrik = run(options, probed.command(jdk, &program(&own)?, &[])?).context("on Ibrik")?;
-    println!("Best round on {}. The ratio is Ibrik's time over that of JNI from C2.", options.board.name);
-    println!("{SUITE:<20} {:>9} {:>9} {:>6}", "Ibrik ns", "JNI ns", "ratio");
+    report!("Best round on {}. The ratio is Ibrik's time over that of JNI from C2.", options.board.name);
+    report!("{SUITE:<20} {:>9} {:>9} {:>6}", "Ibrik ns", "JNI ns", "ratio");
     for ((name, ibrik), (_, jni)) in ibrik.into_iter().zip(jni.context("on HotSpot")?) {
-        println!("{name:<20} {ibrik:>9.2} {jni:>9.2} {:>6.2}", ibrik / jni);
+        report!("{name:<20} {ibrik:>9.2} {jni:>9.2} {:>6.2}", ibrik / jni);
     }
     Ok(())
 }

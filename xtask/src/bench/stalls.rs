@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{GRACE, Options};
 use crate::machine::MemorySize;
 use crate::process;
+use crate::report;
 use crate::setup::Jdk;
 use crate::test::Program;
 
@@ -23,10 +24,17 @@ struct Run {
 }
 
 pub fn print(options: &Options, jdk: &Jdk) -> Result<()> {
-    println!("Medians of {RUNS} runs in ms, on {} with {} CPUs.", options.board.name, options.cpus);
-    println!(
+    report!("Medians of {RUNS} runs in ms, on {} with {} CPUs.", options.board.name, options.cpus);
+    report!(
         "{:>7} {:<9} {:>11} {:>9} {:>6} {:>13} {:>9} {:>6}",
-        "Live MB", "Collector", "Ibrik total", "HotSpot", "ratio", "Ibrik's stall", "HotSpot", "ratio"
+        "Live MB",
+        "Collector",
+        "Ibrik total",
+        "HotSpot",
+        "ratio",
+        "Ibrik's stall",
+        "HotSpot",
+        "ratio"
     );
     for (live, collector) in LIVE_SIZES.into_iter().flat_map(|live| [(live, "G1"), (live, "Serial")]) {
         let program = Program {
@@ -53,7 +61,7 @@ pub fn print(options: &Options, jdk: &Jdk) -> Result<()> {
             (ibrik, hotspot, ibrik / hotspot)
         };
         let (total, stall) = (medians(|run| run.total_milliseconds), medians(|run| run.stall_microseconds));
-        println!(
+        report!(
             "{live:>7} {collector:<9} {:>11.0} {:>9.0} {:>6.2} {:>13.0} {:>9.0} {:>6.2}",
             total.0,
             total.1,

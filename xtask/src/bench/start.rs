@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::machines::{self, GREETING, Machines, print_heading, print_times};
 use super::peer::{self, Boot, Peer};
-use crate::test::Program;
+use crate::test::{Program, free_port};
 use crate::{folders, process};
 
 const STARTS: usize = 5;
@@ -36,7 +36,7 @@ pub fn start(machines: &Machines) -> Result<()> {
 
 fn first_answers(machines: &Machines, title: &str, program: Program, modules: &str) -> Result<()> {
     let (peer, scratch) = (Peer::new(machines.jdk, &program, modules, &machines::train_server)?, folders::scratch()?);
-    let port = machines::free_port()?;
+    let port = free_port()?;
     let program = Program { arguments: vec![port.to_string()], ..program };
     // A saved program has said that it listens before it was saved, so it is asked until it answers.
     let to_answer = |is_saved: bool| {

@@ -18,6 +18,7 @@ pub use self::oracle::Subject;
 use crate::board::Board;
 use crate::kernel::Kernel;
 use crate::progress;
+use crate::report;
 use crate::setup::Jdk;
 
 #[derive(clap::Args)]
@@ -70,7 +71,7 @@ pub fn differential(options: &Options) -> Result<ExitCode> {
         true => class_files::compare(&subject, seeds, tell)?,
         false => programs::compare(&subject, seeds, &options.programs, tell)?,
     };
-    println!("{summary}");
+    report!("{summary}");
     Ok(ExitCode::SUCCESS)
 }
 

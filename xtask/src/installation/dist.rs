@@ -2,6 +2,7 @@
 
 use std::env::consts::{ARCH, OS};
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -47,7 +48,7 @@ pub fn dist(options: &Options) -> Result<ExitCode> {
     pack(Path::new(&name), &command, &partial)
         .and_then(|()| Ok(fs::rename(&partial, &path)?))
         .with_context(|| format!("cannot write {}", path.display()))?;
-    println!("{}", path.display());
+    writeln!(io::stdout(), "{}", path.display())?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -24,7 +24,6 @@ mod unit;
 mod value_tools;
 
 use std::fmt;
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -35,12 +34,13 @@ use anyhow::{Result, anyhow, ensure};
 
 pub use apps::{Measurement, read_measurements, scalable_programs};
 pub use bridge::Probed;
+pub use network::free_port;
 pub use program::{KERNEL_SUITES, Program};
 
 use crate::board::Board;
 use crate::kernel::Kernel;
 use crate::setup::{self, Jdk};
-use crate::{machine, progress};
+use crate::{machine, progress, report};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -120,7 +120,7 @@ impl Options {
 pub fn test(options: &Options) -> Result<ExitCode> {
     let cases = select(options)?;
     if options.list {
-        cases.iter().for_each(|case| report(&case.name));
+        cases.iter().for_each(|case| report!("{}", case.name));
         return Ok(ExitCode::SUCCESS);
     }
     let jdk = Jdk::find()?;
@@ -138,13 +138,13 @@ pub fn test(options: &Options) -> Result<ExitCode> {
             };
             let title = format!("{} ({:.1} s)", case.name, start.elapsed().as_secs_f64());
             match outcome {
-                Ok(()) => report(&format!("ok      {title}")),
+                Ok(()) => report!("ok      {title}"),
                 Err(cause) if cause.is::<KnownFailure>() => {
-                    report(&format!("skipped {title}: {cause}"));
+                    report!("skipped {title}: {cause}");
                     skipped.fetch_add(1, Ordering::Relaxed);
                 }
                 Err(error) => {
-                    report(&format!("FAILED  {title}\n    {}", format!("{error:#}").replace('\n', "\n    ")));
+                    report!("FAILED  {title}\n    {}", format!("{error:#}").replace('\n', "\n    "));
                     failed.lock().expect("no holder panics").push(case.name.as_str());
                 }
             }
@@ -154,17 +154,12 @@ pub fn test(options: &Options) -> Result<ExitCode> {
 
     let failed = failed.into_inner().expect("no holder panics");
     if !failed.is_empty() {
-        report(&format!("\nFailed:\n    {}", failed.join("\n    ")));
+        report!("\nFailed:\n    {}", failed.join("\n    "));
     }
     let skipped = skipped.into_inner();
     let ending = if skipped == 0 { String::new() } else { format!(", {skipped} skipped") };
-    report(&format!("\n{} passed, {} failed{ending}", cases.len() - failed.len() - skipped, failed.len()));
+    report!("\n{} passed, {} failed{ending}", cases.len() - failed.len() - skipped, failed.len());
     Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// A reader that has gone, such as `head`, is no reason to panic.
-fn report(text: &str) {
-    let _ = writeln!(io::stdout(), "{text}");
 }
 
 fn select(options: &Options) -> Result<Vec<Case>> {

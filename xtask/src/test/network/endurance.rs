@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use super::server::{self, HTTP, Server, free_port};
 use crate::board::{BOARDS, Board};
 use crate::kernel::Kernel;
-use crate::test::{Case, Program, Setting, report};
-use crate::{disk, folders, process};
+use crate::test::{Case, Program, Setting};
+use crate::{disk, folders, process, report};
 
 const SHORT: Duration = Duration::from_secs(3);
 const LONG: Duration = Duration::from_secs(30 * 60);
@@ -28,7 +28,7 @@ pub(super) fn cases() -> impl Iterator<Item = Case> {
 fn endures(board: &Board, setting: &Setting) -> Result<()> {
     let samples = serve(LONG, SAMPLES, board, setting)?;
     let megabytes = Vec::from_iter(samples.iter().map(|[_, bytes]| bytes / f64::from(1 << 20)));
-    report(&format!("{}: {} requests; MB in use each minute: {megabytes:.1?}", board.name, samples[SAMPLES - 1][0]));
+    report!("{}: {} requests; MB in use each minute: {megabytes:.1?}", board.name, samples[SAMPLES - 1][0]);
     let median = |third: usize| {
         let mut part = megabytes[third * SAMPLES / 3..][..SAMPLES / 3].to_vec();
         *part.select_nth_unstable_by(SAMPLES / 6, f64::total_cmp).1

@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-pub(super) use server::free_port;
+pub use server::free_port;
 use server::{HTTP, Server, guest, pattern};
 
 use super::command_line::expect_message;
