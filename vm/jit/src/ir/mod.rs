@@ -88,8 +88,6 @@ pub struct Block {
     pub frequency: f32,
     /// Whether it is so rare that it belongs out of line.
     pub is_cold: bool,
-    /// For a loop's header, the state on the way in from its first predecessor.
-    pub entry_state: Option<StateId>,
 }
 
 /// One interpreted frame, and through `caller` those around it.

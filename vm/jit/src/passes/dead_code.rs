@@ -6,13 +6,9 @@ use alloc::vec::Vec;
 use crate::ir::{Graph, NodeId, Schedule};
 
 pub fn remove(graph: &mut Graph, schedule: &Schedule) {
-    // A hoisted guard may yet need the state of a loop's entry.
-    let entry_states =
-        schedule.order.iter().flat_map(|&block| graph.state_values(graph[block].entry_state)).collect::<Vec<_>>();
     let (mut is_needed, mut is_state_seen) = (vec![false; graph.nodes.len()], vec![false; graph.states.len()]);
     let all = schedule.order.iter().flat_map(|&block| &graph[block].nodes);
-    let mut pending: Vec<NodeId> =
-        all.copied().filter(|&node| !graph[node].op.is_removable()).chain(entry_states).collect();
+    let mut pending: Vec<NodeId> = all.copied().filter(|&node| !graph[node].op.is_removable()).collect();
     while let Some(node) = pending.pop() {
         if !core::mem::replace(&mut is_needed[node.index()], true) {
             pending.extend(&graph[node].inputs);

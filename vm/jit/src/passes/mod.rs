@@ -20,7 +20,6 @@ pub fn optimize(graph: &mut Graph, history: &History, has_vectors: bool) -> Sche
     phis::simplify(graph);
     let mut schedule = Schedule::of(graph);
     escape::replace_objects(graph, &schedule);
-    graph.blocks.iter_mut().for_each(|block| block.entry_state = None);
     reshape(graph, &mut schedule, folding::fold);
     dead_code::remove(graph, &schedule);
     reshape(graph, &mut schedule, threading::thread_branches);

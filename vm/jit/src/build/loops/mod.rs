@@ -108,7 +108,6 @@ impl Builder<'_> {
 
         let from = self.path.block;
         let header = self.new_block(if stored.is_some() { from } else { self.scope.entry });
-        self.graph[header].entry_state = Some(self.state(Resume::Execute, 0));
         self.jump(from, header);
         (self.path.block, self.path.guard_state) = (header, None);
         match stored {

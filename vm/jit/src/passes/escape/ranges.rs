@@ -43,9 +43,9 @@ impl Uses {
             for (&value, &at) in phis.chain(inputs) {
                 objects.position(value).into_iter().for_each(|position| note(position, at));
             }
-            let on_entry = block.predecessors.first().map(|&from| (block.entry_state, from));
-            for (state, at) in on_entry.into_iter().chain(block.nodes.iter().map(|&node| (graph[node].state, id))) {
-                held_by(graph, objects, &mut known, state).into_iter().for_each(|position| note(position.into(), at));
+            for &node in &block.nodes {
+                let held = held_by(graph, objects, &mut known, graph[node].state);
+                held.into_iter().for_each(|position| note(position.into(), id));
             }
         }
         Self(uses)

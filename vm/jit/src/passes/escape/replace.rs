@@ -109,7 +109,6 @@ impl<'a> Pass<'a> {
         let (block, plan) = (self.block, self.plan);
         let Some(&first) = self.graph[block].predecessors.first() else { return };
         self.start(self.at_end[first.index()].clone());
-        self.graph[block].entry_state = self.graph[block].entry_state.map(|state| self.state(state));
         let ways = self.graph[block].predecessors.len();
         if ways == 1 && self.graph[block].phis.is_empty() {
             return;
