@@ -61,11 +61,6 @@ impl Lowering<'_> {
         let no = self.int(0);
         self.jump(join, &[no]);
         self.code.goto_bottom(beyond);
-        let is_open = self.code.ins().icmp_imm_u(IntCC::Equal, offset, offsets::DISPLAY_END as i64);
-        let (open, no) = (self.following_block(), self.int(0));
-        self.leave_if(is_open, open);
-        self.jump(join, &[no]);
-        self.code.goto_bottom(open);
         let answer = self.answer(node, class);
         self.jump(join, &[answer]);
         self.code.goto_bottom(join);
