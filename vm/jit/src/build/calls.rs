@@ -243,7 +243,7 @@ impl Builder<'_> {
             WARM.. => SMALL_SIZE,
             _ => TRIVIAL_SIZE,
         };
-        size <= largest && (routine.is_some() || !is_large)
+        size <= largest
     }
 
     fn inline(&mut self, call: &Call, mut callee: Scope) -> Flow<Option<NodeId>> {
