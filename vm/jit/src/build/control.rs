@@ -95,12 +95,6 @@ impl Builder<'_> {
         Ended
     }
 
-    pub(super) fn jump(&mut self, from: BlockId, to: BlockId) {
-        let node = self.graph.create(from, Op::Goto, None, &[], None);
-        self.graph[from].nodes.push(node);
-        self.graph.add_edge(from, to);
-    }
-
     /// A path for one successor of the current block, which has ended in a branch or a switch.
     pub(super) fn successor(&mut self, probability: f32) -> Path {
         let block = self.new_block(self.path.block);
@@ -174,7 +168,7 @@ impl Builder<'_> {
             let dominator = rest.iter().fold(first.block, |common, path| self.dominators.common(common, path.block));
             met.block = self.new_block(dominator);
             for path in paths {
-                self.jump(path.block, met.block);
+                self.graph.end_with_jump(path.block, met.block);
                 met.memory.intersect(&path.memory);
                 met.guard_state = met.guard_state.filter(|&state| path.guard_state == Some(state));
             }

@@ -108,7 +108,7 @@ impl Builder<'_> {
 
         let from = self.path.block;
         let header = self.new_block(if stored.is_some() { from } else { self.scope.entry });
-        self.jump(from, header);
+        self.graph.end_with_jump(from, header);
         (self.path.block, self.path.guard_state) = (header, None);
         match stored {
             Some(_) => self.path.memory.forget_mutable(),
@@ -171,7 +171,7 @@ impl Builder<'_> {
             let poll = self.graph.create(header.block, poll, None, &[], header.start);
             self.graph[header.block].nodes.insert(0, poll);
         }
-        self.jump(self.path.block, header.block);
+        self.graph.end_with_jump(self.path.block, header.block);
         self.scope.index = running;
     }
 
