@@ -134,7 +134,7 @@ impl Builder<'_> {
                 self.learn_type(block, left, Type::NON_NULL)
             }
             (Op::ClassOf, Some(_)) if test == Test::EQUAL => {
-                let exact = self.class_constant(right).map_or(Type::NON_NULL, Type::exactly);
+                let exact = self.graph.class_constant(right).map_or(Type::NON_NULL, Type::exactly);
                 self.learn_type(block, node.inputs[0], exact);
             }
             _ => (),

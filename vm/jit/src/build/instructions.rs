@@ -262,7 +262,7 @@ impl Builder<'_> {
         // An element of an array may go back into it.
         let is_own_element = matches!(self.graph[value].op, Op::Load(access) if access == Access::element(BasicType::Reference))
             && self.graph[value].inputs[0] == array;
-        if is_own_element || self.class_constant(array_class).and_then(Class::component).is_some_and(is_safe) {
+        if is_own_element || self.graph.class_constant(array_class).and_then(Class::component).is_some_and(is_safe) {
             return Ok(());
         }
         let declared = self.type_of(array).class.filter(|class| class.component().is_some_and(is_safe));
@@ -312,7 +312,7 @@ impl Builder<'_> {
     pub(super) fn new_array(&mut self, class: NodeId, length: NodeId, bound: Option<&'static Class>) -> Flow<NodeId> {
         let zero = self.int(0);
         self.check((Test::AT_LEAST, length, zero), Fault::NegativeLength, &[length])?;
-        let (exact, state) = (self.class_constant(class), self.state(Resume::Execute, 0));
+        let (exact, state) = (self.graph.class_constant(class), self.state(Resume::Execute, 0));
         let shift = exact.or(bound).map(|class| class.shape().element_shift());
         let array = self.append(Op::NewArray(shift), Some(Kind::Reference), &[class, length], Some(state));
         Ok(self.define_type(array, exact.map_or(Type { class: bound, ..Type::NON_NULL }, Type::exactly)))

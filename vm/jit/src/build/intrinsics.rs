@@ -88,7 +88,7 @@ impl Builder<'_> {
             }
             Intrinsic::IsInstance => {
                 let (class, object) = (self.class_in(arguments[0]), arguments[1]);
-                if let Some(class) = self.class_constant(class) {
+                if let Some(class) = self.graph.class_constant(class) {
                     return Some(self.is_instance(object, class).map(Some));
                 }
                 let test = |this: &mut Self| {
@@ -171,7 +171,7 @@ impl Builder<'_> {
     fn reflective_array(&mut self, arguments: &[NodeId], fall_back: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         let mirror = self.non_null(arguments[0])?;
         let component = self.class_in(mirror);
-        let class = match self.class_constant(component).and_then(Class::existing_array_class) {
+        let class = match self.graph.class_constant(component).and_then(Class::existing_array_class) {
             Some(class) => self.address(class.address()),
             None => self.append(Op::ArrayClassOf, Some(Kind::Int), &[component], None),
         };

@@ -94,7 +94,7 @@ impl Builder<'_> {
     fn null_free_field(&mut self, base: NodeId, offset: NodeId) -> Option<&'static Field> {
         let offset = self.graph.integer(offset)?;
         match self.mirrored_class(base) {
-            Some(class) => self.class_constant(class)?.null_free_field(offset, true),
+            Some(class) => self.graph.class_constant(class)?.null_free_field(offset, true),
             None => self.type_of(base).class?.null_free_field(offset, false),
         }
     }

@@ -24,7 +24,7 @@ impl Builder<'_> {
 
     /// The class of a mirror that is a constant.
     pub(super) fn constant_class_in(&mut self, mirror: NodeId) -> Option<&'static Class> {
-        self.mirrored_class(mirror).and_then(|class| self.class_constant(class))
+        self.mirrored_class(mirror).and_then(|class| self.graph.class_constant(class))
     }
 
     pub(super) fn superclass(&mut self, mirror: NodeId) -> Outcome {

@@ -51,12 +51,6 @@ impl Builder<'_> {
         self.compute(Op::ClassPart(offset as u32, scalar), Kind::Int, &[class])
     }
 
-    /// The class that a constant names, where a class is expected.
-    pub(super) fn class_constant(&self, node: NodeId) -> Option<&'static Class> {
-        // SAFETY: the graph uses only a class's address as a class.
-        unsafe { Class::at(self.graph.bits(node)? as u32) }
-    }
-
     pub(super) fn simplify(&mut self, op: Op, kind: Kind, inputs: &[NodeId]) -> Option<NodeId> {
         let first = *inputs.first()?;
         let (from, bits) = (self.graph.kind(first), self.graph.bits(first));
@@ -80,7 +74,7 @@ impl Builder<'_> {
                 _ => self.type_of(first).exact_class()?.address().into(),
             },
             Op::ClassPart(offset, _) => {
-                let class = self.class_constant(first)?;
+                let class = self.graph.class_constant(first)?;
                 match offset as usize {
                     offsets::COMPONENT => class.component().map_or(0, Class::address).into(),
                     offsets::VALUES => class.values().bits().into(),
@@ -88,9 +82,11 @@ impl Builder<'_> {
                     _ => return None,
                 }
             }
-            Op::Mirror => return Some(self.object(self.class_constant(first)?.mirror())),
+            Op::Mirror => return Some(self.object(self.graph.class_constant(first)?.mirror())),
             Op::IsSubtype if first == inputs[1] => 1,
-            Op::IsSubtype => self.class_constant(first)?.is_subtype_of(self.class_constant(inputs[1])?).into(),
+            Op::IsSubtype => {
+                self.graph.class_constant(first)?.is_subtype_of(self.graph.class_constant(inputs[1])?).into()
+            }
             Op::IdentityHash => self.object_constant(first)?.identity_hash(self.thread) as u64,
             _ => return None,
         };
@@ -244,7 +240,7 @@ impl Builder<'_> {
             (Op::Mirror, _) if matches!(test.condition, Condition::Equal | Condition::NotEqual) => {
                 let class = node.inputs[0];
                 let is_unique = |this: &mut Self, other| {
-                    this.class_constant(other).is_some_and(|other| !other.values().contains(Values::HOLDS_VALUES))
+                    this.graph.class_constant(other).is_some_and(|other| !other.values().contains(Values::HOLDS_VALUES))
                         || !this.values_exist()
                 };
                 match self.mirrored_class(right).filter(|&other| is_unique(self, other)) {

@@ -18,6 +18,7 @@ impl Builder<'_> {
     /// The cheapest test of whether one class is a subtype of another.
     pub(super) fn subtype_test(&mut self, class: NodeId, supertype: NodeId) -> Condition {
         match self
+            .graph
             .class_constant(supertype)
             .filter(|_| self.graph.bits(class).is_none())
             .map(|wanted| (wanted, wanted.display_check()))

@@ -209,6 +209,12 @@ impl Graph {
         }
     }
 
+    /// The class that a constant names, where a class is expected.
+    pub fn class_constant(&self, node: NodeId) -> Option<&'static Class> {
+        // SAFETY: the graph uses only a class's address as a class.
+        unsafe { Class::at(self.bits(node)? as u32) }
+    }
+
     /// A state and those of its callers.
     pub fn state_chain(&self, state: Option<StateId>) -> impl Iterator<Item = StateId> {
         core::iter::successors(state, |&state| self[state].caller)

@@ -78,8 +78,7 @@ impl Lowering<'_> {
 
     fn new_array(&mut self, node: NodeId, shift: Option<u32>) -> Option<Value> {
         let (inputs, [class, length], slow) = (&self.graph[node].inputs, self.inputs(node), self.new_block(true));
-        // SAFETY: the first input is a class.
-        let shape = self.graph.bits(inputs[0]).and_then(|class| unsafe { Class::at(class as u32) }).map(Class::shape);
+        let shape = self.graph.class_constant(inputs[0]).map(Class::shape);
         let size = match (shape, self.graph.bits(inputs[1])) {
             (Some(shape), Some(length)) => self.word(shape.array_size(length as usize)),
             _ => {

@@ -35,8 +35,7 @@ impl Mould {
         match graph[node].op {
             Op::New(class) => Some(Self { class, form: Form::Instance }),
             Op::NewArray(_) => {
-                // SAFETY: the first input is a class.
-                let class = unsafe { Class::at(graph.bits(inputs[0])? as u32) }?;
+                let class = graph.class_constant(inputs[0])?;
                 let length = graph.bits(inputs[1]).filter(|&length| length <= MAX_LENGTH && !class.is_flat_array())?;
                 Some(Self { class, form: Form::Array(length as u32) })
             }
