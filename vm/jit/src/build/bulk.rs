@@ -129,9 +129,8 @@ impl Builder<'_> {
     /// `StringUTF16.toBytes`, of an array of chars, a start and a length.
     pub(super) fn chars_to_bytes(&mut self, arguments: &[NodeId], fall_back: impl FallBack) -> Outcome {
         let at_once = |this: &mut Self| {
-            let class = Class::primitive(BasicType::Byte).existing_array_class().expect("it is made at start");
-            let (class, size) =
-                (this.address(class.address()), this.binary_with(BinaryOperation::Multiply, arguments[2], 2));
+            let class = this.primitive_array_class(BasicType::Byte);
+            let size = this.binary_with(BinaryOperation::Multiply, arguments[2], 2);
             let (bytes, end) =
                 (this.new_array(class, size, None)?, this.binary(BinaryOperation::Add, arguments[1], arguments[2]));
             let arguments = [bytes, this.int(0), arguments[0], arguments[1], end];

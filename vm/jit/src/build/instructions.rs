@@ -240,10 +240,9 @@ impl Builder<'_> {
             return self.store_element(place, value).map(|()| depth + 2);
         }
         if element == BasicType::Byte {
-            let booleans = Class::primitive(BasicType::Boolean).existing_array_class().expect("it is made at start");
             let masked = self.convert(value, BasicType::Boolean);
             if masked != value {
-                let test = (Test::EQUAL, self.class_of(place[0]), self.address(booleans.address()));
+                let test = (Test::EQUAL, self.class_of(place[0]), self.primitive_array_class(BasicType::Boolean));
                 value = self.select(test, masked, value);
             }
         }
@@ -320,8 +319,7 @@ impl Builder<'_> {
 
     fn new_multi_array(&mut self, entry: u16, count: usize) -> Flow<NodeId> {
         let class = self.resolved(self.scope.class().resolved_class(entry))?;
-        let ints = Class::primitive(BasicType::Int).existing_array_class().expect("it is made at start");
-        let (ints, length) = (self.address(ints.address()), self.int(count as i32));
+        let (ints, length) = (self.primitive_array_class(BasicType::Int), self.int(count as i32));
         let lengths = self.new_array(ints, length, None)?;
         for position in 0..count {
             let place = [lengths, self.int(position as i32)];

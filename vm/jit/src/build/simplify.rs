@@ -47,6 +47,12 @@ impl Builder<'_> {
         self.compute(Op::ClassOf, Kind::Int, &[object])
     }
 
+    /// The class of the arrays of a primitive type.
+    pub(super) fn primitive_array_class(&mut self, element: BasicType) -> NodeId {
+        let class = Class::primitive(element).existing_array_class().expect("it is made at start");
+        self.address(class.address())
+    }
+
     pub(super) fn class_part(&mut self, class: NodeId, offset: usize, scalar: Scalar) -> NodeId {
         self.compute(Op::ClassPart(offset as u32, scalar), Kind::Int, &[class])
     }
