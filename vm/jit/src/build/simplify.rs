@@ -1,4 +1,4 @@
-//! Local simplification: constant folding, algebraic identities, and one form for tests that mean the same.
+//! Local simplification: folding, identities that only the parser applies, and one form for tests that mean the same.
 
 use ibrik_classfile::bytecode::{BinaryOperation, Condition};
 use ibrik_classfile::{BasicType, Kind};
@@ -7,7 +7,7 @@ use ibrik_runtime::class::{Values, offsets};
 use ibrik_runtime::{Class, arithmetic};
 
 use super::Builder;
-use crate::ir::{Interval, NodeId, Op, Order, Test};
+use crate::ir::{NodeId, Op, Order, Test};
 
 impl Builder<'_> {
     pub(super) fn binary(&mut self, operation: BinaryOperation, left: NodeId, right: NodeId) -> NodeId {
@@ -59,26 +59,23 @@ impl Builder<'_> {
 
     pub(super) fn simplify(&mut self, op: Op, kind: Kind, inputs: &[NodeId]) -> Option<NodeId> {
         let first = *inputs.first()?;
+        if let Op::Binary(operation) = op {
+            return self.simplify_binary(operation, kind, first, inputs[1]);
+        }
+        if let Some(folded) = self.graph.fold(op, kind, inputs) {
+            return Some(folded);
+        }
         let (from, bits) = (self.graph.kind(first), self.graph.bits(first));
         let folded = match op {
-            Op::Binary(operation) => return self.simplify_binary(operation, kind, first, inputs[1]),
-            Op::Negate => arithmetic::negate(kind, bits?),
-            Op::Convert(to) if bits.is_none() => return self.simplify_conversion(first, to),
-            Op::Convert(to) => arithmetic::convert(from, to, bits?),
+            Op::Convert(to) => return self.simplify_conversion(first, to),
             Op::ThreeWay(unordered) => arithmetic::compare(from, unordered, bits?, self.graph.bits(inputs[1])?) as u64,
             Op::Math(function) => super::math::fold(function, from, bits?)?,
             Op::Select(_) if inputs[2] == inputs[3] => return Some(inputs[2]),
             Op::Select(test) => {
                 return self.decide(test, first, inputs[1]).map(|holds| inputs[if holds { 2 } else { 3 }]);
             }
-            Op::ArrayLength => match self.graph[first].op {
-                Op::NewArray(_) => return Some(self.graph[first].inputs[1]),
-                _ => self.object_constant(first).filter(|array| array.class().is_array())?.length() as u64,
-            },
-            Op::ClassOf => match self.graph[first].op {
-                Op::NewArray(_) => return Some(self.graph[first].inputs[0]),
-                _ => self.type_of(first).exact_class()?.address().into(),
-            },
+            Op::ArrayLength => self.object_constant(first).filter(|array| array.class().is_array())?.length() as u64,
+            Op::ClassOf => self.type_of(first).exact_class()?.address().into(),
             Op::ClassPart(offset, _) => {
                 let class = self.graph.class_constant(first)?;
                 match offset as usize {
@@ -109,7 +106,7 @@ impl Builder<'_> {
             && node.inputs.iter().all(is_boolean)
     }
 
-    fn simplify_conversion(&mut self, value: NodeId, to: BasicType) -> Option<NodeId> {
+    fn simplify_conversion(&self, value: NodeId, to: BasicType) -> Option<NodeId> {
         let node = &self.graph[value];
         if to == BasicType::Int
             && node.op == Op::Convert(BasicType::Long)
@@ -117,11 +114,7 @@ impl Builder<'_> {
         {
             return Some(node.inputs[0]);
         }
-        if to == BasicType::Boolean && self.is_fresh_boolean(value) {
-            return Some(value);
-        }
-        let is_narrowing = node.kind == Some(Kind::Int) && to.kind() == Some(Kind::Int);
-        (is_narrowing && Interval::of_type(to).contains(Interval::of(&self.graph, value))).then_some(value)
+        (to == BasicType::Boolean && self.is_fresh_boolean(value)).then_some(value)
     }
 
     /// Whether it is a loaded byte that a test has found to be zero, as the coder of most strings is.
@@ -152,8 +145,8 @@ impl Builder<'_> {
             let [left, right] = [left, right].map(|each| if self.is_zero_byte(each) { self.int(0) } else { each });
             return Some(self.binary(operation, left, right));
         }
-        if let (Some(left), Some(right)) = (self.graph.bits(left), self.graph.bits(right)) {
-            return arithmetic::binary(operation, kind, left, right).map(|bits| self.graph.constant(kind, bits));
+        if let Some(folded) = self.graph.fold(Op::Binary(operation), kind, &[left, right]) {
+            return Some(folded);
         }
         if matches!(operation, Add | Multiply | And | Or | Xor) && self.graph.bits(left).is_some() {
             return Some(self.binary(operation, right, left));
@@ -171,9 +164,7 @@ impl Builder<'_> {
             (Subtract | Xor, _) if left == right => self.graph.constant(kind, 0),
             (And | Or, _) if left == right => left,
             (_, None) => return None,
-            (Add | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight, Some(0))
-            | (Multiply, Some(1))
-            | (And, Some(-1)) => left,
+            (And, Some(-1)) => left,
             (Multiply | And, Some(0)) => right,
             (Subtract, Some(value)) => self.binary_with(Add, left, value.wrapping_neg()),
             (Add | And, Some(value)) if inner.is_some() => {
@@ -185,13 +176,6 @@ impl Builder<'_> {
             }
             (ShiftLeft | ShiftRight | UnsignedShiftRight, Some(amount)) if !(0..width).contains(&amount) => {
                 self.binary_with(operation, left, amount & (width - 1))
-            }
-            (And, Some(mask))
-                if kind == Kind::Int
-                    && (mask + 1).count_ones() == 1
-                    && matches!(self.range(left), (0.., most) if i64::from(most) <= mask) =>
-            {
-                left
             }
             (And, Some(1)) if self.is_fresh_boolean(left) => left,
             (Divide, Some(divisor)) if divisor != 0 => self.divide_by_constant(left, divisor),
