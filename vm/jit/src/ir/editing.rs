@@ -181,18 +181,18 @@ impl Graph {
     }
 }
 
-/// Other nodes for some, and the states and virtual objects that have been copied to name them.
+/// Other nodes for some.
 #[derive(Default)]
 pub struct Substitution {
     values: HashMap<NodeId, NodeId>,
-    states: HashMap<StateId, StateId>,
+    copies: StateCopies,
 }
 
 impl Substitution {
     /// Gives the phis of a block these values.
     pub fn of_phis(graph: &Graph, block: BlockId, value: impl Fn(usize, NodeId) -> NodeId) -> Self {
         let values = graph[block].phis.iter().enumerate().map(|(position, &phi)| (phi, value(position, phi)));
-        Self { values: values.collect(), states: HashMap::new() }
+        Self { values: values.collect(), copies: StateCopies::default() }
     }
 
     pub fn insert(&mut self, old: NodeId, new: NodeId) {
@@ -203,27 +203,48 @@ impl Substitution {
         self.values.get(&node).copied().unwrap_or(node)
     }
 
-    fn value(&mut self, graph: &mut Graph, node: NodeId) -> NodeId {
-        if !matches!(graph[node].op, Op::Virtual(_)) || self.values.contains_key(&node) {
-            return self.get(node);
-        }
-        let copy = graph.create(Graph::ENTRY, graph[node].op, graph[node].kind, &[], None);
-        self.insert(node, copy);
-        let fields: Inputs = graph[node].inputs.clone().into_iter().map(|field| self.value(graph, field)).collect();
-        graph[copy].inputs = fields;
-        copy
+    pub fn state(&mut self, graph: &mut Graph, state: StateId) -> StateId {
+        self.copies.state(graph, state, &|value| self.values.get(&value).copied())
+    }
+}
+
+/// What states, and the virtual objects in them, have become with other values. Only those that differ are copied.
+#[derive(Default)]
+pub struct StateCopies {
+    states: HashMap<StateId, StateId>,
+    objects: HashMap<NodeId, NodeId>,
+}
+
+impl StateCopies {
+    /// It must follow a change of the node that takes a value's place.
+    pub fn clear(&mut self) {
+        self.states.clear();
+        self.objects.clear();
     }
 
-    pub fn state(&mut self, graph: &mut Graph, state: StateId) -> StateId {
-        if let Some(&copy) = self.states.get(&state) {
-            return copy;
+    /// `other` gives the node that takes a value's place, if any does.
+    pub fn state(&mut self, graph: &mut Graph, id: StateId, other: &impl Fn(NodeId) -> Option<NodeId>) -> StateId {
+        if let Some(&known) = self.states.get(&id) {
+            return known;
         }
-        let mut copy = graph[state].clone();
-        copy.caller = copy.caller.map(|caller| self.state(graph, caller));
-        copy.values.iter_mut().for_each(|(_, value)| *value = self.value(graph, *value));
-        let is_same = copy.caller == graph[state].caller && copy.values == graph[state].values;
-        let copy = if is_same { state } else { graph.add_state(copy) };
-        self.states.insert(state, copy);
-        copy
+        let mut copy = graph[id].clone();
+        copy.caller = copy.caller.map(|caller| self.state(graph, caller, other));
+        copy.values.iter_mut().for_each(|(_, value)| *value = self.value(graph, *value, other));
+        let is_same = copy.caller == graph[id].caller && copy.values == graph[id].values;
+        let new = if is_same { id } else { graph.add_state(copy) };
+        self.states.insert(id, new);
+        new
+    }
+
+    fn value(&mut self, graph: &mut Graph, value: NodeId, other: &impl Fn(NodeId) -> Option<NodeId>) -> NodeId {
+        let Op::Virtual(shape) = graph[value].op else { return other(value).unwrap_or(value) };
+        if let Some(&known) = self.objects.get(&value) {
+            return known;
+        }
+        let fields: Inputs =
+            graph[value].inputs.clone().into_iter().map(|field| self.value(graph, field, other)).collect();
+        let new = if fields == graph[value].inputs { value } else { graph.virtual_object(shape, &fields) };
+        self.objects.insert(value, new);
+        new
     }
 }

@@ -22,7 +22,7 @@ use ibrik_runtime::{Class, Method};
 use smallvec::SmallVec;
 
 pub use dominance::Dominance;
-pub use editing::Substitution;
+pub use editing::{StateCopies, Substitution};
 pub use interval::Interval;
 pub use op::{Access, Boxing, Effect, Op, Order, Place, Test};
 pub use schedule::{Loop, Schedule};

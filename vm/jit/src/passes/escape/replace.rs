@@ -3,14 +3,13 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use hashbrown::HashMap;
 use ibrik_classfile::bytecode::BinaryOperation;
 use ibrik_classfile::{BasicType, Kind};
 use ibrik_runtime::compiled::Form;
 
 use super::objects::Part;
 use super::plan::{Family, Plan};
-use crate::ir::{Access, BlockId, Boxing, Graph, Inputs, NodeId, Op, Schedule, Shape, State, StateId, Test};
+use crate::ir::{Access, BlockId, Boxing, Graph, Inputs, NodeId, Op, Schedule, Shape, StateCopies, StateId, Test};
 
 /// Objects, in the order of their nodes. Each has a virtual node with its fields, or else the node that has made it.
 type Contents = Vec<(NodeId, NodeId)>;
@@ -39,18 +38,17 @@ struct Pass<'a> {
     nodes: Vec<NodeId>,
     contents: Contents,
     /// What states and older virtual objects have become, for as long as the contents stay the same.
-    states: HashMap<StateId, StateId>,
-    nested: HashMap<NodeId, NodeId>,
+    copies: StateCopies,
     has_held_objects: bool,
 }
 
 /// Says whether a replaced object has held others, which may not escape any more.
 pub fn carry_out(graph: &mut Graph, schedule: &Schedule, plan: &Plan) -> bool {
     let (replacements, at_end) = (vec![None; graph.nodes.len()], vec![Contents::new(); graph.blocks.len()]);
-    let (carried, nodes, contents, states, nested, has_held_objects) = Default::default();
+    let (carried, nodes, contents, copies, has_held_objects) = Default::default();
     let block = Graph::ENTRY;
     let mut pass =
-        Pass { graph, plan, replacements, at_end, carried, block, nodes, contents, states, nested, has_held_objects };
+        Pass { graph, plan, replacements, at_end, carried, block, nodes, contents, copies, has_held_objects };
     for &block in &schedule.order {
         pass.block = block;
         pass.enter(pass.graph[block].predecessors.iter().any(|&from| schedule.is_back_edge(from, block)));
@@ -91,8 +89,7 @@ impl<'a> Pass<'a> {
 
     fn start(&mut self, contents: Contents) {
         self.contents = contents;
-        self.states.clear();
-        self.nested.clear();
+        self.copies.clear();
     }
 
     fn set(&mut self, object: NodeId, content: NodeId) {
@@ -318,32 +315,9 @@ impl<'a> Pass<'a> {
 
     /// The state with each object as it is now.
     fn state(&mut self, id: StateId) -> StateId {
-        if let Some(&known) = self.states.get(&id).or(self.contents.is_empty().then_some(&id)) {
-            return known;
+        if self.contents.is_empty() {
+            return id;
         }
-        let caller = self.graph[id].caller.map(|caller| self.state(caller));
-        let values: Vec<_> =
-            self.graph[id].values.clone().into_iter().map(|(slot, value)| (slot, self.value(value))).collect();
-        let old = &self.graph[id];
-        let new = if (caller, &values) == (old.caller, &old.values) {
-            id
-        } else {
-            self.graph.add_state(State { caller, values, ..self.graph[id] })
-        };
-        self.states.insert(id, new);
-        new
-    }
-
-    fn value(&mut self, value: NodeId) -> NodeId {
-        if !self.is_virtual(value) {
-            return content(&self.contents, value).unwrap_or(value);
-        }
-        if let Some(&known) = self.nested.get(&value) {
-            return known;
-        }
-        let fields: Inputs = self.graph[value].inputs.clone().into_iter().map(|field| self.value(field)).collect();
-        let new = if fields == self.graph[value].inputs { value } else { self.refilled(value, &fields) };
-        self.nested.insert(value, new);
-        new
+        self.copies.state(self.graph, id, &|value| content(&self.contents, value))
     }
 }
