@@ -1,4 +1,4 @@
-//! Which optional instructions Rust code may use.
+//! Which optional instructions Rust code and compiled code may use.
 //!
 //! The crates for hashes and ciphers ask a crate of this name. Their own finds nothing on bare metal, and remembers its answers
 //! for ever, which is wrong once a snapshot is restored on another processor. This one has the same macro, asks the
@@ -17,11 +17,14 @@ const ABSENT: u32 = 1 << 30;
 mod host {
     use raw_cpuid::{CpuId, ExtendedFeatures, FeatureInfo, Hypervisor};
 
-    pub const NAMES: [&str; 15] = [
+    pub const NAMES: [&str; 19] = [
         "sse2",
+        "sse3",
         "ssse3",
         "sse4.1",
         "sse4.2",
+        "popcnt",
+        "lzcnt",
         "aes",
         "pclmulqdq",
         "sha",
@@ -29,6 +32,7 @@ mod host {
         "bmi2",
         "avx",
         "avx2",
+        "fma",
         "vaes",
         "vpclmulqdq",
         "avx512f",
@@ -49,9 +53,12 @@ mod host {
         let is_emulated = cpu.get_hypervisor_info().is_some_and(|info| info.identify() == Hypervisor::QEMU);
         [
             true,
+            basic(FeatureInfo::has_sse3),
             basic(FeatureInfo::has_ssse3),
             basic(FeatureInfo::has_sse41),
             basic(FeatureInfo::has_sse42),
+            basic(FeatureInfo::has_popcnt),
+            cpu.get_extended_processor_and_feature_identifiers().is_some_and(|cpu| cpu.has_lzcnt()),
             basic(FeatureInfo::has_aesni),
             basic(FeatureInfo::has_pclmulqdq) && !is_emulated,
             extended(ExtendedFeatures::has_sha),
@@ -59,6 +66,7 @@ mod host {
             extended(ExtendedFeatures::has_bmi2),
             avx,
             avx && extended(ExtendedFeatures::has_avx2),
+            avx && basic(FeatureInfo::has_fma),
             avx && extended(|cpu| cpu.has_vaes() && cpu.has_avx2()),
             avx && extended(ExtendedFeatures::has_vpclmulqdq),
             avx512 && extended(ExtendedFeatures::has_avx512f),
@@ -174,6 +182,7 @@ mod tests {
         }
         for _ in 0..2 {
             compare!("sse2", "ssse3", "sse4.1", "aes", "sha", "bmi1", "bmi2", "avx", "avx2", "vaes", "avx512f");
+            compare!("sse3", "sse4.2", "popcnt", "lzcnt", "fma");
             assert!(!has!("sse2", "no-such-feature"));
             super::forget();
         }

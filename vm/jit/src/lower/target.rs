@@ -51,24 +51,19 @@ mod host {
 
     /// Cranelift's names for the optional features, each with whether this processor has it.
     pub fn features() -> [(&'static str, bool); 11] {
-        let cpu = raw_cpuid::CpuId::new();
-        let (basic, extended) = (cpu.get_feature_info(), cpu.get_extended_feature_info());
-        let basic = |has: fn(&raw_cpuid::FeatureInfo) -> bool| basic.as_ref().is_some_and(has);
-        let extended = |has: fn(&raw_cpuid::ExtendedFeatures) -> bool| extended.as_ref().is_some_and(has);
-        // The vector extensions also need a kernel that saves their state.
-        let avx = basic(|cpu| cpu.has_avx() && cpu.has_oxsave());
+        use cpufeatures::has;
         [
-            ("has_sse3", basic(|cpu| cpu.has_sse3())),
-            ("has_ssse3", basic(|cpu| cpu.has_ssse3())),
-            ("has_sse41", basic(|cpu| cpu.has_sse41())),
-            ("has_sse42", basic(|cpu| cpu.has_sse42())),
-            ("has_popcnt", basic(|cpu| cpu.has_popcnt())),
-            ("has_avx", avx),
-            ("has_avx2", avx && extended(|cpu| cpu.has_avx2())),
-            ("has_fma", avx && basic(|cpu| cpu.has_fma())),
-            ("has_bmi1", extended(|cpu| cpu.has_bmi1())),
-            ("has_bmi2", extended(|cpu| cpu.has_bmi2())),
-            ("has_lzcnt", cpu.get_extended_processor_and_feature_identifiers().is_some_and(|cpu| cpu.has_lzcnt())),
+            ("has_sse3", has!("sse3")),
+            ("has_ssse3", has!("ssse3")),
+            ("has_sse41", has!("sse4.1")),
+            ("has_sse42", has!("sse4.2")),
+            ("has_popcnt", has!("popcnt")),
+            ("has_avx", has!("avx")),
+            ("has_avx2", has!("avx2")),
+            ("has_fma", has!("fma")),
+            ("has_bmi1", has!("bmi1")),
+            ("has_bmi2", has!("bmi2")),
+            ("has_lzcnt", has!("lzcnt")),
         ]
     }
 }
