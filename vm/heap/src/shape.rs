@@ -78,8 +78,6 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Where compiled code finds [`Shape::instance_size`], a `u32`.
-    pub const INSTANCE_SIZE_OFFSET: usize = core::mem::offset_of!(Self, instance_size);
     /// Where compiled code finds [`Shape::element_shift`], a `u8`.
     pub const ELEMENT_SHIFT_OFFSET: usize = core::mem::offset_of!(Self, element_shift);
 
