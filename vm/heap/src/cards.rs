@@ -36,3 +36,8 @@ pub(crate) fn next_dirty(range: Region) -> Option<usize> {
     }
     Some(address + dirty.trailing_zeros() as usize / 8 * BLOCK_SIZE).filter(|&card| card < range.end)
 }
+
+/// The blocks of `part` whose cards are not clean.
+pub(crate) fn marked_cards(mut part: Region) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || next_dirty(part).inspect(|block| part.start = block + BLOCK_SIZE))
+}

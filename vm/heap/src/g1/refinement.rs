@@ -12,10 +12,10 @@ use super::region::{RegionId, Traits};
 use super::remembered::{Blocks, POINTS_AT_YOUNG};
 use super::sweep::Sweep;
 use crate::bitmap::Bitmap;
-use crate::cards::{CLEAN, next_dirty};
+use crate::cards::{CLEAN, marked_cards};
 use crate::heap::Progress;
 use crate::slot::Slot;
-use crate::tables::{BLOCK_SIZE, CARDS};
+use crate::tables::CARDS;
 
 /// Its low bit is set, so the barrier takes it for clean.
 const CLAIMED: u8 = 1;
@@ -110,9 +110,4 @@ impl Refinement {
             self.cleaned += usize::from(holds && verdict == CLEAN);
         }
     }
-}
-
-/// The blocks of `part` whose cards are not clean.
-pub(super) fn marked_cards(mut part: Region) -> impl Iterator<Item = usize> {
-    core::iter::from_fn(move || next_dirty(part).inspect(|block| part.start = block + BLOCK_SIZE))
 }
