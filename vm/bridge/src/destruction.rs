@@ -11,7 +11,7 @@ use ibrik_runtime::thread::{Mutex, WaitQueue};
 use ibrik_runtime::{Result, Thread, vm};
 
 use crate::node::Node;
-use crate::{pressure, table};
+use crate::{address, pressure, table};
 
 static QUEUE: Mutex<VecDeque<Arc<Node>>> = Mutex::new(VecDeque::new());
 static HAS_WORK: WaitQueue = WaitQueue::new();
@@ -49,7 +49,7 @@ pub fn add(mut dead: Vec<Arc<Node>>) {
 
 /// Runs destructors until one throws.
 pub fn serve(thread: &Thread) -> Result<()> {
-    DESTROYER.store(core::ptr::from_ref(thread).addr(), Relaxed);
+    DESTROYER.store(address(thread), Relaxed);
     loop {
         HAS_WORK.wait_until(thread, None, || !QUEUE.lock().is_empty());
         while let Some((node, is_last)) = next() {
@@ -89,7 +89,7 @@ fn destroy(thread: &Thread, node: &Node) -> Result<()> {
 /// Waits for the destructors of all that has died. With `patience`, it gives up when none has ended for that long,
 /// since one may be waiting for something that the caller holds.
 pub fn await_all(thread: &Thread, patience: Option<Duration>) {
-    if DESTROYER.load(Relaxed) == core::ptr::from_ref(thread).addr() {
+    if DESTROYER.load(Relaxed) == address(thread) {
         return;
     }
     let (wanted, mut seen) = (QUEUED.load(Relaxed), None);

@@ -35,3 +35,9 @@ pub use device::{Device, Width};
 pub use extension::{Extension, install};
 pub use ibrik_runtime::{Argument, Class, Global, Local, Object, Result, Thread, Thrown, Value, natives};
 pub use reference::{Reference, Weak};
+
+/// What tells a thread from all others that are running. It is never 0.
+#[inline]
+fn address(thread: &Thread) -> usize {
+    core::ptr::from_ref(thread).addr()
+}

@@ -17,7 +17,7 @@ use ibrik_runtime::{Result, Thread, Thrown, errors};
 
 use crate::mirror::Mirror;
 use crate::table::Slot;
-use crate::{Reference, Traced};
+use crate::{Reference, Traced, address};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -148,7 +148,7 @@ impl Body {
 
     #[inline]
     fn acquire(&self, thread: &Thread) -> bool {
-        self.holder.compare_exchange(0, core::ptr::from_ref(thread).addr(), SeqCst, SeqCst).is_ok()
+        self.holder.compare_exchange(0, address(thread), SeqCst, SeqCst).is_ok()
     }
 
     pub fn try_lock(&self, thread: &Thread) -> Option<Locked<'_>> {
@@ -166,7 +166,7 @@ impl Body {
 
     #[cold]
     fn contend(&self, thread: &Thread) -> Result<()> {
-        if self.holder.load(Relaxed) == core::ptr::from_ref(thread).addr() {
+        if self.holder.load(Relaxed) == address(thread) {
             return Err(thread.raise(&errors::ILLEGAL_STATE, "this thread has already locked the native object"));
         }
         if !(0..SPINS).inspect(|_| core::hint::spin_loop()).any(|_| self.acquire(thread)) {

@@ -15,7 +15,7 @@ use ibrik_runtime::{Object, Result, Thread, vm};
 use crate::mirror::Links;
 use crate::node::{Interior, Node, State};
 use crate::table::{self, Docket, Postponed};
-use crate::{destruction, pressure};
+use crate::{address, destruction, pressure};
 
 const STACK_SIZE: usize = 1 << 20;
 /// A verdict that frees less does not end the heap's exhaustion.
@@ -39,10 +39,6 @@ static POSTPONERS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 /// Figures, which guard no data: the objects that were doubted and not explained, and the calls that have waited.
 pub static RESURRECTIONS: AtomicU64 = AtomicU64::new(0);
 pub static BLOCKED_GETS: AtomicU64 = AtomicU64::new(0);
-
-fn address(thread: &Thread) -> usize {
-    core::ptr::from_ref(thread).addr()
-}
 
 pub fn finished() -> u64 {
     FINISHED.load(Acquire)
