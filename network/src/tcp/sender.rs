@@ -160,7 +160,11 @@ impl Sender {
             if segment.end - segment.start < size {
                 self.small_end = segment.end;
             }
-            if segment.start == self.unacknowledged || was_small && self.outstanding() > self.segment_size {
+            if segment.start == self.unacknowledged {
+                // Any time-outs so far have only probed a closed window, and say nothing of the path.
+                self.doublings = 0;
+                self.restart_timer(now);
+            } else if was_small && self.outstanding() > self.segment_size {
                 self.restart_timer(now);
             }
         }

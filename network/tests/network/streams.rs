@@ -138,6 +138,23 @@ fn a_closed_window_lasts_and_reopens_though_its_update_is_lost() {
 }
 
 #[test]
+fn a_window_that_was_long_closed_does_not_delay_the_repair_of_a_loss() {
+    let mut cable = Cable::new();
+    let listener = cable.listen(1);
+    cable.server.set_option(listener, SocketOption::ReceiveBuffer, 10_000).unwrap();
+    let (client, server) = cable.connect(listener, SERVER);
+    assert_eq!(cable.client.write(client, &[7; 15_000]), Ok(15_000));
+    cable.wait(3000 * SECOND);
+    let first = cable.server.read(server, &mut [0; 20_000]).unwrap();
+    // The window's update passes, and the data that follows it does not.
+    cable.filter = Box::new(|frame| frame.len() < 100);
+    cable.wait(MILLISECOND);
+    cable.filter = Box::new(|_| true);
+    cable.wait(SECOND);
+    assert_eq!(cable.server.read(server, &mut [0; 20_000]), Ok(15_000 - first));
+}
+
+#[test]
 fn slow_peers_neither_exhaust_memory_nor_starve_others() {
     let budget = Budget { bytes: 2 << 20, ..BUDGET };
     let mut cable = Cable::with("", budget);
