@@ -2,13 +2,12 @@
 
 use core::ffi::{c_int, c_void};
 use core::mem::MaybeUninit;
-use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 
-use super::{Errno, clock, require, signals};
+use super::{clock, require, signals};
 use crate::cpu::{self, PerCpu, per_cpu};
-use crate::{arch, report, scheduler};
+use crate::{arch, scheduler};
 
 /// Each CPU's Linux thread. A CPU that another finds without one has yet to look at its events: both sides are `SeqCst`.
 static THREADS: PerCpu<AtomicI32> = per_cpu!(AtomicI32::new(0));
@@ -46,12 +45,8 @@ pub fn start_cpus(count: usize) {
         require(registration, "share code between CPUs (it needs Linux 4.16)");
     }
     for index in 1..count {
-        // SAFETY: the thread takes no interrupt before it has its own index.
-        let start = || unsafe { libc::pthread_create(&mut 0, null_mut(), run, index as *mut c_void) };
-        match signals::with_interrupts_masked(start) {
-            0 => {}
-            error => report::refuse(format_args!("cannot start {count} CPUs: {}", Errno(error))),
-        }
+        // SAFETY: `run` begins by making its thread the CPU with this index.
+        unsafe { signals::start_thread(run, index, format_args!("start {count} CPUs")) };
     }
 }
 

@@ -47,10 +47,8 @@ pub fn attach_disk(path: &CStr, volatile_cache: Option<u64>) {
         };
         let size = require(libc::lseek(descriptor, 0, libc::SEEK_END)) as u64;
         let jobs = require(libc::eventfd(0, 0).into()) as c_int;
-        match signals::with_interrupts_masked(|| libc::pthread_create(&mut 0, null_mut(), serve, jobs as *mut c_void)) {
-            0 => File { descriptor, size, jobs },
-            error => report::refuse(format_args!("cannot use the disk {name}: {}", Errno(error))),
-        }
+        signals::start_thread(serve, jobs as usize, format_args!("use the disk {name}"));
+        File { descriptor, size, jobs }
     };
     data::attach(match volatile_cache {
         Some(seed) => Box::new(VolatileCache::new(file, seed)),

@@ -4,6 +4,7 @@
 //! masks nothing. So it can switch threads like any function, and return much later on another CPU.
 
 use core::ffi::{c_int, c_void};
+use core::fmt::Display;
 use core::ptr::null_mut;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
@@ -85,13 +86,20 @@ fn change_mask(how: c_int) {
     }
 }
 
-/// A Linux thread that `work` starts inherits the mask, and so never gets an interrupt.
-pub fn with_interrupts_masked<T>(work: impl FnOnce() -> T) -> T {
+/// Starts a Linux thread that gets no interrupt unless it calls [`listen`], or ends the run with a message.
+///
+/// # Safety
+/// `body` may run with `argument`, and touches no kernel state before it has become a CPU.
+pub unsafe fn start_thread(body: extern "C" fn(*mut c_void) -> *mut c_void, argument: usize, action: impl Display) {
     let _section = CriticalSection::enter();
+    // The thread inherits the mask.
     change_mask(libc::SIG_BLOCK);
-    let result = work();
+    // SAFETY: the caller's promise.
+    let error = unsafe { libc::pthread_create(&mut 0, null_mut(), body, argument as *mut c_void) };
     change_mask(libc::SIG_UNBLOCK);
-    result
+    if error != 0 {
+        report::refuse(format_args!("cannot {action}: {}", Errno(error)));
+    }
 }
 
 extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut libc::ucontext_t) {

@@ -2,9 +2,8 @@
 
 use alloc::boxed::Box;
 use core::ffi::{c_int, c_void};
-use core::ptr::null_mut;
 
-use super::{Errno, require, signals};
+use super::{require, signals};
 
 /// Waits until a descriptor is ready, for at most `timeout` milliseconds; -1 is for ever.
 pub fn is_ready(descriptor: c_int, events: i16, timeout: c_int) -> bool {
@@ -32,16 +31,13 @@ impl Watcher {
                 }
             }
         }
-        // SAFETY: the thread runs `watch`, which touches no kernel state.
-        unsafe {
-            let watcher =
-                &*Box::leak(Box::new(Self { watched, requests: require(libc::eventfd(0, 0), "watch for input") }));
-            let start = || libc::pthread_create(&mut 0, null_mut(), watch, core::ptr::from_ref(watcher) as *mut c_void);
-            match signals::with_interrupts_masked(start) {
-                0 => watcher,
-                error => crate::report::refuse(format_args!("cannot watch for input: {}", Errno(error))),
-            }
-        }
+        const ACTION: &str = "watch for input";
+        // SAFETY: the call takes no pointer.
+        let requests = require(unsafe { libc::eventfd(0, 0) }, ACTION);
+        let watcher = &*Box::leak(Box::new(Self { watched, requests }));
+        // SAFETY: `watch` gets a watcher that is never freed, and touches no kernel state.
+        unsafe { signals::start_thread(watch, core::ptr::from_ref(watcher) as usize, ACTION) };
+        watcher
     }
 
     /// Asks for an interrupt when the descriptor can be read.
