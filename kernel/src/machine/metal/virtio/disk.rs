@@ -10,7 +10,7 @@ use virtio_drivers::device::blk::SECTOR_SIZE;
 use virtio_drivers::queue::VirtQueue;
 use virtio_drivers::transport::Transport as _;
 
-use super::{Device, Hal, Transport, memory, require};
+use super::{Device, Hal, Transport, memory, notify, require};
 use crate::arch;
 use crate::lock::Lock;
 
@@ -88,11 +88,7 @@ impl Driver {
         // SAFETY: the caller's promise, and the slot is not touched until its token is popped.
         let token = unsafe { slot.with_parts(|inputs, outputs| self.queue.add(inputs, outputs)) };
         slot.token = Some(require(token, NAME));
-        // The device asks for notifications and then looks at the ring, so here the order must be the opposite.
-        core::sync::atomic::fence(core::sync::atomic::Ordering::SeqCst);
-        if self.queue.should_notify() {
-            self.transport.notify(0);
-        }
+        notify(&mut self.transport, 0, &self.queue);
     }
 
     fn collect(&mut self) {

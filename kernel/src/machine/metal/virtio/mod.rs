@@ -7,12 +7,15 @@ mod network;
 mod serial;
 
 use core::ptr::NonNull;
+use core::sync::atomic::{Ordering, fence};
 
 pub use data_disk::DataDisk;
 pub use disk::Disk;
 use ibrik_platform::{PAGE_SIZE, Region};
 pub use network::attach_card;
 pub use serial::SerialPort;
+use virtio_drivers::queue::VirtQueue;
+use virtio_drivers::transport::Transport as _;
 use virtio_drivers::transport::mmio::MmioTransport;
 use virtio_drivers::{BufferDirection, PhysAddr};
 
@@ -45,6 +48,16 @@ impl Device {
 /// Passes on a driver's result, unless the device has failed, which ends the run.
 fn require<T>(result: virtio_drivers::Result<T>, device: &str) -> T {
     result.unwrap_or_else(|error| report::refuse(format_args!("the {device} device has failed: {error}")))
+}
+
+/// Tells the device of what has been added to its queue `index`, unless it is looking there anyway.
+#[inline]
+fn notify<const SIZE: usize>(transport: &mut Transport, index: u16, queue: &VirtQueue<Hal, SIZE>) {
+    // The device asks for notifications and then looks at the ring, so here the order must be the opposite.
+    fence(Ordering::SeqCst);
+    if queue.should_notify() {
+        transport.notify(index);
+    }
 }
 
 /// Memory for the drivers. They share only what is contiguous: their own frames, and the stacks in the image.

@@ -11,7 +11,7 @@ use ibrik_platform::PAGE_SIZE;
 use virtio_drivers::queue::VirtQueue;
 use virtio_drivers::transport::Transport as _;
 
-use super::{Device, Hal, Transport, memory, require};
+use super::{Device, Hal, Transport, memory, notify, require};
 use crate::{arch, entropy, network};
 
 const NAME: &str = "virtio-net";
@@ -77,11 +77,7 @@ impl Ring {
 
     fn tell(&mut self, transport: &mut Transport) {
         if core::mem::take(&mut self.is_untold) {
-            // The device asks for notifications and then looks at the ring, so here the order must be the opposite.
-            fence(Ordering::SeqCst);
-            if self.queue.should_notify() {
-                transport.notify(self.index);
-            }
+            notify(transport, self.index, &self.queue);
         }
     }
 
