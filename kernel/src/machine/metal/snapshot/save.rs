@@ -3,7 +3,7 @@
 use ibrik_platform::PAGE_SIZE;
 use ibrik_protocol::Message;
 use ibrik_volume::Checksum;
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::{CHUNK_PAGES, CHUNK_SIZE, Chunk, Header, MAGIC, Setting, build_id, saved_statics};
 use crate::machine::metal::{clock, console, memory};
@@ -53,8 +53,8 @@ fn survey(address: usize) -> Chunk {
     let mask = |holds: &dyn Fn(usize) -> bool| {
         (0..CHUNK_PAGES).map(|index| u16::from(holds(address + index * PAGE_SIZE)) << index).sum()
     };
-    // SAFETY: any bytes are words.
-    let has_data = |address| unsafe { page(address).align_to::<u64>() }.1.iter().any(|&word| word != 0);
+    let words = |address| <[u64]>::ref_from_bytes(page(address)).expect("a page holds aligned words");
+    let has_data = |address| words(address).iter().any(|&word| word != 0);
     let (committed, stored) = (mask(&memory::is_mapped), mask(&|page| memory::is_mapped(page) && has_data(page)));
     Chunk { address, position: 0, checksum: 0, committed, stored }
 }
