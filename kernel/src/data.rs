@@ -7,7 +7,7 @@ use ibrik_disk::Device;
 use ibrik_platform::{Memory, MemoryUse, OutOfMemory, Region, SurroundWait, ThreadId};
 use spin::Once;
 
-use crate::fs::{FileSystem, Server, Threads};
+use crate::fs::{FileSystem, Server, Threads, refuse_disk};
 use crate::lock::Lock;
 use crate::memory::layout::DISK_STACK;
 use crate::memory::{self, Claimant};
@@ -29,10 +29,6 @@ pub fn attach(device: Box<dyn Device + Send>) {
 /// It is asked before the disk's thread runs.
 pub fn is_attached() -> bool {
     DEVICE.lock().is_some()
-}
-
-pub fn refuse(error: ibrik_disk::Error) -> ! {
-    report::refuse(format_args!("cannot use the data disk: {error}"))
 }
 
 /// The device of whichever boot is running, so that a snapshot holds no driver. Only the disk's thread has one.
@@ -75,7 +71,7 @@ pub fn mount(files: &'static FileSystem) {
     memory::commit(DISK_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = scheduler::current();
     let serve = Box::new(move || {
-        let server = Server::mount(files, Attached, &Kernel).unwrap_or_else(|error| refuse(error));
+        let server = Server::mount(files, Attached, &Kernel).unwrap_or_else(|error| refuse_disk(error));
         MOUNTED.call_once(|| ());
         scheduler::unpark(first);
         server.run(|| Attached)

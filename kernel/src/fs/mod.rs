@@ -29,7 +29,7 @@ use spin::mutex::{SpinMutex, SpinMutexGuard};
 use crate::lock::Relax;
 
 use descriptors::Descriptors;
-pub use disk::{Server, Threads};
+pub use disk::{Server, Threads, refuse_disk};
 use mapping::Windows;
 use tree::{Body, Device, Layers, NodeId, Tree};
 

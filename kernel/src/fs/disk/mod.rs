@@ -21,7 +21,7 @@ use core::time::Duration;
 use ibrik_disk::{Changes, Inode};
 use ibrik_platform::files::{Errno, Result, Space};
 use ibrik_platform::{PAGE_SIZE, ThreadId};
-pub use server::Server;
+pub use server::{Server, refuse_disk};
 use spin::Once;
 
 use super::tree::NodeId;

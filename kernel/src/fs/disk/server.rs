@@ -18,6 +18,7 @@ use super::stores::{Page, Stores, pages_of};
 use super::{BACKLOG, Disk, MISS, Request, Threads};
 use crate::fs::tree::NodeId;
 use crate::fs::{ConsoleStream, FileSystem, Locked};
+use crate::report;
 
 /// How long a change may wait before a checkpoint starts.
 const WRITE_DELAY: Duration = Duration::from_secs(3);
@@ -39,6 +40,11 @@ pub struct Server<D: Device> {
 
 fn inode(id: NodeId) -> Inode {
     id.inode().expect("requests are for stored nodes")
+}
+
+/// Ends the run over a disk that does not open.
+pub fn refuse_disk(error: ibrik_disk::Error) -> ! {
+    report::refuse(format_args!("cannot use the data disk: {error}"))
 }
 
 /// The store, the status of its root, and the first numbers for new nodes.
@@ -150,7 +156,7 @@ impl<D: Device> Server<D> {
 
     fn reopen(&mut self) -> Result<()> {
         let device = self.reopen.ok_or(Errno::EIO)?();
-        let (mut store, root, inodes) = open(self.files, device).unwrap_or_else(|error| crate::data::refuse(error));
+        let (mut store, root, inodes) = open(self.files, device).unwrap_or_else(|error| refuse_disk(error));
         let mut state = self.state();
         state.tree.refresh(&root);
         let disk = state.disk();
