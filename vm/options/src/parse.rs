@@ -79,6 +79,9 @@ fn parse(given: impl IntoIterator<Item = impl AsRef<str>>, reader: Option<Reader
             break;
         }
         if let Some(module) = arguments.value(&argument, if argument == "-m" { "-m" } else { "--module" })? {
+            if module.is_empty() {
+                return Err(Error::BadValue { option: argument, expected: "a module's name after it" });
+            }
             options.entry = Entry::Module(module);
             break;
         }

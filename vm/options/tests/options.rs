@@ -96,6 +96,8 @@ fn mistakes_are_named() {
     {
         assert!(parse(line).is_err(), "{line}");
     }
+    let message = "the Java option -m needs a module's name after it";
+    assert_eq!(Options::parse(["-m", ""]).unwrap_err().to_string(), message);
 }
 
 #[test]
