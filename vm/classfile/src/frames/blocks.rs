@@ -20,36 +20,53 @@ pub(crate) struct Blocks {
     pub postorder: Vec<u32>,
 }
 
+/// Each block's first instruction, and last the number of instructions. It fails if there are too many edges to handlers.
+fn bounds(body: &Body) -> Result<Vec<u32>, Error> {
+    let mut bounds = vec![0, body.instructions.len() as u32];
+    for (index, instruction) in (0..).zip(&body.instructions) {
+        if !instruction.falls_through() || instruction.target().is_some() {
+            bounds.push(index + 1);
+            bounds.extend(body.targets(index));
+        }
+    }
+    bounds.extend(body.handlers.iter().flat_map(|handler| [handler.start, handler.end, handler.target]));
+    bounds.sort_unstable();
+    bounds.dedup();
+    bounds.shrink_to_fit();
+    let (blocks_before, mut handler_edges) = (|index| bounds.partition_point(|&start| start < index), 0);
+    for handler in &body.handlers {
+        handler_edges += blocks_before(handler.end) - blocks_before(handler.start);
+        if handler_edges > MAX_HANDLER_EDGES {
+            return Err(body.error(handler.start, "Too many overlapping exception handlers"));
+        }
+    }
+    Ok(bounds)
+}
+
 impl Blocks {
     pub fn new(body: &Body) -> Result<Self, Error> {
-        let length = body.instructions.len() as u32;
-        if length == 0 {
+        if body.instructions.is_empty() {
             return Err(body.error(0, "Falling off the end of the code"));
         }
-        let mut bounds = vec![0, length];
-        for (index, instruction) in (0..).zip(&body.instructions) {
-            if !instruction.falls_through() || instruction.target().is_some() {
-                bounds.push(index + 1);
-                bounds.extend(body.targets(index));
-            }
-        }
-        bounds.extend(body.handlers.iter().flat_map(|handler| [handler.start, handler.end, handler.target]));
-        bounds.sort_unstable();
-        bounds.dedup();
-        bounds.shrink_to_fit();
-        let mut blocks = Self { bounds, edge_bounds: Vec::new(), edges: Vec::new(), postorder: Vec::new() };
-        blocks.connect(body)?;
+        let mut blocks =
+            Self { bounds: bounds(body)?, edge_bounds: Vec::new(), edges: Vec::new(), postorder: Vec::new() };
+        blocks.connect(body);
         blocks.order();
         Ok(blocks)
     }
 
-    fn connect(&mut self, body: &Body) -> Result<(), Error> {
+    /// Fails if [`Blocks::new`] would find too many edges to handlers. For ordinary methods it does no work.
+    pub fn check_limit(body: &Body) -> Result<(), Error> {
+        let may_exceed = body.handlers.len() * body.instructions.len() > MAX_HANDLER_EDGES;
+        if may_exceed { bounds(body).map(drop) } else { Ok(()) }
+    }
+
+    fn connect(&mut self, body: &Body) {
         let count = self.starts().len();
         let mut waiting: Vec<_> = body.handlers.iter().collect();
         waiting.sort_unstable_by_key(|handler| core::cmp::Reverse(handler.start));
         // The end and the block of each handler that covers the current block.
         let mut covering: Vec<(u32, u32)> = Vec::new();
-        let mut handler_edges = 0;
         let (mut edges, mut edge_bounds) = (Vec::with_capacity(2 * count - 2), Vec::with_capacity(2 * count + 1));
         edge_bounds.push(0);
         // For each block, the last list that it was put in.
@@ -69,14 +86,9 @@ impl Blocks {
             while let Some(handler) = waiting.pop_if(|handler| handler.start == start) {
                 covering.push((handler.end, self.containing(handler.target) as u32));
             }
-            handler_edges += covering.len();
-            if handler_edges > MAX_HANDLER_EDGES {
-                return Err(body.error(start, "Too many overlapping exception handlers"));
-            }
             add_list(&mut covering.iter().map(|&(_, block)| block));
         }
         (self.edges, self.edge_bounds) = (edges, edge_bounds);
-        Ok(())
     }
 
     fn order(&mut self) {

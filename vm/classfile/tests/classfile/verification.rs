@@ -4,7 +4,7 @@ use ibrik_classfile::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use crate::assembler::{Class, Method, class_with, with};
+use crate::assembler::{Class, Method, class_with, with, words};
 
 const OBJECT: &str = "java/lang/Object";
 
@@ -192,6 +192,23 @@ fn only_old_versions_may_do_without_stack_maps() {
     assert_eq!(declaring(51, &[0, 1, 250, 0, 3]), Ok(()));
     assert_eq!([50, 51].map(|major| declaring(major, &[0, 1, 252, 0, 3, 1])), [Ok(()), REFUSED]);
     assert_eq!(declaring(50, &[0, 1, 200]), Err("java/lang/ClassFormatError"));
+}
+
+/// This limit is Ibrik's own.
+#[test]
+fn both_verifiers_refuse_more_handlers_than_can_be_analysed() {
+    // So many `nop`s, a `return` and an `athrow`. Each handler starts at another `nop`, and ends after the last.
+    let nesting = |major, count: u16| {
+        let mut class = Class::new(major);
+        let throwable = class.class("java/lang/Throwable");
+        let table = [words(&[1]), with(247, count + 1), with(7, throwable)].concat();
+        let code_attributes = vec![class.attribute("StackMapTable", &table)];
+        let handlers = (0..count).map(|start| [start, count, count + 1, 0]).collect();
+        let code = [vec![0; count.into()], vec![177, 191]].concat();
+        class.method(Method { handlers, code_attributes, ..Method::new("()V", &code) });
+        verdict(&class.finish())
+    };
+    assert_eq!([49, 69].map(|major| [100, 2896].map(|count| nesting(major, count))), [[Ok(()), REFUSED]; 2]);
 }
 
 #[test]
