@@ -302,8 +302,9 @@ impl Outline {
         nest.into_iter().for_each(|host| self.domain.need(host));
         let block = Self::reserve(thread, plan.length as usize)?;
         let address = block.address();
-        let methods =
-            collect_exactly(members.iter(), |&(member, _, descriptor)| Method::new(address, member, descriptor));
+        let methods = collect_exactly(members.iter(), |&(member, name, descriptor)| {
+            Method::new(address, member, name, descriptor)
+        });
         let methods = methods.map_err(malformed)?;
         // SAFETY: the block goes to the class.
         let (method_block, methods) = unsafe { Block::with(thread, methods) }?;

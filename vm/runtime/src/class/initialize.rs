@@ -88,8 +88,7 @@ impl Class {
         }
         // Their default values are there to be seen from now on.
         self.fields().iter().filter_map(|field| field.value_class()).try_for_each(|class| class.initialize(thread))?;
-        let is_old = self.declared().file.version.major < 51;
-        match self.declared_method(b"<clinit>", b"()V").filter(|method| method.is_static() || is_old) {
+        match self.declared_method(b"<clinit>", b"()V") {
             Some(initializer) => thread.call_exactly(initializer, &[]).map(drop),
             None => Ok(()),
         }

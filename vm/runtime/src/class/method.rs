@@ -76,8 +76,14 @@ impl Method {
     pub const ENTRY_OFFSET: usize = core::mem::offset_of!(Self, entry);
 
     /// `class` is the address that the declaring class has or will have.
-    pub(crate) fn new(class: u32, member: Member<'static>, descriptor: &'static [u8]) -> Result<Self, Error> {
-        let flags = member.access_flags();
+    pub(crate) fn new(
+        class: u32,
+        member: Member<'static>,
+        name: &[u8],
+        descriptor: &'static [u8],
+    ) -> Result<Self, Error> {
+        // The other flags of a class's initialiser mean nothing, and before version 51 it need not even have this one.
+        let flags = if name == b"<clinit>" { AccessFlags::STATIC } else { member.access_flags() };
         let parsed = MethodDescriptor::parse(descriptor)?;
         let slots = parsed.parameter_slots + u16::from(!flags.contains(AccessFlags::STATIC));
         Ok(Self {

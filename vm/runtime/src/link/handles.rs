@@ -120,8 +120,8 @@ pub fn linker(
     if let Some(&method) = linkers.lock().get(&key) {
         return Ok(Some(method));
     }
-    let method =
-        Method::new(class.address(), declaration.member(), key.1.clone().leak()).map_err(class.malformed(thread))?;
+    let method = Method::new(class.address(), declaration.member(), name, key.1.clone().leak())
+        .map_err(class.malformed(thread))?;
     let method = class.domain().keep_in_metadata(thread, method)?;
     Ok(Some(*linkers.lock().entry(key).or_insert(method)))
 }
