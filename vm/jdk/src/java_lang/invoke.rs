@@ -194,8 +194,7 @@ fn resolve_method(
     };
     let method = members::resolve_method(thread, caller, class, (name, descriptor), expects_interface)?;
     if Linker::of(method).is_none() && handles::polymorphic_declaration(method.class(), name).is_some() {
-        let message = format_args!("'{}'", Described { class: Some(class), name, descriptor });
-        return Err(thread.raise(&errors::NO_SUCH_METHOD, message));
+        return Err(members::no_such_method(thread, class, name, descriptor));
     }
     members::check_static(thread, method, kind == ReferenceKind::InvokeStatic)?;
     let target = match (kind, caller) {

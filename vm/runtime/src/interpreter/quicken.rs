@@ -205,6 +205,10 @@ fn call(thread: &Thread, class: &'static Class, kind: Symbolic, op: Op) -> Resul
     let member = class.pool().member_ref(entry).map_err(|error| thread.bad_class_file(error, class.name()))?;
     let named = class.resolve_class(thread, member.class)?;
     if handles::needs_adapter(class, &member) {
+        // Its adapter takes a receiver, which a static call has not pushed.
+        if kind == Symbolic::InvokeStatic {
+            return Err(members::no_such_method(thread, named, member.name, member.descriptor));
+        }
         return Ok((adapted(Code::InvokeHandle, op, class.resolve_adapter(thread, entry, &member)?), None));
     }
     let method = class.resolve_method(thread, entry)?;

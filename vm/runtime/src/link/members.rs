@@ -4,7 +4,7 @@ use ibrik_classfile::{AccessFlags, FieldType, MemberKind, MemberRef};
 
 use super::{access, constraints, handles};
 use crate::class::{Described, Dotted, MethodKey, source_name};
-use crate::{Class, Field, Method, Result, Thread, errors, known};
+use crate::{Class, Field, Method, Result, Thread, Thrown, errors, known};
 
 /// Looks for a field in a class, then its interfaces, then its superclasses.
 pub fn find_field(class: &'static Class, name: &[u8], descriptor: &[u8]) -> Option<&'static Field> {
@@ -80,10 +80,7 @@ pub fn resolve_method(
         Some(linker) => Some(linker),
         None => find_method(class, name, descriptor),
     };
-    let missing = || {
-        thread.raise(&errors::NO_SUCH_METHOD, format_args!("'{}'", Described { class: Some(class), name, descriptor }))
-    };
-    let method = found.ok_or_else(missing)?;
+    let method = found.ok_or_else(|| no_such_method(thread, class, name, descriptor))?;
     if let Some(accessor) = accessor {
         let flags = if class.is_array() && name == b"clone" { AccessFlags::PUBLIC } else { method.flags() };
         access::check_member(thread, accessor, class, method.class(), flags, || alloc::format!("method '{method}'"))?;
@@ -91,6 +88,11 @@ pub fn resolve_method(
         accessor.check_agreement(thread, method.class(), descriptor)?;
     }
     Ok(method)
+}
+
+#[cold]
+pub fn no_such_method(thread: &Thread, class: &Class, name: &[u8], descriptor: &[u8]) -> Thrown {
+    thread.raise(&errors::NO_SUCH_METHOD, format_args!("'{}'", Described { class: Some(class), name, descriptor }))
 }
 
 /// Throws `IncompatibleClassChangeError` unless the method is static exactly if the call is.
