@@ -6,19 +6,15 @@ use super::{access, constraints, handles};
 use crate::class::{Described, Dotted, MethodKey, source_name};
 use crate::{Class, Field, Method, Result, Thread, Thrown, errors, known};
 
-/// Looks for a field in a class, then its interfaces, then its superclasses.
+/// Looks for a field in a class, then its interfaces, depth first, then its superclasses.
 pub fn find_field(class: &'static Class, name: &[u8], descriptor: &[u8]) -> Option<&'static Field> {
-    class.ancestry().find_map(|class| {
-        let own = class.declared_field(name, descriptor);
-        own.or_else(|| {
-            class.direct_interfaces().iter().find_map(|interface| find_in_interface(interface, name, descriptor))
-        })
-    })
-}
-
-fn find_in_interface(interface: &'static Class, name: &[u8], descriptor: &[u8]) -> Option<&'static Field> {
-    let mut all = core::iter::once(interface).chain(interface.all_interfaces().iter().copied());
-    all.find_map(|interface| interface.declared_field(name, descriptor))
+    let own = |class: &'static Class| class.declared_field(name, descriptor);
+    // Going only where the field is, the search never turns back, however many ways lead to one interface.
+    let leads_there = |interface: &&'static Class| {
+        own(interface).is_some() || interface.all_interfaces().iter().any(|above| own(above).is_some())
+    };
+    let next = |class: &&'static Class| class.direct_interfaces().iter().copied().find(leads_there);
+    class.ancestry().find_map(|class| own(class).or_else(|| core::iter::successors(next(&class), next).find_map(own)))
 }
 
 /// Looks for a method in a class or interface, then its superclasses, then its interfaces. It does not know the
