@@ -92,6 +92,14 @@ public class Excess {
             });
             expect("a chain of a million, from its end", StackOverflowError.class, () -> maker.make(1_000_000));
         }
+        var diamonds = new Maker(number -> type -> {
+            if (number < 80) type.withFlags(ClassFile.ACC_INTERFACE | ClassFile.ACC_ABSTRACT);
+            if (number > 1) type.withInterfaceSymbols(named(number - 1), named(number - 2));
+        });
+        expect("a class on 80 interfaces that each extend the two before", null, () -> {
+            for (int number = 0; number <= 80; number++) diamonds.make(number);
+            return null;
+        });
         expect("a value of 100 KB", null, () -> values(128, 100).make(1));
         expect("a value of 3 MB", OutOfMemoryError.class, () -> values(128, 3000).make(1));
         expect("a value of 5 MB", ClassFormatError.class, () -> values(128, 5000).make(1));

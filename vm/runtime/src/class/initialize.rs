@@ -1,9 +1,9 @@
 //! Linking and initialising a class, by the procedure of the JVM specification, section 5.5.
 
 use alloc::format;
-
 use core::sync::atomic::Ordering;
 
+use hashbrown::HashSet;
 use ibrik_classfile::AccessFlags;
 
 use super::Class;
@@ -84,7 +84,7 @@ impl Class {
         self.set_constant_fields(thread)?;
         if !self.is_interface() {
             self.superclass.map_or(Ok(()), |parent| parent.initialize(thread))?;
-            self.initialize_interfaces(thread)?;
+            self.initialize_interfaces(thread, &mut HashSet::new())?;
         }
         // Their default values are there to be seen from now on.
         self.fields().iter().filter_map(|field| field.value_class()).try_for_each(|class| class.initialize(thread))?;
@@ -94,11 +94,14 @@ impl Class {
         }
     }
 
-    /// Initialises the superinterfaces that declare default methods, deepest first.
-    fn initialize_interfaces(&self, thread: &Thread) -> Result<()> {
+    /// Initialises the superinterfaces that declare default methods, deepest first. The ways to one may be
+    /// exponentially many, so it goes above each only once.
+    fn initialize_interfaces(&self, thread: &Thread, passed: &mut HashSet<&'static Self>) -> Result<()> {
         for &interface in self.direct_interfaces() {
-            thread.check_stack()?;
-            interface.initialize_interfaces(thread)?;
+            if !interface.direct_interfaces().is_empty() && passed.insert(interface) {
+                thread.check_stack()?;
+                interface.initialize_interfaces(thread, passed)?;
+            }
             let is_default =
                 |method: &super::Method| !method.flags().intersects(AccessFlags::ABSTRACT | AccessFlags::STATIC);
             if !interface.is_initialized() && interface.methods().iter().any(is_default) {
