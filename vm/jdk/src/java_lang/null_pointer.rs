@@ -15,6 +15,8 @@ use ibrik_runtime::link::constants;
 
 /// How many steps back a message goes.
 const MAX_DETAIL: usize = 5;
+/// How deep it follows indices, which do not count as steps. Each takes a frame of the stack's headroom.
+const MAX_NESTING: usize = 16;
 /// The analysis gives up when its states hold so many slots.
 const MAX_SLOTS: usize = 1_000_000;
 
@@ -213,11 +215,11 @@ impl Analysis {
             InvokeVirtual(_) | InvokeSpecial(_) | InvokeStatic(_) | InvokeInterface(_)
         );
         let prefix = if is_call { "the return value of " } else { "" };
-        Some(format!(" because {prefix}\"{}\" is null", self.expression(user, depth, MAX_DETAIL)?))
+        Some(format!(" because {prefix}\"{}\" is null", self.expression(user, depth, MAX_DETAIL, MAX_NESTING)?))
     }
 
     /// An operand as Java source.
-    fn expression(&self, user: u32, depth: usize, detail: usize) -> Option<String> {
+    fn expression(&self, user: u32, depth: usize, detail: usize, nesting: usize) -> Option<String> {
         use Instruction::*;
         let (source, inner) = (self.source(user, depth)?, detail.checked_sub(1)?);
         Some(match self.body.instructions[source as usize] {
@@ -225,12 +227,13 @@ impl Analysis {
             Int(value) => value.to_string(),
             Load(ibrik_classfile::Kind::Int | ibrik_classfile::Kind::Reference, slot) => self.local(source, user, slot),
             ArrayLoad(BasicType::Int | BasicType::Reference) => {
-                let (array, index) = (self.expression(source, 1, inner), self.expression(source, 0, detail));
+                let array = self.expression(source, 1, inner, nesting);
+                let index = nesting.checked_sub(1).and_then(|nesting| self.expression(source, 0, detail, nesting));
                 format!("{}[{}]", array.as_deref().unwrap_or("<array>"), index.as_deref().unwrap_or("..."))
             }
             GetStatic(entry) => self.qualified_name(self.member(entry)?)?,
             GetField(entry) => {
-                let holder = self.expression(source, 0, inner).map(|holder| holder + ".").unwrap_or_default();
+                let holder = self.expression(source, 0, inner, nesting).map(|holder| holder + ".").unwrap_or_default();
                 format!("{holder}{}", Dotted(self.member(entry)?.name))
             }
             InvokeVirtual(entry) | InvokeSpecial(entry) | InvokeStatic(entry) | InvokeInterface(entry) => {
