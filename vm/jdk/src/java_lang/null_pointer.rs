@@ -180,12 +180,7 @@ impl Analysis {
                     return Some(());
                 }
                 let state = self.after(index, before)?;
-                let switch = match instruction {
-                    Instruction::Switch(table) => Some(&self.body.switches[table as usize]),
-                    _ => None,
-                };
-                let cases = switch.into_iter().flat_map(|table| table.targets.iter().copied().chain([table.default]));
-                for next in cases.chain(instruction.target()).chain(instruction.falls_through().then_some(index + 1)) {
+                for next in self.body.targets(index).chain(instruction.falls_through().then_some(index + 1)) {
                     slots = Some(slots + state.stack.len() + 1).filter(|&slots| slots < MAX_SLOTS)?;
                     let known = self.states.get_mut(next as usize)?;
                     has_grown |= known.is_none();
