@@ -30,6 +30,26 @@ public class NullPointerMessages {
         return node.next.next.next.next.next.next.next.numbers.length;
     }
 
+    /** Each copy has a loader of its own, and calls the next. */
+    public static class Relay implements Function<Callable<?>, Callable<?>> {
+        public Callable<?> apply(Callable<?> next) {
+            return () -> next.call();
+        }
+    }
+
+    @SuppressWarnings("unchecked")
+    static Callable<?> throughNewLoader(Callable<?> next) throws Exception {
+        try (var file = NullPointerMessages.class.getResourceAsStream("NullPointerMessages$Relay.class")) {
+            byte[] bytes = file.readAllBytes();
+            Class<?> relay = new ClassLoader() {
+                Class<?> define() {
+                    return defineClass(null, bytes, 0, bytes.length);
+                }
+            }.define();
+            return ((Function<Callable<?>, Callable<?>>) relay.getConstructor().newInstance()).apply(next);
+        }
+    }
+
     static void show(Callable<?> action) throws Exception {
         try {
             System.out.println("no exception: " + action.call());
@@ -63,6 +83,8 @@ public class NullPointerMessages {
         show(() -> (args.length > 0 ? new Node[2] : new Node[1])[0].next);
         show(() -> new Node().next.next);
         show(() -> hidden.apply(null));
+        show(throughNewLoader(() -> hidden.apply(null)));
+        show(throughNewLoader(throughNewLoader(() -> nothing().size())));
         show(() -> {
             synchronized (nothing()) {
                 return 0;

@@ -178,18 +178,19 @@ impl Thread {
 
     /// The instruction at which a throwable was made, unless its stack trace does not show that.
     pub fn origin_of(&self, throwable: &Object) -> Option<Activation> {
-        let backtrace = BACKTRACE.get(self, throwable).filter(|backtrace| backtrace.length() % 2 == 0)?;
-        self.decode_backtrace(&backtrace).first().copied()
+        let words = self.words_of(&*BACKTRACE.get(self, throwable)?);
+        words.length().is_multiple_of(2).then(|| self.decode_backtrace(&words).first().copied())?
+    }
+
+    /// The array of methods and positions in a backtrace, without the mirrors that may surround it.
+    fn words_of(&self, backtrace: &Object) -> Local {
+        let has_mirrors = backtrace.class().component().is_some_and(|component| !component.is_primitive());
+        has_mirrors.then(|| backtrace.element(self, 0)).flatten().unwrap_or_else(|| backtrace.to_local(self))
     }
 
     /// The frames in the `backtrace` field of a throwable.
     pub fn decode_backtrace(&self, backtrace: &Object) -> Vec<Activation> {
-        let inner = backtrace
-            .class()
-            .component()
-            .filter(|component| !component.is_primitive())
-            .and_then(|_| backtrace.element(self, 0));
-        inner.as_deref().unwrap_or(backtrace).with_elements(|words: &[i32]| {
+        self.words_of(backtrace).with_elements(|words: &[i32]| {
             let frame = |&[method, index]: &[i32; 2]| Activation {
                 // SAFETY: only `record_backtrace` makes these arrays, and the JDK shows them to nobody.
                 method: unsafe { metadata::widen(method as u32) },
