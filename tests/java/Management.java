@@ -1,6 +1,6 @@
 // The management beans: their figures follow what the program does, and they find its locks and deadlocks.
 // @javac -XDstringConcat=inline
-// @options -Dcolour=blue --add-opens java.base/java.io=ALL-UNNAMED
+// @options -Dcolour=blue -XX:ActiveProcessorCount=3 --add-opens java.base/java.io=ALL-UNNAMED
 // @stress 50000
 import com.sun.management.HotSpotDiagnosticMXBean;
 import com.sun.management.UnixOperatingSystemMXBean;
@@ -169,6 +169,7 @@ public class Management {
         new Late();
         System.out.println(classes.getTotalLoadedClassCount() > loaded);
         var system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+        System.out.println(system.getAvailableProcessors() + " " + Runtime.getRuntime().availableProcessors());
         long open = system.getOpenFileDescriptorCount();
         try (var file = new FileInputStream("/dev/null")) {
             System.out.println((system.getOpenFileDescriptorCount() > open) + " " + (system.getFreeMemorySize() < system.getTotalMemorySize()));

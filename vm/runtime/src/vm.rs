@@ -157,6 +157,11 @@ impl Vm {
         self.is_multiprocessor.load(Ordering::Relaxed)
     }
 
+    /// The number of CPUs that the program is told of.
+    pub fn available_processors(&self) -> i32 {
+        self.options.active_processor_count.map_or(self.platform.scheduler().cpu_count() as i32, |count| count as i32)
+    }
+
     pub fn boot_loader(&self) -> &'static Loader {
         self.boot.wait().0
     }

@@ -30,9 +30,7 @@ pub static SYSTEM: &[Native] = natives![
 ];
 
 pub static RUNTIME: &[Native] = natives![
-    "availableProcessors()I" => |_: &Thread, _: &Object| {
-        vm().options.active_processor_count.map_or(vm().platform.scheduler().cpu_count(), |count| count as usize) as i32
-    },
+    "availableProcessors()I" => |_: &Thread, _: &Object| vm().available_processors(),
     "freeMemory()J" => |_: &Thread, _: &Object| vm().heap.committed().saturating_sub(vm().heap.used()) as i64,
     "totalMemory()J" => |_: &Thread, _: &Object| vm().heap.committed() as i64,
     "maxMemory()J" => |_: &Thread, _: &Object| vm().heap.max_size() as i64,

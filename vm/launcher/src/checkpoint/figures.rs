@@ -28,10 +28,6 @@ static CLEAR: KnownMethod = KnownMethod::new(&MAP, "clear", "()V");
 
 const PARTS_PER_WORKER: i32 = 4;
 
-fn cpu_count() -> i32 {
-    vm().options.active_processor_count.map_or(vm().platform.scheduler().cpu_count() as i32, |count| count as i32)
-}
-
 fn workers_for(cpus: i32) -> i32 {
     (cpus - 1).max(1)
 }
@@ -51,7 +47,7 @@ impl Figures {
         fn in_use<T>(thread: &Thread, fields: &'static [KnownField<T>]) -> Vec<(&'static KnownField<T>, Local)> {
             fields.iter().filter_map(|field| Some((field, statics_of(field.class())?.to_local(thread)))).collect()
         }
-        let (cpus, options) = (cpu_count(), &vm().options);
+        let (cpus, options) = (vm().available_processors(), &vm().options);
         let pool = statics_of(&POOL).and_then(|statics| {
             let is_default = |pool: &Local| {
                 CONFIGURATION.get(pool) as i32 & SET_BY_PROPERTY.get(statics) == 0
@@ -66,7 +62,7 @@ impl Figures {
 
     pub fn refresh(&self) {
         self.direct_limits.iter().for_each(|(field, holder)| field.set(holder, vm().heap.max_size() as i64));
-        let cpus = cpu_count();
+        let cpus = vm().available_processors();
         if cpus == self.cpus {
             return;
         }
