@@ -147,6 +147,11 @@ impl<'a> FieldType<'a> {
         Some(Self { basic_type: BasicType::from_letter(*descriptor.first()?)?, descriptor })
     }
 
+    /// The type that is left when all array dimensions are taken off.
+    pub fn element(self) -> Self {
+        core::iter::successors(Some(self), |array| array.component()).last().unwrap_or(self)
+    }
+
     pub fn dimensions(self) -> usize {
         self.descriptor.iter().take_while(|&&byte| byte == b'[').count()
     }

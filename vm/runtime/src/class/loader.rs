@@ -119,11 +119,12 @@ impl Loader {
     pub fn find_loaded(&self, name: &[u8]) -> Option<&'static Class> {
         match name {
             [b'[', ..] => {
-                let component = FieldType::parse(name).ok()?.component()?;
-                let known = component
+                let array = FieldType::parse(name).ok()?;
+                let element = array.element();
+                let class = element
                     .class_name()
-                    .map_or_else(|| Some(Class::primitive(component.basic_type)), |name| self.find_loaded(name));
-                known?.existing_array_class()
+                    .map_or_else(|| Some(Class::primitive(element.basic_type)), |name| self.find_loaded(name))?;
+                (0..array.dimensions()).try_fold(class, |class, _| class.existing_array_class())
             }
             _ => self.classes.lock().get(name).copied(),
         }
@@ -162,7 +163,7 @@ impl Loader {
 
     fn find_array(&'static self, thread: &Thread, name: &[u8]) -> Result<Option<&'static Class>> {
         let Ok(array) = FieldType::parse(name) else { return Ok(None) };
-        let element = core::iter::successors(Some(array), |array| array.component()).last().unwrap_or(array);
+        let element = array.element();
         let class = match element.class_name() {
             Some(name) => self.find(thread, name)?,
             None => Some(Class::primitive(element.basic_type)),

@@ -273,13 +273,10 @@ pub struct Described<'a> {
 }
 
 /// A type as Java source has it.
-pub fn source_name(mut field_type: FieldType) -> String {
-    let dimensions = field_type.dimensions();
-    while let Some(component) = field_type.component() {
-        field_type = component;
-    }
-    let name = field_type.class_name().unwrap_or_else(|| Class::primitive(field_type.basic_type).name());
-    Dotted(name).to_string() + &"[]".repeat(dimensions)
+pub fn source_name(field_type: FieldType) -> String {
+    let element = field_type.element();
+    let name = element.class_name().unwrap_or_else(|| Class::primitive(element.basic_type).name());
+    Dotted(name).to_string() + &"[]".repeat(field_type.dimensions())
 }
 
 impl fmt::Display for Described<'_> {

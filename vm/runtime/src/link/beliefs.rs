@@ -42,7 +42,7 @@ pub(super) fn classes_in(descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
         .into_iter()
         .flat_map(|method| method.parameters().chain([method.result]))
         .chain(FieldType::parse(descriptor));
-    types.filter_map(|each| core::iter::successors(Some(each), |array| array.component()).last()?.class_name())
+    types.filter_map(|each| each.element().class_name())
 }
 
 impl Class {
