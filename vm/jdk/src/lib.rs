@@ -16,7 +16,6 @@ mod sun_management;
 mod sun_nio;
 
 use ibrik_runtime::native::Native;
-pub use java_io::wait_for_disk;
 pub use jdk_internal::misc::signal;
 pub use sun_management::write_thread_dump;
 

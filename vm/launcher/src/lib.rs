@@ -34,7 +34,6 @@ pub fn run(platform: &'static dyn Platform) -> ! {
     let watcher = trigger.map(|trigger| Box::leak(Box::new(trigger)) as &dyn Watcher);
     let parts = Parts { platform, options, find_native: ibrik_jdk::find_native, compiler, watcher };
     let vm = Vm::create(parts).unwrap_or_else(|error| refuse(platform, error));
-    platform.surround_disk_waits(ibrik_jdk::wait_for_disk);
     if let Err(error) = vm.threads.spawn(Thread::java_stack_size(None), main_thread) {
         refuse(platform, StartError::Memory(error));
     }

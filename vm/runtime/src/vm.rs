@@ -133,6 +133,8 @@ impl Vm {
         };
         let vm = VM.call_once(|| vm);
         platform.diagnosis().explain_failures(crate::diagnosis::explain);
+        // SAFETY: the platform passes the word of the thread that calls.
+        platform.surround_disk_waits(|word, wait| unsafe { Thread::of_poll_word(word) }.blocking(wait));
         vm.boot.call_once(Loader::create_boot);
         Ok(vm)
     }

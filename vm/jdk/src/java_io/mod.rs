@@ -6,23 +6,13 @@ pub mod failure;
 mod file_system;
 mod streams;
 
-use core::sync::atomic::AtomicUsize;
-
 use ibrik_platform::Files;
 use ibrik_runtime::native::Native;
-use ibrik_runtime::thread::offsets;
 use ibrik_runtime::{Class, Thread, natives, vm};
 
 /// Its calls are safepoints when they wait for the disk, so they must not be lent memory in the heap.
 pub fn files() -> &'static dyn Files {
     vm().platform.files()
-}
-
-/// Lets collections happen while the thread with this poll word waits.
-pub fn wait_for_disk(poll_word: &AtomicUsize, wait: &mut dyn FnMut()) {
-    // SAFETY: every poll word is this field of the calling thread's `Thread`.
-    let thread = unsafe { &*(poll_word.as_ptr().byte_sub(offsets::STACK_LIMIT) as *const Thread) };
-    thread.blocking(wait);
 }
 
 pub fn natives(class: &[u8]) -> Option<&'static [Native]> {

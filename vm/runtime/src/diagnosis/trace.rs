@@ -8,7 +8,6 @@ use ibrik_platform::diagnosis::Trace;
 
 use crate::Thread;
 use crate::interpreter::{Frame, FrameKind};
-use crate::thread::offsets;
 
 /// A chain that is longer may be a loop.
 const MOST_FRAMES: usize = 4096;
@@ -23,8 +22,8 @@ pub(super) enum Step {
 }
 
 pub(super) fn thread_of<'a>(trace: &Trace<'a>) -> Option<&'a Thread> {
-    // SAFETY: every poll word is this field of a `Thread`.
-    trace.poll_word.map(|word| unsafe { &*word.as_ptr().byte_sub(offsets::STACK_LIMIT).cast() })
+    // SAFETY: the word is that of the thread which was interrupted.
+    trace.poll_word.map(|word| unsafe { Thread::of_poll_word(word) })
 }
 
 /// The frames of a thread's own chain, with their kinds as numbers.

@@ -142,6 +142,13 @@ impl Thread {
         }
     }
 
+    /// # Safety
+    /// `word` is a poll word that the scheduler has been given, and its thread is the caller or is interrupted.
+    pub(crate) unsafe fn of_poll_word(word: &AtomicUsize) -> &Self {
+        // SAFETY: the virtual machine gives the scheduler no word but this field.
+        unsafe { &*word.as_ptr().byte_sub(offsets::STACK_LIMIT).cast() }
+    }
+
     pub fn waker(&self) -> &Arc<Waker> {
         self.waker.get().expect("a thread has its waker before it runs")
     }
