@@ -24,7 +24,11 @@ pub static THREAD_HOLDER: KnownClass = KnownClass::new("java/lang/Thread$FieldHo
 pub static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 pub static METHOD_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/MethodHandle");
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
+pub static METHOD_TYPE: KnownClass = KnownClass::new("java/lang/invoke/MethodType");
 
+pub static THREAD_NAME: KnownField<Reference> = KnownField::new(&THREAD, "name");
+pub static RESULT_TYPE: KnownField<Reference> = KnownField::new(&METHOD_TYPE, "rtype");
+pub static PARAMETER_TYPES: KnownField<Reference> = KnownField::new(&METHOD_TYPE, "ptypes");
 pub static REFERENT: KnownField<Reference> = KnownField::new(&REFERENCE, "referent");
 
 impl Object {

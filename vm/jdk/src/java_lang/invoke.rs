@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use ibrik_classfile::{AccessFlags, BasicType, ReferenceKind};
 use ibrik_runtime::class::{Described, Traits};
-use ibrik_runtime::known::{self, KnownClass, KnownField, Reference};
+use ibrik_runtime::known::{self, KnownClass, KnownField, METHOD_TYPE, PARAMETER_TYPES, RESULT_TYPE, Reference};
 use ibrik_runtime::link::handles::{self, Linker, MEMBER_METHOD, MEMBER_OFFSET};
 use ibrik_runtime::link::members;
 use ibrik_runtime::native::Native;
@@ -16,9 +16,6 @@ static OWNER: KnownField<Reference> = KnownField::new(&known::MEMBER_NAME, "claz
 static NAME: KnownField<Reference> = KnownField::new(&known::MEMBER_NAME, "name");
 static TYPE: KnownField<Reference> = KnownField::new(&known::MEMBER_NAME, "type");
 static FLAGS: KnownField<i32> = KnownField::new(&known::MEMBER_NAME, "flags");
-static METHOD_TYPE: KnownClass = KnownClass::new("java/lang/invoke/MethodType");
-static RESULT: KnownField<Reference> = KnownField::new(&METHOD_TYPE, "rtype");
-static PARAMETERS: KnownField<Reference> = KnownField::new(&METHOD_TYPE, "ptypes");
 static CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/CallSite");
 static TARGET: KnownField<Reference> = KnownField::new(&CALL_SITE, "target");
 
@@ -118,14 +115,14 @@ fn descriptor_of(thread: &Thread, member_type: &Object) -> Option<Vec<u8>> {
         return Some(Class::from_mirror(member_type).descriptor());
     }
     let parameters = METHOD_TYPE.loaded().filter(|&class| class == member_type.class());
-    let parameters = parameters.and_then(|_| PARAMETERS.get(thread, member_type))?;
+    let parameters = parameters.and_then(|_| PARAMETER_TYPES.get(thread, member_type))?;
     let mut descriptor = Vec::with_capacity(128);
     descriptor.push(b'(');
     for index in 0..parameters.length() {
         Class::from_mirror(&*parameters.element(thread, index)?).append_descriptor(&mut descriptor);
     }
     descriptor.push(b')');
-    Class::from_mirror(&*RESULT.get(thread, member_type)?).append_descriptor(&mut descriptor);
+    Class::from_mirror(&*RESULT_TYPE.get(thread, member_type)?).append_descriptor(&mut descriptor);
     Some(descriptor)
 }
 

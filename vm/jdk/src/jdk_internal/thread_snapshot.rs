@@ -1,7 +1,7 @@
 //! One thread's entry in the dump of `HotSpotDiagnosticMXBean.dumpThreads`. It lists monitors under the frames that
 //! have locked them, which the runtime does not know, so it lists none.
 
-use ibrik_runtime::known::{self, KnownClass, KnownField, Reference};
+use ibrik_runtime::known::{KnownClass, KnownField, Reference, THREAD_NAME};
 use ibrik_runtime::native::Native;
 use ibrik_runtime::thread::{Status, TOO_MANY_FRAMES};
 use ibrik_runtime::{Local, Object, Result, Thread, natives};
@@ -15,7 +15,6 @@ static STATUS: KnownField<i32> = KnownField::new(&SNAPSHOT, "threadStatus");
 static TRACE: KnownField<Reference> = KnownField::new(&SNAPSHOT, "stackTrace");
 static BLOCKER: KnownField<Reference> = KnownField::new(&SNAPSHOT, "blockerObject");
 static BLOCKER_KIND: KnownField<i32> = KnownField::new(&SNAPSHOT, "blockerTypeOrdinal");
-static THREAD_NAME: KnownField<Reference> = KnownField::new(&known::THREAD, "name");
 
 /// The ordinals of `BlockerLockType`.
 const PARKED: i32 = 0;

@@ -10,7 +10,9 @@ use core::time::Duration;
 use ibrik_heap::Request;
 use ibrik_options::{Checkpoint, Entry, Options};
 use ibrik_platform::CheckpointKind;
-use ibrik_runtime::known::{self, KnownClass, KnownField, KnownMethod, Reference};
+use ibrik_runtime::known::{
+    self, KnownClass, KnownField, KnownMethod, METHOD_TYPE, PARAMETER_TYPES, RESULT_TYPE, Reference,
+};
 use ibrik_runtime::{Class, Local, Result, Thread, vm};
 
 use super::figures::Figures;
@@ -35,9 +37,6 @@ static PATH: KnownClass = KnownClass::new("jdk/internal/loader/URLClassPath");
 static NEW_PATH: KnownMethod = KnownMethod::new(&PATH, "<init>", "(Ljava/lang/String;Z)V");
 static CLOSE_PATH: KnownMethod = KnownMethod::new(&PATH, "closeLoaders", "()Ljava/util/List;");
 static MAIN_CLASS: KnownField<Reference> = KnownField::new(&program::HELPER, "appClass");
-static METHOD_TYPE: KnownClass = KnownClass::new("java/lang/invoke/MethodType");
-static RESULT_TYPE: KnownField<Reference> = KnownField::new(&METHOD_TYPE, "rtype");
-static PARAMETER_TYPES: KnownField<Reference> = KnownField::new(&METHOD_TYPE, "ptypes");
 
 /// Time for the JDK's threads to deal with the references that a collection has cleared.
 const CLEANING: Duration = Duration::from_millis(10);

@@ -7,11 +7,9 @@ use hashbrown::HashSet;
 use ibrik_classfile::AccessFlags;
 
 use super::Class;
-use crate::known::{self, KnownField, Reference};
+use crate::known::THREAD_NAME;
 use crate::thread::WaitQueue;
 use crate::{Local, Object, Result, Thread, Thrown, errors, link};
-
-static THREAD_NAME: KnownField<Reference> = KnownField::new(&known::THREAD, "name");
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum State {

@@ -8,13 +8,11 @@ use ibrik_platform::diagnosis::Trace;
 
 use super::trace::{self, Step};
 use crate::interpreter::FrameKind;
-use crate::known::{self, KnownField, Reference};
+use crate::known::THREAD_NAME;
 use crate::thread::Activation;
 use crate::{Object, Thread, vm};
 
 const MOST_FRAMES: usize = 64;
-
-static NAME: KnownField<Reference> = KnownField::new(&known::THREAD, "name");
 
 /// Shows a frame as a stack trace does.
 pub struct SourceLine(pub Activation);
@@ -34,7 +32,7 @@ impl Display for SourceLine {
 
 /// It runs no Java code.
 pub fn thread_name(thread: &Thread, java_thread: &Object) -> String {
-    NAME.get(thread, java_thread).map(|name| name.to_text(thread)).unwrap_or_default()
+    THREAD_NAME.get(thread, java_thread).map(|name| name.to_text(thread)).unwrap_or_default()
 }
 
 pub(crate) fn explain(trace: Trace, out: &mut dyn Write) -> fmt::Result {
