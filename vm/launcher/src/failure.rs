@@ -3,8 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 
-use ibrik_runtime::class::Dotted;
-use ibrik_runtime::thread::Activation;
+use ibrik_runtime::diagnosis::SourceLine;
 use ibrik_runtime::{Thread, Thrown, vm};
 
 /// Causes may form a cycle.
@@ -17,18 +16,9 @@ pub fn exit(thread: &Thread, thrown: Thrown, heading: &str) -> ! {
     for (depth, exception) in chain.take(MAX_CAUSES).enumerate() {
         let prefix = if depth == 0 { "" } else { "Caused by: " };
         let message = thread.message_of(&exception).map(|message| format!(": {}", message.to_text(thread)));
+        let describe = |frame| format!("\tat {}\n", SourceLine(frame));
         let frames: String = thread.backtrace_of(&exception).into_iter().map(describe).collect();
         vm().print_error(format_args!("{prefix}{}{}\n{frames}", exception.class(), message.unwrap_or_default()));
     }
     vm().platform.exit(crate::FAILURE)
-}
-
-fn describe(frame: Activation) -> String {
-    let class = frame.method.class();
-    let place = match (class.source_file(), frame.line_number()) {
-        _ if frame.method.is_native() => "Native Method".into(),
-        (Some(file), Some(line)) => format!("{}:{line}", Dotted(file)),
-        _ => "Unknown Source".into(),
-    };
-    format!("\tat {class}.{}({place})\n", Dotted(frame.method.name()))
 }
