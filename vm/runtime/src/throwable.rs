@@ -48,10 +48,12 @@ impl Thread {
 
     #[cold]
     pub fn raise_caused(&self, class: &KnownClass, message: Option<&str>, cause: Option<&Object>) -> Thrown {
-        match self.new_exception(class, message, cause) {
-            Ok(exception) => self.throw(&exception),
-            Err(thrown) => thrown,
-        }
+        self.throw_new(self.new_exception(class, message, cause))
+    }
+
+    /// Throws an exception that has just been made, or else what making it has thrown.
+    pub fn throw_new(&self, made: Result<Local>) -> Thrown {
+        made.map_or_else(|thrown| thrown, |exception| self.throw(&exception))
     }
 
     /// Makes an exception with its class's constructor that takes a message, or the one that takes nothing.

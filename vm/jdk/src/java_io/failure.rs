@@ -11,7 +11,7 @@ static NEW_UNIX_EXCEPTION: KnownMethod = KnownMethod::new(&UNIX_EXCEPTION, "<ini
 
 #[cold]
 pub fn unix_exception(thread: &Thread, errno: Errno) -> Thrown {
-    NEW_UNIX_EXCEPTION.construct(thread, &[errno.0.into()]).map_or_else(|thrown| thrown, |made| thread.throw(&made))
+    thread.throw_new(NEW_UNIX_EXCEPTION.construct(thread, &[errno.0.into()]))
 }
 
 /// For natives that return `errno`, and zero for success.

@@ -198,8 +198,6 @@ pub(super) fn open_file(path: &str, flags: OpenFlags) -> files::Result<Descripto
 
 #[cold]
 fn not_found(thread: &Thread, path: &Object, errno: Errno) -> Thrown {
-    thread
-        .new_string(errno.message())
-        .and_then(|reason| NEW_NOT_FOUND.construct(thread, &[path.into(), (&reason).into()]))
-        .map_or_else(|thrown| thrown, |exception| thread.throw(&exception))
+    let reason = thread.new_string(errno.message());
+    thread.throw_new(reason.and_then(|reason| NEW_NOT_FOUND.construct(thread, &[path.into(), (&reason).into()])))
 }

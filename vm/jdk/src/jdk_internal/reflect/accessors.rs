@@ -73,5 +73,5 @@ fn convert<'a>(
 
 fn wrap(thread: &Thread, thrown: Thrown) -> Thrown {
     let target = thread.catch(thrown);
-    WRAP.construct(thread, &[(&target).into()]).map_or_else(|thrown| thrown, |wrapper| thread.throw(&wrapper))
+    thread.throw_new(WRAP.construct(thread, &[(&target).into()]))
 }
