@@ -10,7 +10,7 @@ use ibrik_platform::{CheckpointError, CheckpointKind, Restored};
 use crate::compiled::Misfit;
 use crate::interpreter::Routine;
 use crate::known::KnownClass;
-use crate::{Class, Local, Method, Thread, Vm, vm};
+use crate::{Method, Thread, Vm, vm};
 
 static SOFT: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
 
@@ -62,19 +62,6 @@ impl Thread {
                 vm.statistics.note_start();
             }
             Ok(Some(restored(outcome)))
-        })
-    }
-
-    /// The live objects whose class is `wanted`. It collects the whole heap.
-    pub fn find_instances(&self, wanted: impl Fn(&'static Class) -> bool) -> Vec<Local> {
-        vm().threads.while_stopped(|| {
-            self.collect(Request::Full, CAUSE);
-            let mut found = Vec::new();
-            // No marking is under way, so keeping an object takes no barrier.
-            vm().heap.visit_objects(&mut |object| {
-                found.extend(wanted(Class::of(object)).then(|| Local::new(self, object)));
-            });
-            found
         })
     }
 }
