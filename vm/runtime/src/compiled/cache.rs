@@ -137,16 +137,15 @@ impl CodeCache {
         let state = self.state.lock();
         let before = &state.installed[..state.installed.partition_point(|code| code.region.start <= address)];
         let Some(code) = before.last().filter(|code| code.region.contains(address)) else { return };
-        let Compilation { sites, scopes, .. } = &code.tables;
+        let sites = &code.tables.sites;
         let Ok(site) =
             sites.binary_search_by_key(&(address + 1 - code.region.start), |site| site.return_offset as usize)
         else {
             return visit(Activation { method: code.request.method, index: Activation::SOMEWHERE });
         };
-        core::iter::successors(Some(&scopes[sites[site].scope as usize]), |scope| {
-            Some(&scopes[scope.caller? as usize])
-        })
-        .for_each(|scope| visit(Activation { method: scope.method, index: scope.index }));
+        code.tables
+            .scopes_at(&sites[site])
+            .for_each(|scope| visit(Activation { method: scope.method, index: scope.index }));
     }
 
     /// Lets no new call enter the code, and says whether that is news. Frames that are in it go on.

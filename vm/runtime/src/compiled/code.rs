@@ -123,6 +123,15 @@ pub struct Compilation {
     pub assumes_no_values: bool,
 }
 
+impl Compilation {
+    /// The scopes at one of its sites, innermost first.
+    #[inline]
+    pub(super) fn scopes_at(&self, site: &Site) -> impl Iterator<Item = &Scope> + use<'_> {
+        let caller = |scope: &&Scope| Some(&self.scopes[scope.caller? as usize]);
+        core::iter::successors(Some(&self.scopes[site.scope as usize]), caller)
+    }
+}
+
 /// Installed code.
 pub(crate) struct Code {
     pub request: Request,

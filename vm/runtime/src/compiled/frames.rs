@@ -21,8 +21,7 @@ fn return_slot(frame: usize) -> *mut usize {
 impl CompiledFrame {
     /// The scopes at its site, innermost first.
     pub(super) fn scopes(self) -> impl Iterator<Item = &'static Scope> {
-        let scopes = &self.code.tables.scopes;
-        core::iter::successors(Some(&scopes[self.site.scope as usize]), |scope| Some(&scopes[scope.caller? as usize]))
+        self.code.tables.scopes_at(self.site)
     }
 
     pub fn activations(self) -> impl Iterator<Item = Activation> {
