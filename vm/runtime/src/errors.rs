@@ -17,7 +17,6 @@ java_lang! {
     ARITHMETIC = "ArithmeticException",
     ARRAY_INDEX = "ArrayIndexOutOfBoundsException",
     ARRAY_STORE = "ArrayStoreException",
-    BOOTSTRAP_METHOD = "BootstrapMethodError",
     CLASS_CAST = "ClassCastException",
     CLASS_CIRCULARITY = "ClassCircularityError",
     CLASS_FORMAT = "ClassFormatError",

@@ -83,7 +83,7 @@ impl Frame {
     #[inline(always)]
     pub fn routine(&self) -> &'static Routine {
         debug_assert!(!self.routine.is_null());
-        // SAFETY: such a frame has one, and routines are never freed.
+        // SAFETY: such a frame has one, which is freed only with its class, and a frame keeps that loaded.
         unsafe { &*self.routine }
     }
 

@@ -217,11 +217,6 @@ impl Routine {
         matches!(self.implementation, Implementation::Bulk(_)) && self.call_count() < Tiering::first_call_limit()
     }
 
-    /// Whether a call runs the method's bytecode.
-    pub fn has_bytecode(&self) -> bool {
-        !self.ops.is_empty()
-    }
-
     /// The offset in the class file's code of the instruction at `index`.
     pub fn bci(&self, index: u32) -> Option<u16> {
         self.bcis.get(index as usize).copied()

@@ -36,7 +36,7 @@ impl Thread {
         }
     }
 
-    pub fn new_string_from_units(&self, units: impl Iterator<Item = u16> + Clone + Send) -> Result<Local> {
+    fn new_string_from_units(&self, units: impl Iterator<Item = u16> + Clone + Send) -> Result<Local> {
         let coder = if units.clone().all(|unit| unit < 0x100) { LATIN1 } else { UTF16 };
         let length = (units.clone().count() << coder).try_into().unwrap_or(i32::MAX);
         let value = self.new_array(Class::primitive(BasicType::Byte), length)?;
