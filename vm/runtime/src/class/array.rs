@@ -98,21 +98,6 @@ impl Class {
         self.existing_flat_array_class().map_or_else(create, Ok)
     }
 
-    /// The class's field descriptor.
-    pub fn descriptor(&self) -> Vec<u8> {
-        let mut descriptor = Vec::with_capacity(self.name.len() + 2);
-        self.append_descriptor(&mut descriptor);
-        descriptor
-    }
-
-    pub fn append_descriptor(&self, text: &mut Vec<u8>) {
-        match self.basic_type {
-            BasicType::Reference if self.is_array() => text.extend(self.name),
-            BasicType::Reference => [b"L", self.name, b";"].into_iter().for_each(|part| text.extend(part)),
-            primitive => text.push(primitive.letter()),
-        }
-    }
-
     #[cold]
     fn create_array_class(&'static self, thread: &Thread, flat: Option<&'static ValueLayout>) -> Result<&'static Self> {
         if self.basic_type == BasicType::Void

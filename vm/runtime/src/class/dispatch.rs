@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use ibrik_classfile::{AccessFlags, Member};
 use smallvec::SmallVec;
 
-use super::method::{Described, Key};
-use super::{Class, Loader, Method, offsets};
+use super::method::Key;
+use super::{Class, Described, Loader, Method, offsets};
 use crate::memory::metadata;
 use crate::{Result, Thread, Thrown, errors};
 

@@ -12,6 +12,7 @@ use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use hashbrown::HashSet;
 use ibrik_heap::{DomainId, Request};
+use ibrik_platform::Region;
 
 use super::Class;
 use crate::memory::metadata::Block;
@@ -203,6 +204,26 @@ impl Domains {
 }
 
 impl Class {
+    /// Where the class and its methods lie.
+    fn regions(&self) -> impl Iterator<Item = Region> {
+        [Some(&self.storage.own), self.storage.methods.as_ref()].into_iter().flatten().map(Block::region)
+    }
+
+    /// Roughly the memory that it takes once it has run.
+    fn weight(&self) -> usize {
+        2 * self.regions().map(Region::size).sum::<usize>() + 3 * self.storage.bytes.len() + self.storage.name.len()
+    }
+
+    /// # Safety
+    /// Nothing uses the class afterwards.
+    unsafe fn destroy(&self) {
+        // SAFETY: the caller's promise. The class is moved out of its block before that is freed.
+        unsafe {
+            self.methods().iter().for_each(|method| method.drop_routine());
+            drop(core::ptr::read(self));
+        }
+    }
+
     /// Forgets the classes and methods whose addresses are dead.
     fn forget(&self, is_dead: &impl Fn(u32) -> bool) {
         self.answers.forget(is_dead);

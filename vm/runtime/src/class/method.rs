@@ -1,16 +1,14 @@
 //! Methods. One is small, since most never run; what running needs is in its [`Routine`].
 
-use alloc::string::{String, ToString};
-use alloc::vec::Vec;
 use core::fmt;
 use core::hash::BuildHasher;
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, Ordering};
 
 use hashbrown::DefaultHashBuilder;
-use ibrik_classfile::{AccessFlags, BasicType, Code, Error, FieldType, Member, MethodDescriptor};
+use ibrik_classfile::{AccessFlags, BasicType, Code, Error, Member, MethodDescriptor};
 use spin::Once;
 
-use super::{Class, Dotted};
+use super::{Class, Described, Dotted};
 use crate::interpreter::Routine;
 use crate::known::KnownClass;
 use crate::memory::metadata;
@@ -262,31 +260,6 @@ impl Method {
     /// Whether stack traces leave it out.
     pub fn is_hidden(&self) -> bool {
         self.traits().contains(Traits::HIDDEN)
-    }
-}
-
-/// Shows a method as error messages do: `int java.lang.String.indexOf(int, int)`.
-pub struct Described<'a> {
-    pub class: Option<&'a Class>,
-    pub name: &'a [u8],
-    pub descriptor: &'a [u8],
-}
-
-/// A type as Java source has it.
-pub fn source_name(field_type: FieldType) -> String {
-    let element = field_type.element();
-    let name = element.class_name().unwrap_or_else(|| Class::primitive(element.basic_type).name());
-    Dotted(name).to_string() + &"[]".repeat(field_type.dimensions())
-}
-
-impl fmt::Display for Described<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let class = self.class.map_or_else(String::new, |class| class.java_name() + ".");
-        let Ok(signature) = MethodDescriptor::parse(self.descriptor) else {
-            return write!(formatter, "{class}{}{}", Dotted(self.name), Dotted(self.descriptor));
-        };
-        let parameters: Vec<_> = signature.parameters().map(source_name).collect();
-        write!(formatter, "{} {class}{}({})", source_name(signature.result), Dotted(self.name), parameters.join(", "))
     }
 }
 

@@ -32,16 +32,14 @@ mod loader;
 mod method;
 mod mirror;
 mod module;
+mod names;
+mod subtype;
 
 use alloc::boxed::Box;
-use alloc::string::{String, ToString};
-use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicU8, AtomicU32};
 
-use ibrik_classfile::{AccessFlags, BasicType, ClassFile, ConstantPool, modified_utf8};
+use ibrik_classfile::{AccessFlags, BasicType, ClassFile, ConstantPool};
 use ibrik_heap::{ObjectRef, ReferenceRun, Shape};
-
-use ibrik_platform::Region;
 use spin::Once;
 
 pub use answers::Answers;
@@ -52,9 +50,11 @@ pub use field::Field;
 pub use layout::{Leaf, ValueLayout};
 pub use loader::Loader;
 pub(crate) use method::Key as MethodKey;
-pub use method::{Described, Method, Traits, source_name};
+pub use method::{Method, Traits};
 pub use mirror::MIRRORED_CLASS;
 pub use module::Module;
+use names::package_of;
+pub use names::{Described, Dotted, source_name};
 
 use crate::link::Resolved;
 use crate::memory::metadata::{self, Block};
@@ -89,16 +89,16 @@ pub mod offsets {
 }
 
 bitflags::bitflags! {
-/// What a class has to do with value types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Values: u8 {
-const IS_VALUE = 1;
-/// An array class of any dimension whose element is a value type.
-const HOLDS_VALUES = 1 << 1;
-/// The class of null-free arrays. To Java it is the same as that of the other arrays of its component.
-const IS_FLAT = 1 << 2;
-}
+    /// What a class has to do with value types.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[repr(transparent)]
+    pub struct Values: u8 {
+        const IS_VALUE = 1;
+        /// An array class of any dimension whose element is a value type.
+        const HOLDS_VALUES = 1 << 1;
+        /// The class of null-free arrays. To Java it is the same as that of the other arrays of its component.
+        const IS_FLAT = 1 << 2;
+    }
 }
 
 /// A class, interface, array class or primitive type. It lies below 4 GiB, with its vtable behind it.
@@ -195,31 +195,6 @@ impl Class {
         self.name
     }
 
-    /// `Class.getName`, in modified UTF-8.
-    pub fn external_name(&self) -> alloc::vec::Vec<u8> {
-        let suffix = self.element().is_hidden.then(|| self.name.iter().rposition(|&byte| byte == b'+')).flatten();
-        let external = |(index, &byte)| match byte {
-            _ if Some(index) == suffix => b'/',
-            b'/' => b'.',
-            _ => byte,
-        };
-        self.name.iter().enumerate().map(external).collect()
-    }
-
-    /// `Class.getName`.
-    pub fn java_name(&self) -> String {
-        self.to_string()
-    }
-
-    /// The internal name of the package, which is empty for the unnamed one.
-    pub fn package(&self) -> &'static [u8] {
-        package_of(self.element().name)
-    }
-
-    pub fn is_in_package_of(&self, other: &Self) -> bool {
-        core::ptr::eq(self.loader, other.loader) && self.package() == other.package()
-    }
-
     /// The flags of the class file. `Class.getModifiers` differs for a nested class.
     pub fn flags(&self) -> AccessFlags {
         self.flags
@@ -231,26 +206,6 @@ impl Class {
 
     pub fn domain(&self) -> &'static Domain {
         self.domain
-    }
-
-    /// Where the class and its methods lie.
-    fn regions(&self) -> impl Iterator<Item = Region> {
-        [Some(&self.storage.own), self.storage.methods.as_ref()].into_iter().flatten().map(Block::region)
-    }
-
-    /// Roughly the memory that it takes once it has run.
-    fn weight(&self) -> usize {
-        2 * self.regions().map(Region::size).sum::<usize>() + 3 * self.storage.bytes.len() + self.storage.name.len()
-    }
-
-    /// # Safety
-    /// Nothing uses the class afterwards.
-    unsafe fn destroy(&self) {
-        // SAFETY: the caller's promise. The class is moved out of its block before that is freed.
-        unsafe {
-            self.methods().iter().for_each(|method| method.drop_routine());
-            drop(core::ptr::read(self));
-        }
     }
 
     pub fn module(&self) -> &'static Module {
@@ -408,64 +363,9 @@ impl Class {
         key.find(&declared.method_hashes, |index| declared.methods[index].key_parts())
             .map(|index| &declared.methods[index])
     }
-
-    /// Where a subtype holds this class's address, and whether finding another there settles the question.
-    pub fn display_check(&self) -> (usize, bool) {
-        let offset = self.check_offset as usize;
-        (offset, offset < offsets::DISPLAY_END)
-    }
-
-    /// Whether a value of this type may be assigned to `other`. It reaches no safepoint.
-    #[inline(always)]
-    pub fn is_subtype_of(&self, other: &Self) -> bool {
-        let (offset, decisive) = other.display_check();
-        // SAFETY: the offset lies within the display.
-        let found = unsafe { core::ptr::from_ref(self).byte_add(offset).cast::<u32>().read() };
-        found == other.address()
-            || !decisive
-                && self.answers.get(other.address()).map_or_else(|| self.search_supertypes(other), |answer| answer != 0)
-    }
-
-    #[inline(never)]
-    pub(crate) fn search_supertypes(&self, other: &Self) -> bool {
-        let answer = match (self.component(), other.component()) {
-            (Some(own), Some(wanted)) => own.is_subtype_of(wanted),
-            _ if other.is_interface() => self.interfaces.contains(&other),
-            _ => self.superclass.is_some_and(|parent| parent.ancestry().any(|class| class == other)),
-        } || self == other;
-        self.answers.put(other.address(), answer.into());
-        answer
-    }
 }
 
 by_identity!(Class);
-
-/// As `Class.getName`.
-impl fmt::Display for Class {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        modified_utf8::Display(&self.external_name()).fmt(formatter)
-    }
-}
-
-impl fmt::Debug for Class {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
-    }
-}
-
-/// Shows an internal name with dots.
-pub struct Dotted<'a>(pub &'a [u8]);
-
-impl fmt::Display for Dotted<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = modified_utf8::Display(self.0).to_string();
-        text.chars().try_for_each(|letter| formatter.write_char(if letter == '/' { '.' } else { letter }))
-    }
-}
-
-fn package_of(name: &[u8]) -> &[u8] {
-    &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
-}
 
 /// Loads `Object` and `Class`, which no mirror can precede, and then makes the primitive types.
 pub(crate) fn bootstrap(thread: &Thread) -> Result<()> {
