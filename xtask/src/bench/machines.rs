@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -59,11 +58,7 @@ impl<'a> Machines<'a> {
 
     /// A program that needs some jars of a Debian package.
     pub fn with_jars(&self, path: &str, package: &str, names: [&str; 5]) -> Result<Program> {
-        let libraries = Vec::from(names.map(|name| format!("/usr/share/java/{name}.jar")));
-        if !libraries.iter().all(|jar| Path::new(jar).exists()) {
-            setup::install_packages(&[package])?;
-        }
-        Ok(Program { libraries, ..self.program(path) })
+        Ok(Program { libraries: setup::jars(names, package)?, ..self.program(path) })
     }
 }
 

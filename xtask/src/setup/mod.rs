@@ -4,8 +4,9 @@ mod jdk;
 mod openjdk_tests;
 mod rust_source;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail};
 
@@ -25,18 +26,35 @@ fn may_install() -> bool {
 
 /// Finds a program, installing the Debian package that holds it if need be.
 pub fn program(name: &str, package: &str) -> Result<PathBuf> {
-    if find_program(name).is_none() {
-        install_packages(&[package]).with_context(|| format!("{name} is not on PATH"))?;
-    }
-    find_program(name).with_context(|| format!("{name} is not on PATH, though {package} is installed"))
+    install_if(|| find_program(name).is_none().then(|| format!("{name} is not on PATH")), &[package])?;
+    find_program(name).with_context(|| format!("{name} has left PATH"))
 }
 
 /// Finds a file, installing the Debian package that holds it if need be.
 pub fn file<'a>(path: &'a str, package: &str) -> Result<&'a str> {
-    if !std::fs::exists(path)? {
-        install_packages(&[package]).with_context(|| format!("{path} does not exist"))?;
-    }
-    Ok(path)
+    files(&[path], &[package]).map(|()| path)
+}
+
+/// Installs the Debian packages that hold these files, if one is missing.
+pub fn files(paths: &[impl AsRef<Path>], packages: &[&str]) -> Result<()> {
+    let missing = || paths.iter().map(AsRef::as_ref).find(|path| !path.exists());
+    install_if(|| missing().map(|path| format!("{} does not exist", path.display())), packages)
+}
+
+/// The paths of jars that a Debian package holds, which is installed if need be.
+pub fn jars<'a>(names: impl IntoIterator<Item = &'a str>, package: &str) -> Result<Vec<String>> {
+    let paths = Vec::from_iter(names.into_iter().map(|name| format!("/usr/share/java/{name}.jar")));
+    files(&paths, &[package]).map(|()| paths)
+}
+
+/// `lack` says what is missing, if anything is.
+fn install_if(lack: impl Fn() -> Option<String>, packages: &[&str]) -> Result<()> {
+    // No thread takes a package for installed while another is still unpacking it.
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _alone = INSTALLING.lock();
+    let Some(missing) = lack() else { return Ok(()) };
+    install_packages(packages).context(missing)?;
+    lack().map_or(Ok(()), |missing| bail!("{missing}, even after installing {}", packages.join(" ")))
 }
 
 /// `apt-get` with root's rights, if they can be had without a password.
@@ -57,7 +75,7 @@ fn apt_get() -> Option<Command> {
 }
 
 /// Installs Debian packages, or fails with the command that does.
-pub fn install_packages(packages: &[&str]) -> Result<()> {
+fn install_packages(packages: &[&str]) -> Result<()> {
     let names = packages.join(" ");
     let advice = format!("install it with: sudo apt-get install {names}");
     let apt_get = |arguments: &[&str]| -> Result<Command> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -60,14 +60,7 @@ impl App {
     }
 
     fn install(&self) -> Result<()> {
-        static INSTALLING: Mutex<()> = Mutex::new(());
-        let _alone = INSTALLING.lock();
-        let missing = || self.classpath.iter().find(|entry| !Path::new(entry).exists());
-        if let Some(entry) = missing() {
-            let packages: Vec<&str> = self.packages.iter().map(String::as_str).collect();
-            setup::install_packages(&packages).with_context(|| format!("{entry} is missing"))?;
-        }
-        missing().map_or(Ok(()), |entry| bail!("none of {} holds {entry}", self.packages.join(", ")))
+        setup::files(&self.classpath, &Vec::from_iter(self.packages.iter().map(String::as_str)))
     }
 }
 

@@ -57,11 +57,7 @@ pub struct Boot<'a> {
 }
 
 fn mke2fs() -> Result<Command> {
-    let path = Path::new("/sbin/mke2fs");
-    if !path.exists() {
-        setup::install_packages(&["e2fsprogs"])?;
-    }
-    let mut command = Command::new(path);
+    let mut command = Command::new(setup::file("/sbin/mke2fs", "e2fsprogs")?);
     command.args(["-q", "-t", "ext4", "-b", "4096", "-m", "0"]);
     Ok(command)
 }

@@ -24,7 +24,6 @@ use crate::{folders, setup};
 
 /// Whatever passes the name on must treat it as text.
 const FILE_NAME: &str = "nbd:données, 1=2.img";
-const H2: &str = "/usr/share/java/h2.jar";
 
 type Check = fn(&Bench) -> Result<()>;
 
@@ -151,10 +150,7 @@ fn limits(bench: &Bench) -> Result<()> {
 }
 
 fn database(bench: &Bench) -> Result<()> {
-    if !Path::new(H2).exists() {
-        setup::install_packages(&["libh2-java"])?;
-    }
-    let database = Program { libraries: vec![H2.to_owned()], ..program("Database") };
+    let database = Program { libraries: setup::jars(["h2"], "libh2-java")?, ..program("Database") };
     (1..=3)
         .try_for_each(|boot| bench.expect(&database, &[], format!("{} {}\n", boot * 1000, boot * 500_500).as_bytes()))
 }

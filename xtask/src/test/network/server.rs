@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::{Context, Result, ensure};
@@ -38,8 +37,10 @@ const JAVA_OPTIONS: [&str; 6] = [
     "-Dorg.eclipse.jetty.LEVEL=WARN",
 ];
 
+/// Installs all that any of the programs needs, since a test in a network of its own cannot.
 pub fn install_tools() -> Result<()> {
-    setup::program("curl", "curl").map(drop)
+    setup::program("curl", "curl")?;
+    LIBRARIES.iter().try_for_each(|(_, package, jars)| setup::jars(jars.split(' '), package).map(drop))
 }
 
 /// A port that is free now. It lies below those that Linux hands out, and differs from what other runs pick.
@@ -65,13 +66,9 @@ pub fn pattern(size: usize) -> Vec<u8> {
 }
 
 fn libraries(main: &str) -> Result<Vec<String>> {
-    static INSTALLING: Mutex<()> = Mutex::new(());
-    let (mut all, _alone) = (Vec::new(), INSTALLING.lock());
+    let mut all = Vec::new();
     for (_, package, jars) in LIBRARIES.iter().filter(|entry| entry.0.contains(&main)) {
-        all.extend(jars.split(' ').map(|jar| format!("/usr/share/java/{jar}.jar")));
-        if !all.iter().all(|jar| Path::new(jar).exists()) {
-            setup::install_packages(&[package])?;
-        }
+        all.extend(setup::jars(jars.split(' '), package)?);
     }
     Ok(all)
 }
