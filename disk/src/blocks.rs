@@ -11,7 +11,7 @@ use zerocopy::little_endian::U64;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::space::Space;
-use crate::{BLOCK, BLOCK_SIZE, Device, Error, Result};
+use crate::{AnyDevice, BLOCK, BLOCK_SIZE, Error, Result};
 
 pub type Block = [u8; BLOCK_SIZE];
 
@@ -51,8 +51,8 @@ struct Cached {
     last_use: u64,
 }
 
-pub struct Blocks<D> {
-    pub device: D,
+pub struct Blocks {
+    pub device: AnyDevice,
     pub space: Space,
     cache: BTreeMap<u64, Cached>,
     capacity: usize,
@@ -69,8 +69,8 @@ pub fn offset_of(index: u64) -> u64 {
     (1 + index) * BLOCK
 }
 
-impl<D: Device> Blocks<D> {
-    pub fn new(device: D, cache_size: usize) -> Self {
+impl Blocks {
+    pub fn new(device: AnyDevice, cache_size: usize) -> Self {
         let (space, cache, capacity) = (Space::default(), BTreeMap::new(), cache_size / BLOCK_SIZE);
         Self { device, space, cache, capacity, clock: 0, stream: Vec::new(), stream_start: 0, run: 0..0 }
     }

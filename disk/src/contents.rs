@@ -12,7 +12,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use crate::blocks::{Block, Blocks, Pointer};
 use crate::changes::Patch;
-use crate::{BLOCK, BLOCK_SIZE, Device, Error, Result};
+use crate::{BLOCK, BLOCK_SIZE, Error, Result};
 
 const INLINE_SIZE: usize = size_of::<NodeLevelData>();
 /// How many roots have each depth.
@@ -63,12 +63,12 @@ pub fn roots(node: &Node) -> &[Pointer] {
     <[Pointer]>::ref_from_bytes(area(node)).expect("the area holds whole pointers")
 }
 
-fn children<D: Device>(blocks: &mut Blocks<D>, list: Pointer) -> Result<[Pointer; FAN_OUT]> {
+fn children(blocks: &mut Blocks, list: Pointer) -> Result<[Pointer; FAN_OUT]> {
     if list.is_null() { Ok([Pointer::NULL; FAN_OUT]) } else { Ok(zerocopy::transmute!(*blocks.follow(list)?)) }
 }
 
 /// Fills whole blocks from `offset`, which starts one.
-pub fn read<D: Device>(blocks: &mut Blocks<D>, node: &Node, offset: u64, buffer: &mut [u8]) -> Result<()> {
+pub fn read(blocks: &mut Blocks, node: &Node, offset: u64, buffer: &mut [u8]) -> Result<()> {
     let (buffer, mut done) = (buffer.as_chunks_mut::<BLOCK_SIZE>().0, 0);
     let mut pointers = vec![Pointer::NULL; buffer.len()];
     if !node.has_inline_data() {
@@ -91,8 +91,8 @@ pub fn read<D: Device>(blocks: &mut Blocks<D>, node: &Node, offset: u64, buffer:
 }
 
 /// Finds the pointers of the blocks from `offset` on.
-fn gather<D: Device>(
-    blocks: &mut Blocks<D>,
+fn gather(
+    blocks: &mut Blocks,
     pointers: &[Pointer],
     spans: &mut dyn Iterator<Item = Span>,
     offset: u64,
@@ -114,7 +114,7 @@ fn gather<D: Device>(
 }
 
 /// Applies a patch, after which the file has `size` bytes.
-pub fn update<D: Device>(blocks: &mut Blocks<D>, node: &mut Node, patch: &Patch, size: u64) -> Result<()> {
+pub fn update(blocks: &mut Blocks, node: &mut Node, patch: &Patch, size: u64) -> Result<()> {
     let mut update = Update { blocks, patch, expected: patch.block_count(), count: node.blocks(), was_inline: None };
     if node.has_inline_data() && size > INLINE_SIZE as u64 {
         update.was_inline = Some(area(node).to_vec());
@@ -137,8 +137,8 @@ pub fn update<D: Device>(blocks: &mut Blocks<D>, node: &mut Node, patch: &Patch,
     Ok(())
 }
 
-struct Update<'a, D> {
-    blocks: &'a mut Blocks<D>,
+struct Update<'a> {
+    blocks: &'a mut Blocks,
     patch: &'a Patch,
     /// About how many blocks of data are still to be written.
     expected: u64,
@@ -148,7 +148,7 @@ struct Update<'a, D> {
     was_inline: Option<vec::Vec<u8>>,
 }
 
-impl<D: Device> Update<'_, D> {
+impl Update<'_> {
     fn finish(mut self, roots: &mut [Pointer]) -> Result<u64> {
         self.visit(roots, &mut Span::roots())?;
         self.blocks.end_data().map(|()| self.count)

@@ -17,6 +17,8 @@ mod space;
 mod store;
 mod volatile;
 
+use alloc::boxed::Box;
+
 pub use changes::{Changes, blank_status};
 use ibrik_platform::files::Errno;
 pub use label::{LEAST_SIZE, VERSION, check_label, has_label};
@@ -64,7 +66,10 @@ pub trait Device {
     fn flush(&mut self) -> Result<()>;
 }
 
-impl<D: Device + ?Sized> Device for alloc::boxed::Box<D> {
+/// A store has one of these, so that it is compiled once, and here, where it is optimised in every profile.
+pub type AnyDevice = Box<dyn Device + Send>;
+
+impl<D: Device + ?Sized> Device for Box<D> {
     fn size(&self) -> u64 {
         D::size(self)
     }

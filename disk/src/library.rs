@@ -19,7 +19,7 @@ use zerocopy::FromBytes;
 use crate::blocks::{Block, Blocks, Pointer, offset_of};
 use crate::contents;
 use crate::label::Label;
-use crate::{BLOCK, BLOCK_SIZE, Device, Error, Inode, Result};
+use crate::{BLOCK, BLOCK_SIZE, Error, Inode, Result};
 
 /// More blocks than one call takes.
 pub const GRANT: u64 = 40;
@@ -32,20 +32,20 @@ const PADDED_NAME_LENGTH: usize = 16;
 type List = TreeList<BlockRaw>;
 
 /// The disk as the library sees it.
-struct View<D> {
-    blocks: Blocks<D>,
+struct View {
+    blocks: Blocks,
     /// Why the last request failed.
     failure: Option<Error>,
 }
 
-impl<D: Device> View<D> {
+impl View {
     fn report(&mut self, outcome: Result<()>) -> syscall::Result<usize> {
         self.failure = outcome.err();
         outcome.map(|()| BLOCK_SIZE).map_err(|_| syscall::Error::new(EIO))
     }
 }
 
-impl<D: Device> redoxfs::Disk for View<D> {
+impl redoxfs::Disk for View {
     unsafe fn read_at(&mut self, index: u64, buffer: &mut [u8]) -> syscall::Result<usize> {
         let mut outcome = Ok(());
         match index {
@@ -96,8 +96,8 @@ fn padded(name: &[u8]) -> String {
     format!("{name}{}", "/".repeat(PADDED_NAME_LENGTH.saturating_sub(name.len())))
 }
 
-pub struct Library<D: Device> {
-    file_system: FileSystem<View<D>>,
+pub struct Library {
+    file_system: FileSystem<View>,
     /// Counts the commits.
     generation: u64,
     /// The blocks that hold the last commit's list of free blocks.
@@ -107,8 +107,8 @@ pub struct Library<D: Device> {
     empty_log: BlockPtr<AllocList>,
 }
 
-impl<D: Device> Library<D> {
-    fn new(blocks: Blocks<D>) -> Self {
+impl Library {
+    fn new(blocks: Blocks) -> Self {
         let file_system = FileSystem::open(View { blocks, failure: None }, None, Some(0), false);
         Self {
             file_system: file_system.expect("a blank header opens without the disk"),
@@ -120,7 +120,7 @@ impl<D: Device> Library<D> {
     }
 
     /// A file system without a node.
-    pub fn create(blocks: Blocks<D>, label: &Label) -> Result<Self> {
+    pub fn create(blocks: Blocks, label: &Label) -> Result<Self> {
         let mut library = Self::new(blocks);
         let header = &mut library.file_system.header;
         header.size = (label.file_system_blocks.get() * BLOCK).into();
@@ -130,7 +130,7 @@ impl<D: Device> Library<D> {
     }
 
     /// Opens the last commit.
-    pub fn open(blocks: Blocks<D>) -> Result<Self> {
+    pub fn open(blocks: Blocks) -> Result<Self> {
         let mut library = Self::new(blocks);
         let mut headers = [Header::default(); 2];
         for (slot, header) in (0..).zip(&mut headers) {
@@ -159,7 +159,7 @@ impl<D: Device> Library<D> {
         Ok(library)
     }
 
-    pub fn blocks(&mut self) -> &mut Blocks<D> {
+    pub fn blocks(&mut self) -> &mut Blocks {
         &mut self.file_system.disk.blocks
     }
 
@@ -168,7 +168,7 @@ impl<D: Device> Library<D> {
     }
 
     /// Runs library code that changes nothing.
-    fn inspect<T>(&mut self, work: impl FnOnce(&mut Transaction<View<D>>) -> syscall::Result<T>) -> Result<T> {
+    fn inspect<T>(&mut self, work: impl FnOnce(&mut Transaction<View>) -> syscall::Result<T>) -> Result<T> {
         // At some generations the library would rewrite its log.
         self.file_system.header.generation = 1.into();
         self.file_system.tx(work).map_err(|error| match error.errno {
@@ -177,7 +177,7 @@ impl<D: Device> Library<D> {
         })
     }
 
-    fn change<T>(&mut self, work: impl FnOnce(&mut Transaction<View<D>>) -> syscall::Result<T>) -> Result<T> {
+    fn change<T>(&mut self, work: impl FnOnce(&mut Transaction<View>) -> syscall::Result<T>) -> Result<T> {
         if self.allocator().free() < GRANT {
             let wanted = 2 * GRANT - self.allocator().free();
             let mut granted = 0;
@@ -338,16 +338,13 @@ fn cast<T, U>(pointer: BlockPtr<T>) -> BlockPtr<U> {
     unsafe { pointer.cast() }
 }
 
-fn read_list<D: Device>(
-    transaction: &mut Transaction<View<D>>,
-    list: BlockPtr<List>,
-) -> syscall::Result<BlockData<List>> {
+fn read_list(transaction: &mut Transaction<View>, list: BlockPtr<List>) -> syscall::Result<BlockData<List>> {
     if list.is_null() { Ok(BlockData::new(BlockAddr::default(), empty())) } else { transaction.read_block(list) }
 }
 
 /// Puts `node` at the end of `path`, and gives the list's new place and whether it is full.
-fn insert<D: Device>(
-    transaction: &mut Transaction<View<D>>,
+fn insert(
+    transaction: &mut Transaction<View>,
     list: BlockPtr<List>,
     path: &[u8],
     node: BlockPtr<List>,
@@ -362,8 +359,8 @@ fn insert<D: Device>(
 }
 
 /// Tells whether `take` wants more.
-fn offer<D: Device>(
-    transaction: &mut Transaction<View<D>>,
+fn offer(
+    transaction: &mut Transaction<View>,
     list: BlockPtr<List>,
     prefix: Inode,
     depth: u32,

@@ -12,13 +12,13 @@ use crate::changes::{Edit, Patch, Renaming, blank_status, timestamp};
 use crate::label::{LEAST_SIZE, Label};
 use crate::library::{GRANT, Library};
 use crate::log::Log;
-use crate::{BLOCK_SIZE, Changes, Device, Error, Inode, ROOT, Result, contents};
+use crate::{AnyDevice, BLOCK_SIZE, Changes, Error, Inode, ROOT, Result, contents};
 
 /// A directory without a name. It names the nodes that have no other, by their numbers.
 const ORPHANS: Inode = 2;
 
-pub struct Store<D: Device> {
-    library: Library<D>,
+pub struct Store {
+    library: Library,
     log: Log,
     total_blocks: u64,
     /// What the log holds.
@@ -30,15 +30,15 @@ pub struct Store<D: Device> {
     failure: Option<Error>,
 }
 
-impl<D: Device> Store<D> {
-    fn new(library: Library<D>, label: Label) -> Self {
+impl Store {
+    fn new(library: Library, label: Label) -> Self {
         let (log, total_blocks) = (Log::new(label, library.generation()), label.file_system_blocks.get());
         let (pending, lent, orphans) = Default::default();
         Self { library, log, total_blocks, pending, lent, orphans, failure: None }
     }
 
     /// Makes an empty disk of a device that holds zeros and at least [`LEAST_SIZE`] bytes. `identity` is random.
-    pub fn format(device: D, identity: [u64; 2], now: Timestamp) -> Result<Self> {
+    pub fn format(device: AnyDevice, identity: [u64; 2], now: Timestamp) -> Result<Self> {
         assert!(device.size() >= LEAST_SIZE, "the device is too small");
         let label = Label::new(device.size(), identity);
         let mut store = Self::new(Library::create(Blocks::new(device, 1 << 20), &label)?, label);
@@ -57,7 +57,7 @@ impl<D: Device> Store<D> {
     }
 
     /// Opens a disk, and finishes what a crash has left. Its metadata gets a cache of `cache_size` bytes.
-    pub fn open(mut device: D, cache_size: usize) -> Result<Self> {
+    pub fn open(mut device: AnyDevice, cache_size: usize) -> Result<Self> {
         let label = Label::read(&mut device)?;
         let mut store = Self::new(Library::open(Blocks::new(device, cache_size))?, label);
         store.library.list(ORPHANS, &mut |_, inode| _ = store.orphans.insert(inode))?;
@@ -75,7 +75,7 @@ impl<D: Device> Store<D> {
         Ok(store)
     }
 
-    pub fn device(&mut self) -> &mut D {
+    pub fn device(&mut self) -> &mut AnyDevice {
         &mut self.library.blocks().device
     }
 

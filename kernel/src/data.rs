@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use core::time::Duration;
 
-use ibrik_disk::Device;
+use ibrik_disk::{AnyDevice, Device};
 use ibrik_platform::{Memory, MemoryUse, OutOfMemory, Region, SurroundWait, ThreadId};
 use spin::Once;
 
@@ -17,12 +17,12 @@ use crate::{machine, report, scheduler};
 /// What a request for memory may need beside its own size: page tables, or one of the allocator's heaps.
 const SLACK: usize = 512 << 10;
 
-static DEVICE: Lock<Option<Box<dyn Device + Send>>> = Lock::new(None);
+static DEVICE: Lock<Option<AnyDevice>> = Lock::new(None);
 #[unsafe(link_section = ".data.saved")]
 pub static SURROUND_WAIT: Once<SurroundWait> = Once::new();
 
 /// Names the machine's data disk, before the kernel starts.
-pub fn attach(device: Box<dyn Device + Send>) {
+pub fn attach(device: AnyDevice) {
     *DEVICE.lock() = Some(device);
 }
 
@@ -71,10 +71,10 @@ pub fn mount(files: &'static FileSystem) {
     memory::commit(DISK_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = scheduler::current();
     let serve = Box::new(move || {
-        let server = Server::mount(files, Attached, &Kernel).unwrap_or_else(|error| refuse_disk(error));
+        let server = Server::mount(files, Box::new(Attached), &Kernel).unwrap_or_else(|error| refuse_disk(error));
         MOUNTED.call_once(|| ());
         scheduler::unpark(first);
-        server.run(|| Attached)
+        server.run(|| Box::new(Attached))
     });
     // SAFETY: the stack is committed for good, and is this thread's alone.
     unsafe { scheduler::spawn(DISK_STACK.end, serve, Box::new(|| ())) };

@@ -12,12 +12,12 @@ use model::{CACHE_SIZE, Model, Platter, contents};
 const SIZE: usize = 2 * LEAST_SIZE as usize;
 
 /// Makes a few changes and stores them, one way or the other.
-fn step<D: Device>(store: &mut Store<D>, model: &mut Model, random: &mut Rng) -> ibrik_disk::Result<()> {
+fn step(store: &mut Store, model: &mut Model, random: &mut Rng) -> ibrik_disk::Result<()> {
     (0..random.u8(1..12)).for_each(|_| model.change_at_random(random));
     if random.u8(..4) == 0 { store.checkpoint(model.take()) } else { store.sync(model.take()) }
 }
 
-fn remove_everything(store: &mut Store<Platter>) {
+fn remove_everything(store: &mut Store) {
     let mut model = Model::of(store);
     for (directory, node) in model.nodes.clone() {
         node.names.keys().for_each(|name| model.name(directory, name, None));
@@ -38,7 +38,9 @@ fn a_loss_of_power_keeps_every_sync_and_no_part_of_another() {
             // The power may also fail while the disk recovers from the last time.
             let doomed =
                 Platter { power: [random.usize(..200), random.usize(..4000)][random.usize(..2)], ..platter.clone() };
-            let Ok(mut store) = Store::open(VolatileCache::new(doomed, random.u64(..)), CACHE_SIZE) else { continue };
+            let Ok(mut store) = Store::open(Box::new(VolatileCache::new(doomed, random.u64(..))), CACHE_SIZE) else {
+                continue;
+            };
             let mut model = Model::of(&mut store);
             assert!(outcomes.contains(&model.nodes), "seed {seed}");
             outcomes = vec![model.named()];
@@ -130,10 +132,10 @@ fn damage_to_any_block_is_harmless_or_an_error() {
     let (platter, model) = sample();
     let mut outcomes = BTreeSet::new();
     let used = |(_, block): &(usize, &[u8])| block[..] != [0; BLOCK_SIZE];
-    for (index, _) in platter.bytes.borrow().chunks(BLOCK_SIZE).enumerate().filter(used) {
+    for (index, _) in platter.bytes.read().unwrap().chunks(BLOCK_SIZE).enumerate().filter(used) {
         let damaged = platter.copy();
-        damaged.bytes.borrow_mut()[index * BLOCK_SIZE + 30] ^= 4;
-        outcomes.insert(match Store::open(damaged.clone(), 1 << 20).map(|mut store| contents(&mut store)) {
+        damaged.bytes.write().unwrap()[index * BLOCK_SIZE + 30] ^= 4;
+        outcomes.insert(match Store::open(Box::new(damaged.clone()), 1 << 20).map(|mut store| contents(&mut store)) {
             Ok(Ok(nodes)) => {
                 assert!(nodes == model.named(), "damage to block {index} goes unnoticed");
                 "harmless"
@@ -141,8 +143,8 @@ fn damage_to_any_block_is_harmless_or_an_error() {
             Ok(Err(Error::Damaged(_))) => "unreadable",
             Err(Error::Damaged(_)) => {
                 // Free blocks may have been written, but nothing that a repair would need.
-                damaged.bytes.borrow_mut()[index * BLOCK_SIZE..][..BLOCK_SIZE]
-                    .copy_from_slice(&platter.bytes.borrow()[index * BLOCK_SIZE..][..BLOCK_SIZE]);
+                damaged.bytes.write().unwrap()[index * BLOCK_SIZE..][..BLOCK_SIZE]
+                    .copy_from_slice(&platter.bytes.read().unwrap()[index * BLOCK_SIZE..][..BLOCK_SIZE]);
                 assert!(contents(&mut damaged.open()).unwrap() == model.named(), "block {index}");
                 "refused"
             }
@@ -154,7 +156,7 @@ fn damage_to_any_block_is_harmless_or_an_error() {
 
 #[test]
 fn other_disks_are_refused_and_left_alone() {
-    let good = Platter::formatted(SIZE).bytes.take();
+    let good = Platter::formatted(SIZE).bytes.read().unwrap().clone();
     let mut newer = good.clone();
     newer[12] += 1;
     let cut_off = Error::Damaged("its end is cut off");
@@ -165,7 +167,7 @@ fn other_disks_are_refused_and_left_alone() {
         (good[..SIZE - 1].to_vec(), cut_off),
     ] {
         let powerless = Platter { power: 0, ..Platter::holding(bytes) };
-        assert_eq!(Store::open(powerless, CACHE_SIZE).err(), Some(error));
+        assert_eq!(Store::open(Box::new(powerless), CACHE_SIZE).err(), Some(error));
     }
 }
 

@@ -1,8 +1,7 @@
 //! A disk in memory whose power can be cut, and a plain tree that says what it should hold.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::{Arc, RwLock};
 
 use fastrand::Rng;
 use ibrik_disk::{BLOCK_SIZE, Changes, Device, Error, Inode, ROOT, Result, Store, blank_status};
@@ -12,28 +11,28 @@ pub const CACHE_SIZE: usize = 128 << 10;
 
 #[derive(Clone)]
 pub struct Platter {
-    pub bytes: Rc<RefCell<Vec<u8>>>,
+    pub bytes: Arc<RwLock<Vec<u8>>>,
     /// How many more writes and flushes there is power for.
     pub power: usize,
 }
 
 impl Platter {
     pub fn holding(bytes: Vec<u8>) -> Self {
-        Self { bytes: Rc::new(RefCell::new(bytes)), power: usize::MAX }
+        Self { bytes: Arc::new(RwLock::new(bytes)), power: usize::MAX }
     }
 
     pub fn formatted(size: usize) -> Self {
         let platter = Self::holding(vec![0; size]);
-        Store::format(platter.clone(), [1, 2], Timestamp::default()).unwrap();
+        Store::format(Box::new(platter.clone()), [1, 2], Timestamp::default()).unwrap();
         platter
     }
 
-    pub fn open(&self) -> Store<Self> {
-        Store::open(self.clone(), CACHE_SIZE).unwrap()
+    pub fn open(&self) -> Store {
+        Store::open(Box::new(self.clone()), CACHE_SIZE).unwrap()
     }
 
     pub fn copy(&self) -> Self {
-        Self::holding(self.bytes.borrow().clone())
+        Self::holding(self.bytes.read().unwrap().clone())
     }
 
     fn draw_power(&mut self) -> Result<()> {
@@ -44,16 +43,16 @@ impl Platter {
 
 impl Device for Platter {
     fn size(&self) -> u64 {
-        self.bytes.borrow().len() as u64
+        self.bytes.read().unwrap().len() as u64
     }
 
     fn read(&mut self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        buffer.copy_from_slice(&self.bytes.borrow()[offset as usize..][..buffer.len()]);
+        buffer.copy_from_slice(&self.bytes.read().unwrap()[offset as usize..][..buffer.len()]);
         Ok(())
     }
 
     fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.draw_power().map(|()| self.bytes.borrow_mut()[offset as usize..][..bytes.len()].copy_from_slice(bytes))
+        self.draw_power().map(|()| self.bytes.write().unwrap()[offset as usize..][..bytes.len()].copy_from_slice(bytes))
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -76,7 +75,7 @@ const PLACES: [u64; 5] = [0, 126 << 12, (128 + 64 * 256 - 2) << 12, 1 << 35, 1 <
 const PLACE_SIZE: usize = 16 * BLOCK_SIZE;
 
 /// Everything that has a name on a disk.
-pub fn contents<D: Device>(store: &mut Store<D>) -> Result<Nodes> {
+pub fn contents(store: &mut Store) -> Result<Nodes> {
     let (mut nodes, mut pending) = (Nodes::new(), vec![ROOT]);
     while let Some(inode) = pending.pop() {
         let mut node = Node { status: store.status(inode)?, blocks: BTreeMap::new(), names: BTreeMap::new() };
@@ -107,7 +106,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn of<D: Device>(store: &mut Store<D>) -> Self {
+    pub fn of(store: &mut Store) -> Self {
         Self { nodes: contents(store).unwrap(), changes: Changes::default(), inodes: store.lend_inodes(6000).unwrap() }
     }
 

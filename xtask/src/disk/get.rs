@@ -9,13 +9,13 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
-use ibrik_disk::BLOCK_SIZE;
+use ibrik_disk::{BLOCK_SIZE, Store};
 use ibrik_platform::files::{FileKind, Status};
 
-use super::{Disk, PIECE_SIZE, entries, find, inode};
+use super::{PIECE_SIZE, entries, find, inode};
 use crate::progress;
 
-pub fn get(disk: &mut Disk, path: &Path, host: &Path, force: bool) -> Result<()> {
+pub fn get(disk: &mut Store, path: &Path, host: &Path, force: bool) -> Result<()> {
     let status = find(disk, path)?;
     if host == Path::new("-") {
         ensure!(status.kind == FileKind::Regular, "{} is not a regular file", path.display());
@@ -39,7 +39,7 @@ pub fn get(disk: &mut Disk, path: &Path, host: &Path, force: bool) -> Result<()>
     Ok(())
 }
 
-pub fn read(disk: &mut Disk, file: &Status, mut take: impl FnMut(u64, &[u8]) -> io::Result<()>) -> Result<()> {
+pub fn read(disk: &mut Store, file: &Status, mut take: impl FnMut(u64, &[u8]) -> io::Result<()>) -> Result<()> {
     let mut buffer = vec![0; file.size.min(PIECE_SIZE as u64).next_multiple_of(BLOCK_SIZE as u64) as usize];
     for offset in (0..file.size).step_by(PIECE_SIZE) {
         disk.read(inode(file), offset, &mut buffer)?;
@@ -49,7 +49,7 @@ pub fn read(disk: &mut Disk, file: &Status, mut take: impl FnMut(u64, &[u8]) -> 
 }
 
 /// Copies one node, and gives what a folder holds. It follows no link on the host.
-fn copy(disk: &mut Disk, status: &Status, target: &Path, force: bool) -> Result<Vec<(std::path::PathBuf, Status)>> {
+fn copy(disk: &mut Store, status: &Status, target: &Path, force: bool) -> Result<Vec<(std::path::PathBuf, Status)>> {
     let existing = fs::symlink_metadata(target).ok();
     match (status.kind, &existing) {
         (FileKind::Directory, Some(existing)) if existing.is_dir() => return entries(disk, status),
@@ -72,7 +72,7 @@ fn copy(disk: &mut Disk, status: &Status, target: &Path, force: bool) -> Result<
     Ok(Vec::new())
 }
 
-fn fill(disk: &mut Disk, status: &Status, file: &File) -> Result<()> {
+fn fill(disk: &mut Store, status: &Status, file: &File) -> Result<()> {
     let zeros = vec![0; status.size.min(PIECE_SIZE as u64) as usize];
     read(
         disk,

@@ -25,8 +25,6 @@ const CACHE_SIZE: usize = 32 << 20;
 /// Bytes move between host and disk in pieces of this size.
 const PIECE_SIZE: usize = 1 << 20;
 
-type Disk = Store<DiskFile>;
-
 #[derive(clap::Subcommand)]
 pub enum Task {
     /// Make an empty disk in a new file, which takes space on the host only as it fills
@@ -92,8 +90,8 @@ fn refusal(path: &Path) -> String {
     format!("cannot use the disk {}, which is left as it was", path.display())
 }
 
-fn open(path: &Path, access: Access) -> Result<Disk> {
-    Store::open(DiskFile::open(path, access)?, CACHE_SIZE).with_context(|| refusal(path))
+fn open(path: &Path, access: Access) -> Result<Store> {
+    Store::open(Box::new(DiskFile::open(path, access)?), CACHE_SIZE).with_context(|| refusal(path))
 }
 
 fn now() -> Timestamp {
@@ -111,7 +109,7 @@ pub fn create(path: &Path, size: u64) -> Result<()> {
         file.set_len(size)?;
         let mut random = [[0; 8]; 2];
         File::open("/dev/urandom")?.read_exact(random.as_flattened_mut())?;
-        Store::format(DiskFile::new(file, Access::Write)?, random.map(u64::from_le_bytes), now())?;
+        Store::format(Box::new(DiskFile::new(file, Access::Write)?), random.map(u64::from_le_bytes), now())?;
         Ok(File::open(std::path::absolute(path)?.with_file_name(""))?.sync_all()?)
     };
     format().inspect_err(|_| drop(fs::remove_file(path))).with_context(|| format!("cannot create {}", path.display()))
@@ -131,7 +129,7 @@ fn inode(status: &Status) -> Inode {
 }
 
 /// What a path names, without following links.
-fn find(disk: &mut Disk, path: &Path) -> Result<Status> {
+fn find(disk: &mut Store, path: &Path) -> Result<Status> {
     names(path)?.into_iter().try_fold(disk.status(ROOT)?, |folder, name| {
         let found = if folder.kind == FileKind::Directory { disk.find(inode(&folder), name)? } else { None };
         found.with_context(|| format!("the disk has no {}", path.display()))
@@ -139,7 +137,7 @@ fn find(disk: &mut Disk, path: &Path) -> Result<Status> {
 }
 
 /// A folder's entries, by name.
-fn entries(disk: &mut Disk, folder: &Status) -> Result<Vec<(PathBuf, Status)>> {
+fn entries(disk: &mut Store, folder: &Status) -> Result<Vec<(PathBuf, Status)>> {
     let mut names = Vec::new();
     disk.list(inode(folder), &mut |name, inode| names.push((name.to_vec(), inode)))?;
     names.sort_unstable();
@@ -155,7 +153,7 @@ fn entries(disk: &mut Disk, folder: &Status) -> Result<Vec<(PathBuf, Status)>> {
 }
 
 /// A disk whose files tests read.
-pub struct Reader(Disk);
+pub struct Reader(Store);
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
@@ -173,7 +171,7 @@ impl Reader {
     }
 }
 
-fn list(disk: &mut Disk, path: &Path) -> Result<()> {
+fn list(disk: &mut Store, path: &Path) -> Result<()> {
     let status = find(disk, path)?;
     let entries =
         if status.kind == FileKind::Directory { entries(disk, &status)? } else { vec![(path.into(), status)] };

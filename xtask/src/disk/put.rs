@@ -8,17 +8,17 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use ibrik_disk::{Changes, Inode, NAME_MAX, ROOT, blank_status};
+use ibrik_disk::{Changes, Inode, NAME_MAX, ROOT, Store, blank_status};
 use ibrik_platform::files::{FileKind, Status, Timestamp};
 
-use super::{Disk, PIECE_SIZE, find, inode, names, now};
+use super::{PIECE_SIZE, find, inode, names, now};
 use crate::folders;
 
 /// A checkpoint follows when the changes take this much memory.
 const BATCH_SIZE: usize = 32 << 20;
 
 struct Writer {
-    disk: Disk,
+    disk: Store,
     changes: Changes,
     /// The present attributes of every node that has been made or changed.
     nodes: BTreeMap<Inode, Status>,
@@ -26,7 +26,7 @@ struct Writer {
     force: bool,
 }
 
-pub fn put(mut disk: Disk, host: &Path, path: &Path, force: bool) -> Result<()> {
+pub fn put(mut disk: Store, host: &Path, path: &Path, force: bool) -> Result<()> {
     let metadata = fs::metadata(host).with_context(|| format!("cannot read {}", host.display()))?;
     let is_folder = find(&mut disk, path).is_ok_and(|status| status.kind == FileKind::Directory);
     let mut names = names(path)?;

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use core::time::Duration;
 
-use ibrik_disk::{Changes, Device, Inode, ROOT, Store};
+use ibrik_disk::{AnyDevice, Changes, Inode, ROOT, Store};
 use ibrik_platform::DATA_DIRECTORY;
 use ibrik_platform::files::{Errno, FileKind, Result, Status};
 
@@ -29,13 +29,13 @@ const LISTING_OVERHEAD: usize = 160;
 const SMALL_LISTING: usize = 64 << 10;
 const ALL_PAGES: Range<Page> = (NodeId::ROOT, 0)..(NodeId::stored(Inode::MAX), u64::MAX);
 
-pub struct Server<D: Device> {
+pub struct Server {
     files: &'static FileSystem,
     threads: &'static dyn Threads,
-    store: Store<D>,
+    store: Store,
     next_checkpoint: Option<Duration>,
     /// Gives the device of a restored machine.
-    reopen: Option<fn() -> D>,
+    reopen: Option<fn() -> AnyDevice>,
 }
 
 fn inode(id: NodeId) -> Inode {
@@ -48,16 +48,20 @@ pub fn refuse_disk(error: ibrik_disk::Error) -> ! {
 }
 
 /// The store, the status of its root, and the first numbers for new nodes.
-fn open<D: Device>(files: &FileSystem, device: D) -> ibrik_disk::Result<(Store<D>, Status, Vec<Inode>)> {
+fn open(files: &FileSystem, device: AnyDevice) -> ibrik_disk::Result<(Store, Status, Vec<Inode>)> {
     let memory = files.services.memory().usage().total;
     let mut store = Store::open(device, (memory / 128).clamp(256 << 10, 16 << 20))?;
     let (root, inodes) = (store.status(ROOT)?, store.lend_inodes(INODES_AT_ONCE)?);
     Ok((store, root, inodes))
 }
 
-impl<D: Device> Server<D> {
+impl Server {
     /// Mounts a disk and makes it the working directory. The calling thread is to [run](Server::run) the server.
-    pub fn mount(files: &'static FileSystem, device: D, threads: &'static dyn Threads) -> ibrik_disk::Result<Self> {
+    pub fn mount(
+        files: &'static FileSystem,
+        device: AnyDevice,
+        threads: &'static dyn Threads,
+    ) -> ibrik_disk::Result<Self> {
         let (mut store, root, inodes) = open(files, device)?;
         let mut state = files.state.lock();
         state.disk = Some(Disk {
@@ -82,7 +86,7 @@ impl<D: Device> Server<D> {
         Ok(Self { files, threads, store, next_checkpoint: None, reopen: None })
     }
 
-    pub fn run(mut self, reopen: fn() -> D) -> ! {
+    pub fn run(mut self, reopen: fn() -> AnyDevice) -> ! {
         self.reopen = Some(reopen);
         loop {
             self.step();
@@ -166,7 +170,7 @@ impl<D: Device> Server<D> {
         Ok(())
     }
 
-    fn with_store<T>(&mut self, work: impl FnOnce(&mut Store<D>) -> ibrik_disk::Result<T>) -> Result<T> {
+    fn with_store<T>(&mut self, work: impl FnOnce(&mut Store) -> ibrik_disk::Result<T>) -> Result<T> {
         let (mut work, mut outcome) = (Some(work), None);
         self.threads.preemptibly(&mut || outcome = work.take().map(|work| work(&mut self.store)));
         outcome.expect("the work has run").map_err(|_| Errno::EIO)
@@ -237,7 +241,7 @@ impl<D: Device> Server<D> {
         Ok(())
     }
 
-    fn save(&mut self, save: fn(&mut Store<D>, Changes) -> ibrik_disk::Result<()>) -> Result<()> {
+    fn save(&mut self, save: fn(&mut Store, Changes) -> ibrik_disk::Result<()>) -> Result<()> {
         let mut state = self.state();
         let changes = state.tree.take_changes();
         let disk = state.disk();

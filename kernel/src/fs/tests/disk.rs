@@ -20,7 +20,7 @@ pub struct Platter(Arc<Mutex<Vec<u8>>>);
 impl Platter {
     pub fn formatted(size: usize) -> Self {
         let platter = Self(Arc::new(Mutex::new(vec![0; size])));
-        Store::format(platter.clone(), [1, 2], Timestamp::default()).unwrap();
+        Store::format(Box::new(platter.clone()), [1, 2], Timestamp::default()).unwrap();
         platter
     }
 
@@ -60,7 +60,7 @@ impl Device for Platter {
 
 #[derive(Default)]
 pub struct OneThread {
-    server: spin::Mutex<Option<Server<Platter>>>,
+    server: spin::Mutex<Option<Server>>,
     now: spin::Mutex<Duration>,
     /// What another thread does during the next wait.
     meanwhile: spin::Mutex<Option<Box<dyn FnOnce() + Send>>>,
@@ -97,7 +97,7 @@ impl Threads for OneThread {
 pub fn boot(platter: &Platter) -> (&'static FileSystem, &'static Machine, &'static OneThread) {
     let (machine, threads) = (Machine::new(), &*Box::leak(Box::<OneThread>::default()));
     let files = Box::leak(Box::new(FileSystem::new(&[], machine).unwrap()));
-    *threads.server.lock() = Some(Server::mount(files, platter.clone(), threads).unwrap());
+    *threads.server.lock() = Some(Server::mount(files, Box::new(platter.clone()), threads).unwrap());
     (files, machine, threads)
 }
 
