@@ -2,8 +2,8 @@
 //!
 //! The compiler has threads of its own for the sake of its stack, and so that the timer can pre-empt it. With several
 //! CPUs it works in the background, on whatever is running most. With one, interpreting while it works gains nothing, so
-//! a thread that finds the compiler idle waits for its code, though not for long. Nobody waits behind another's request,
-//! except under `-Xcomp`.
+//! a thread that finds the compiler idle waits for its code, though not for long, and hardly at all once the program is
+//! warm. Nobody waits behind another's request, except under `-Xcomp`.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -20,6 +20,11 @@ use crate::{Method, Thread, vm};
 
 const COMPILER_STACK: usize = 4 << 20;
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// A program that has asked for no code for so long is warm, and a stall would cost it more than some interpreting.
+const QUIET: Duration = Duration::from_millis(500);
+/// It then gives so many requests the short wait. More than that mean that it is warming up to other work.
+const STRAGGLERS: u64 = 8;
+const SHORT_WAIT: Duration = Duration::from_millis(2);
 /// So many requests for each thread may wait before another thread starts.
 const BACKLOG: usize = 8;
 /// Up to so many threads, and to half the CPUs.
@@ -74,7 +79,27 @@ struct Queue {
     /// The tickets of the requests that are being compiled.
     in_work: Vec<u64>,
     tickets: u64,
+    pace: Pace,
     threads: usize,
+}
+
+/// Tells a program that is warming up from one that asks for code now and then.
+#[derive(Default)]
+struct Pace {
+    last_request: Option<Duration>,
+    stragglers_left: u64,
+}
+
+impl Pace {
+    /// How long a thread may wait for the request that it makes now.
+    fn admit(&mut self, now: Duration) -> Duration {
+        if self.last_request.replace(now).is_some_and(|last| now.saturating_sub(last) > QUIET) {
+            self.stragglers_left = STRAGGLERS;
+        }
+        let Some(left) = self.stragglers_left.checked_sub(1) else { return LONGEST_WAIT };
+        self.stragglers_left = left;
+        SHORT_WAIT
+    }
 }
 
 struct Entry {
@@ -156,7 +181,7 @@ impl Broker {
         if thread.is_compiler.get() || queue.threads == 0 {
             return request.postpone();
         }
-        let (was_idle, ticket) = (queue.is_idle(), queue.tickets);
+        let (was_idle, ticket, patience) = (queue.is_idle(), queue.tickets, queue.pace.admit(now));
         queue.tickets += 1;
         queue.waiting.push(Entry { request, ticket, since: (now, request.heat()) });
         let has_idle_thread = queue.in_work.len() < queue.threads;
@@ -165,7 +190,7 @@ impl Broker {
             self.submitted.wake_all();
         }
         if self.always_waits || was_idle && !vm().is_multiprocessor() {
-            let deadline = (!self.always_waits).then_some(now + LONGEST_WAIT);
+            let deadline = (!self.always_waits).then_some(now + patience);
             self.finished.wait_until(thread, deadline, || !self.queue.lock().holds(ticket));
         }
     }
@@ -207,5 +232,19 @@ impl Broker {
         if vm().options.perf_map {
             vm().print_error(format_args!("{address:x} {size:x} {:?}\n", request.method));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_requests_after_a_quiet_spell_get_the_short_wait() {
+        let mut pace = Pace::default();
+        let mut waits = |from: u64| Vec::from_iter((from..from + 20).map(|at| pace.admit(Duration::from_millis(at))));
+        assert_eq!(waits(9000), [LONGEST_WAIT; 20]);
+        assert_eq!(waits(9400), [LONGEST_WAIT; 20]);
+        assert_eq!(waits(11_000), [[SHORT_WAIT; 8].as_slice(), &[LONGEST_WAIT; 12]].concat());
     }
 }
