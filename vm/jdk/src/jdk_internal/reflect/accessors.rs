@@ -31,35 +31,39 @@ fn invoke(
         let message = format_args!("object of type {found} is not an instance of {owner}");
         return Err(thread.raise(&errors::ILLEGAL_ARGUMENT, message));
     }
-    let boxed = elements(thread, array);
-    let result = thread.call(method, &convert(thread, method, receiver, &boxed)?);
+    let boxed = elements(thread, method, array)?;
+    let result = thread.call(method, &convert(thread, receiver, &boxed)?);
     thread.box_value(method.result(), result.map_err(|thrown| wrap(thread, thrown))?)
 }
 
 fn construct(thread: &Thread, constructor: &Object, array: Option<&Object>) -> Result<Local> {
     let constructor = members::method_of(thread, constructor)?;
-    let (object, boxed) = (thread.new_object(constructor.class())?, elements(thread, array));
-    let result = thread.call_exactly(constructor, &convert(thread, constructor, Some(&object), &boxed)?);
+    let (object, boxed) = (thread.new_object(constructor.class())?, elements(thread, constructor, array)?);
+    let result = thread.call_exactly(constructor, &convert(thread, Some(&object), &boxed)?);
     result.map(|_| object).map_err(|thrown| wrap(thread, thrown))
 }
 
-fn elements(thread: &Thread, array: Option<&Object>) -> Vec<Option<Local>> {
-    array.map_or_else(Vec::new, |array| (0..array.length()).map(|index| array.element(thread, index)).collect())
+/// Each parameter's type with its element of `array`.
+fn elements(thread: &Thread, method: &Method, array: Option<&Object>) -> Result<Vec<(&'static Class, Option<Local>)>> {
+    let (types, given) = (members::parameter_types(thread, method)?, array.map_or(0, Object::length));
+    if types.len() != given {
+        let message = format_args!("wrong number of arguments: {given} expected: {}", types.len());
+        return Err(thread.raise(&errors::ILLEGAL_ARGUMENT, message));
+    }
+    Ok(types
+        .into_iter()
+        .zip(0..)
+        .map(|(class, index)| (class, array.and_then(|it| it.element(thread, index))))
+        .collect())
 }
 
 /// The receiver, if there is one, and then each of `boxed` as its parameter's type.
 fn convert<'a>(
     thread: &Thread,
-    method: &Method,
     receiver: Option<&'a Object>,
-    boxed: &'a [Option<Local>],
+    boxed: &'a [(&Class, Option<Local>)],
 ) -> Result<Vec<Argument<'a>>> {
-    let types = members::parameter_types(thread, method)?;
-    if types.len() != boxed.len() {
-        let message = format_args!("wrong number of arguments: {} expected: {}", boxed.len(), types.len());
-        return Err(thread.raise(&errors::ILLEGAL_ARGUMENT, message));
-    }
-    let fit = |(class, value): (&Class, &'a Option<Local>)| {
+    let fit = |(class, value): &'a (&Class, Option<Local>)| {
         let argument = match value.as_deref() {
             value if class.is_primitive() => {
                 value.and_then(|value| conversion::unbox(thread, value, class.basic_type()))
@@ -68,7 +72,7 @@ fn convert<'a>(
         };
         argument.ok_or_else(|| thread.raise(&errors::ILLEGAL_ARGUMENT, "argument type mismatch"))
     };
-    receiver.map(|receiver| Ok(receiver.into())).into_iter().chain(types.into_iter().zip(boxed).map(fit)).collect()
+    receiver.map(|receiver| Ok(receiver.into())).into_iter().chain(boxed.iter().map(fit)).collect()
 }
 
 fn wrap(thread: &Thread, thrown: Thrown) -> Thrown {
