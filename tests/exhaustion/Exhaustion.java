@@ -59,20 +59,23 @@ public class Exhaustion {
             Thread.sleep(50);
         }
         if (!(refusal instanceof VirtualMachineError || refusal instanceof IOException)) throw new AssertionError(refusal);
+        long collections = ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(collector -> collector.getCollectionCount()).sum();
+        if (collections > 1000) throw new AssertionError("it has collected " + collections + " times for next to nothing");
         if (counts[1] < counts[0] / 3) throw new AssertionError("it has not come back: " + Arrays.toString(counts));
         var check = new FutureTask<>(() -> Files.readString(Files.writeString(FOLDER.resolve("check"), "survived")));
         new Thread(check).start();
-        System.err.println(Arrays.toString(counts) + " " + refusal);
+        System.err.println(Arrays.toString(counts) + " " + refusal + ", after " + collections + " collections");
         System.out.println(check.get());
     }
 
-    static int takeAll(Taker taker, boolean thenRunsAll) {
+    static int takeAll(Taker taker, boolean thenRunsAll) throws Exception {
         int count = 0;
         ballast = new byte[400_000];
         // What it calls must be linked while there is memory.
         held = new Link();
         held.piece = new Plugin();
         runAll();
+        giveBack();
         lacksHeap(new Error());
         try {
             while (true) {

@@ -165,7 +165,7 @@ impl Collector for G1 {
     }
 
     fn occupied(&self) -> usize {
-        self.regions.taken_size()
+        self.regions.taken_size() - self.eden.region.size()
     }
 
     fn committed(&self) -> usize {
@@ -173,7 +173,7 @@ impl Collector for G1 {
     }
 
     fn capacity(&self) -> usize {
-        self.occupied() + self.regions.free() * REGION_SIZE
+        self.regions.taken_size() + self.regions.free() * REGION_SIZE
     }
 
     fn max_size(&self) -> usize {

@@ -15,6 +15,8 @@ static WAIT_FOR_REFERENCES: KnownMethod = KnownMethod::new(&known::REFERENCE, "w
 
 /// The block's whole size lies this far below the address that Java gets, which keeps the alignment.
 const HEADER: usize = 16;
+/// A collection must leave this much to spare. With less, each small block would cost another one.
+const WORTH_A_COLLECTION: usize = 128 << 10;
 
 pub static SCOPED_MEMORY_ACCESS: &[Native] = natives![
     "registerNatives()V" => |_: &Thread| (),
@@ -24,12 +26,12 @@ pub static SCOPED_MEMORY_ACCESS: &[Native] = natives![
 
 pub fn allocate(thread: &Thread, _: &Object, size: i64) -> Result<i64> {
     let whole = size as usize + HEADER;
-    let attempt = || vm().can_spare(whole).and_then(|()| vm().platform.memory().allocate(whole));
-    let block = attempt().or_else(|OutOfMemory| {
+    let attempt = |spare| vm().can_spare(whole + spare).and_then(|()| vm().platform.memory().allocate(whole));
+    let block = attempt(0).or_else(|OutOfMemory| {
         // Dead buffers hold their memory until the reference handler has run their cleaners.
         thread.collect(Request::Full, "Direct Memory");
         wait_for_cleaners(thread)?;
-        thread.with_memory(&format!("Unable to allocate {size} bytes"), attempt)
+        thread.with_memory(&format!("Unable to allocate {size} bytes"), || attempt(WORTH_A_COLLECTION))
     })?;
     // SAFETY: the block is new, aligned and starts with the header.
     unsafe { (block as *mut usize).write(whole) };
