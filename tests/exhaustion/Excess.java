@@ -67,6 +67,19 @@ public class Excess {
         });
     }
 
+    /** So many handlers each cover so many blocks, the last of which collects. */
+    static Object runWithHandlers(int count) throws Exception {
+        return run(code -> {
+            Label start = code.newBoundLabel();
+            for (int i = 0; i < count; i++) {
+                Label next = code.newLabel();
+                code.goto_(next).labelBinding(next);
+            }
+            Label end = code.invokestatic(ClassDesc.of("java.lang.System"), "gc", MTD_void).return_().newBoundLabel();
+            for (int i = 0; i < count; i++) code.exceptionCatchAll(start, end, code.newBoundLabel()).athrow();
+        });
+    }
+
     static void expect(String what, Class<?> expected, Callable<?> attempt) {
         Throwable outcome = null;
         try {
@@ -105,6 +118,8 @@ public class Excess {
         expect("a value of 5 MB", ClassFormatError.class, () -> values(128, 5000).make(1));
         expect("a few large frames", null, () -> runWithFrames(4));
         expect("more frames than memory holds", OutOfMemoryError.class, () -> runWithFrames(130));
+        expect("300 handlers around 300 blocks", null, () -> runWithHandlers(300));
+        expect("more handlers than memory holds", OutOfMemoryError.class, () -> runWithHandlers(2000));
         expect("locking without end", StackOverflowError.class, () -> run(code -> {
             Label again = code.newBoundLabel();
             code.ldc("lock").monitorenter().goto_(again);

@@ -49,7 +49,8 @@ fn reserve(claimant: Claimant) -> usize {
 
 pub fn usage() -> MemoryUse {
     let obtainable = FREE.load(Relaxed) + machine::file_cache_size() + heap::retained_size();
-    MemoryUse { total: total(), available: obtainable.saturating_sub(reserve(Claimant::Program)) }
+    let reserve = reserve(Claimant::Program);
+    MemoryUse { total: total(), available: obtainable.saturating_sub(reserve), reserve }
 }
 
 /// Sets `size` bytes aside, emptying caches if it must. The caller holds none of the allocator's locks.

@@ -36,6 +36,8 @@ pub struct MemoryUse {
     pub total: usize,
     /// What [`Memory::commit`] can still give: free frames and evictable file pages, less the reserve.
     pub available: usize,
+    /// What Rust's allocator can still take when nothing is available.
+    pub reserve: usize,
 }
 
 /// A kernel thread. An id is never given to a second thread.

@@ -89,7 +89,7 @@ impl Memory for Machine {
     }
 
     fn usage(&self) -> MemoryUse {
-        MemoryUse { total: POOL_SIZE, available: POOL_SIZE - self.used() }
+        MemoryUse { total: POOL_SIZE, available: POOL_SIZE - self.used(), reserve: 0 }
     }
 }
 

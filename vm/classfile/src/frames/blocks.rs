@@ -20,8 +20,8 @@ pub(crate) struct Blocks {
     pub postorder: Vec<u32>,
 }
 
-/// Each block's first instruction, and last the number of instructions. It fails if there are too many edges to handlers.
-fn bounds(body: &Body) -> Result<Vec<u32>, Error> {
+/// The bounds of the blocks, and the number of edges to handlers. It fails if there are too many of those.
+pub(super) fn bounds(body: &Body) -> Result<(Vec<u32>, usize), Error> {
     let mut bounds = vec![0, body.instructions.len() as u32];
     for (index, instruction) in (0..).zip(&body.instructions) {
         if !instruction.falls_through() || instruction.target().is_some() {
@@ -40,7 +40,7 @@ fn bounds(body: &Body) -> Result<Vec<u32>, Error> {
             return Err(body.error(handler.start, "Too many overlapping exception handlers"));
         }
     }
-    Ok(bounds)
+    Ok((bounds, handler_edges))
 }
 
 impl Blocks {
@@ -49,16 +49,10 @@ impl Blocks {
             return Err(body.error(0, "Falling off the end of the code"));
         }
         let mut blocks =
-            Self { bounds: bounds(body)?, edge_bounds: Vec::new(), edges: Vec::new(), postorder: Vec::new() };
+            Self { bounds: bounds(body)?.0, edge_bounds: Vec::new(), edges: Vec::new(), postorder: Vec::new() };
         blocks.connect(body);
         blocks.order();
         Ok(blocks)
-    }
-
-    /// Fails if [`Blocks::new`] would find too many edges to handlers. For ordinary methods it does no work.
-    pub fn check_limit(body: &Body) -> Result<(), Error> {
-        let may_exceed = body.handlers.len() * body.instructions.len() > MAX_HANDLER_EDGES;
-        if may_exceed { bounds(body).map(drop) } else { Ok(()) }
     }
 
     fn connect(&mut self, body: &Body) {

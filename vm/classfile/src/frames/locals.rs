@@ -53,6 +53,16 @@ fn slots((slot, kind): Variable) -> Range<u32> {
     slot.into()..u32::from(slot) + u32::from(kind.slots())
 }
 
+/// In increasing order.
+pub(super) fn variables(body: &Body) -> Vec<Variable> {
+    let mut variables = Vec::with_capacity(body.instructions.len());
+    variables.extend(body.instructions.iter().filter_map(|&instruction| variable_read(instruction)));
+    variables.sort_unstable();
+    variables.dedup();
+    variables.shrink_to_fit();
+    variables
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Liveness {
     /// In increasing order.
@@ -67,11 +77,7 @@ pub(super) struct Liveness {
 
 impl Liveness {
     pub fn new(body: &Body, blocks: &Blocks, parameters: impl Iterator<Item = Kind>) -> Result<Self, Error> {
-        let mut variables = Vec::with_capacity(body.instructions.len());
-        variables.extend(body.instructions.iter().filter_map(|&instruction| variable_read(instruction)));
-        variables.sort_unstable();
-        variables.dedup();
-        variables.shrink_to_fit();
+        let variables = variables(body);
         let words = variables.len().div_ceil(64);
         let on_entry = vec![0; words * blocks.starts().len()];
         let mut liveness = Self { variables, words, on_entry, toggles: vec![NO_VARIABLE; body.instructions.len()] };

@@ -88,6 +88,22 @@ pub fn analyze(body: &Body, pool: &ConstantPool, descriptor: &[u8], is_static: b
     Ok(Frames { blocks, stacks, liveness, max_locals: body.max_locals })
 }
 
+/// About the most bytes that decoding and analysing a method take, unless it is plain that they are few. It fails if the
+/// method has too many edges to handlers.
+pub(crate) fn large_footprint(body: &Body) -> Result<Option<usize>, Error> {
+    const FEW: usize = 1 << 20;
+    let count = body.instructions.len();
+    // A list that grows has up to three times its size for a moment.
+    let footprint = |blocks: usize, handler_edges: usize, variables: usize| {
+        40 * count + blocks * (48 + variables.div_ceil(8)) + 3 * size_of::<u32>() * handler_edges
+    };
+    if footprint(count, count * body.handlers.len(), count) <= FEW {
+        return Ok(None);
+    }
+    let (bounds, handler_edges) = blocks::bounds(body)?;
+    Ok(Some(footprint(bounds.len(), handler_edges, locals::variables(body).len())))
+}
+
 impl Frames {
     /// Where each block starts, in increasing order, unreachable ones included. Blocks start at branch targets, after
     /// branches, at handlers and at both ends of their ranges.

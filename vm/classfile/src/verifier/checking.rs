@@ -6,12 +6,9 @@ use alloc::vec::Vec;
 use super::frame::Frame;
 use super::types::Types;
 use super::{Hierarchy, Verdict, Verifier, misfit, require};
-use crate::frames::blocks::Blocks;
 
 impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub(super) fn check(&mut self) -> Verdict<H> {
-        // This pass needs no blocks, but the collector's maps do, when it is too late to refuse the method.
-        Blocks::check_limit(self.body)?;
         self.check_local_variable_table()?;
         let declared = self.declared_frames()?;
         let mut flow = |types: &mut Types<H>, frame: &Frame, target: u32| {

@@ -21,7 +21,7 @@ use types::{Type, Types};
 
 use crate::bytecode::{self, Body, Handler};
 use crate::modified_utf8::Display;
-use crate::{AccessFlags, ClassFile, Code, Error, Member, MemberRef, MethodDescriptor};
+use crate::{AccessFlags, ClassFile, Code, Error, Member, MemberRef, MethodDescriptor, frames};
 
 /// What the verifier asks of the runtime. It loads a class only where HotSpot does: when names alone cannot decide.
 pub trait Hierarchy {
@@ -43,13 +43,18 @@ pub trait Hierarchy {
     fn reserve(&mut self, _bytes: usize) -> Result<(), Self::Error> {
         Ok(())
     }
+    /// Says that [analysing](frames::analyze) a large method may take `bytes`. The collector does that for its maps, when it
+    /// is too late to refuse the method.
+    fn admit_analysis(&mut self, _bytes: usize) -> Result<(), Self::Error> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VerifyError<E> {
     /// The class is refused: throw `error.java_class()` with `message`, which also names the method.
     Rejected { error: Error, message: String },
-    /// [`Hierarchy::load`] or [`Hierarchy::reserve`] failed.
+    /// The [`Hierarchy`] failed.
     Loading(E),
 }
 
@@ -186,6 +191,9 @@ fn verify_method<'a, H: Hierarchy>(
         require(mode == Mode::Inference, "Bad instruction: jsr or ret")?;
         // What is verified is then exactly what runs.
         body = bytecode::inline(&body, &linkages)?;
+    }
+    if let Some(bytes) = frames::large_footprint(&body)? {
+        types.hierarchy.admit_analysis(bytes).map_err(|error| Failure::Loading(Box::new(error)))?;
     }
     let descriptor = MethodDescriptor::parse(method.descriptor(&class.pool)?)?;
     let frame = Frame::default();

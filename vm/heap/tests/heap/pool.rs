@@ -91,6 +91,6 @@ impl Memory for Pool {
     }
 
     fn usage(&self) -> MemoryUse {
-        MemoryUse { total: self.total, available: self.total - self.used() }
+        MemoryUse { total: self.total, available: self.total - self.used(), reserve: 0 }
     }
 }

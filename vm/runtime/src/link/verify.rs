@@ -3,7 +3,7 @@
 use ibrik_classfile::{AccessFlags, ClassFile, Hierarchy, MemberKind, MemberRef, VerifyError};
 
 use super::members;
-use crate::{Class, Result, Thread, Thrown, errors};
+use crate::{Class, Result, Thread, Thrown, errors, vm};
 
 pub(crate) fn check_format(thread: &Thread, file: &ClassFile, name: &[u8]) -> Result<()> {
     ibrik_classfile::check_format(file).map_err(|error| thread.bad_class_file(error, name))
@@ -36,6 +36,11 @@ impl Hierarchy for Loaded<'_> {
 
     fn reserve(&mut self, bytes: usize) -> Result<()> {
         self.thread.reserve_memory(bytes, "no memory to verify a class")
+    }
+
+    fn admit_analysis(&mut self, bytes: usize) -> Result<()> {
+        let fits = bytes <= vm().platform.memory().usage().reserve / 4 * 3;
+        if fits { Ok(()) } else { Err(self.thread.out_of_memory("a method is too large for this machine's memory")) }
     }
 
     fn name(&self, class: &'static Class) -> &[u8] {
