@@ -14,7 +14,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, compiler
 
 pub use ibrik_protocol::MOST_CPUS;
 
-use crate::{arch, machine, report, scheduler};
+use crate::{arch, events, machine, report};
 
 /// It is written before another CPU starts, so `Relaxed` is enough.
 static COUNT: AtomicUsize = AtomicUsize::new(1);
@@ -179,7 +179,7 @@ fn leave() -> bool {
 fn serve_events() {
     loop {
         let section = CriticalSection::enter();
-        scheduler::serve(Events::from_bits_retain(LOCALS.local().pending.swap(0, Acquire)), &section);
+        events::serve(Events::from_bits_retain(LOCALS.local().pending.swap(0, Acquire)), &section);
         core::mem::forget(section);
         if !leave() {
             return;

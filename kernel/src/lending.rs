@@ -55,6 +55,7 @@ impl Devices for Kernel {
     fn pass_on_interrupt(&self) {
         #[cfg(target_os = "none")]
         crate::machine::metal::acknowledge_devices();
+        wake_listeners();
         scheduler::announce_interrupt();
     }
 }

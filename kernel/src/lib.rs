@@ -12,6 +12,7 @@ mod cpu;
 mod data;
 mod diagnosis;
 mod entropy;
+mod events;
 pub mod fs;
 mod heap;
 mod lending;

@@ -44,7 +44,6 @@ pub fn wake_waiters(section: &CriticalSection) -> bool {
     for &thread in &woken {
         dispatcher::home_of(thread, section).bring_here(thread).queues.make_due(thread);
     }
-    crate::lending::wake_listeners();
     !woken.is_empty()
 }
 

@@ -10,8 +10,8 @@ use core::sync::atomic::Ordering::Relaxed;
 use super::dispatcher::{self, Expiry, Locked};
 use super::records::Thread;
 use super::{Task, devices, idle, world};
+use crate::arch;
 use crate::cpu::{CriticalSection, Events, PerCpu, per_cpu};
-use crate::{arch, heap};
 
 pub struct Running {
     /// `None` while the CPU's idle loop runs.
@@ -185,14 +185,8 @@ pub fn answer(section: &CriticalSection) {
     }
 }
 
-/// Acts on interrupts. The CPU holds no lock.
+/// Wakes the threads that `events` concern, and has the running one make way if it should. The CPU holds no lock.
 pub fn serve(events: Events, section: &CriticalSection) {
-    if events.contains(Events::LOW_MEMORY) {
-        heap::empty_caches();
-    }
-    if events.contains(Events::SIGNAL) {
-        crate::signals::serve();
-    }
     if events.contains(Events::SPARE_WORK) {
         idle::wake_one();
     }
