@@ -19,10 +19,13 @@ struct Arrival {
 static ARRIVAL: Once<Arrival> = Once::new();
 
 /// Goes on with the snapshot, if the last volume is one that suits this machine. Otherwise it gives the other volumes.
-pub fn restore_or_boot(mut volumes: Vec<&'static [u8]>) -> Vec<&'static [u8]> {
+///
+/// # Safety
+/// No thread has run.
+pub unsafe fn restore_or_boot(mut volumes: Vec<&'static [u8]>) -> Vec<&'static [u8]> {
     let saved = volumes.pop_if(|volume| snapshot::is_snapshot(volume));
     heap::end_boot();
-    // SAFETY: no thread has run, and the allocator proper has not been used.
+    // SAFETY: the caller's promise, and the allocator proper has only just taken over.
     let Some(gap) = saved.and_then(|saved| unsafe { snapshot::restore(saved, data::is_attached()) }) else {
         return volumes;
     };
@@ -38,7 +41,8 @@ pub fn checkpoint(files: &'static FileSystem, kind: CheckpointKind) -> Result<Re
     heap::trim();
     let setting =
         Setting { is_optional: (kind == CheckpointKind::BootedJdk).into(), has_disk: files.has_disk().into() };
-    scheduler::suspend(&|| snapshot::save(setting));
+    // SAFETY: `suspend` has stopped all else, and calls it on the idle loop's stack.
+    scheduler::suspend(&|| unsafe { snapshot::save(setting) });
 
     cpufeatures::forget();
     let arrival = ARRIVAL.get().expect("only a restored machine gets here");

@@ -63,7 +63,10 @@ impl Device for Attached {
 }
 
 /// Mounts the data disk if there is one, or ends the run with a message.
-pub fn mount(files: &'static FileSystem) {
+///
+/// # Safety
+/// It is called once.
+pub unsafe fn mount(files: &'static FileSystem) {
     static MOUNTED: Once = Once::new();
     if !is_attached() {
         return;
@@ -76,7 +79,7 @@ pub fn mount(files: &'static FileSystem) {
         scheduler::unpark(first);
         server.run(|| Box::new(Attached))
     });
-    // SAFETY: the stack is committed for good, and is this thread's alone.
+    // SAFETY: the stack is committed for good, and only this one call hands it out.
     unsafe { scheduler::spawn(DISK_STACK.end, serve, Box::new(|| ())) };
     while !MOUNTED.is_completed() {
         scheduler::park(None);

@@ -105,9 +105,11 @@ fn answer_interrupts() {
     }
 }
 
-fn spawn(stack: Region, body: fn()) -> ThreadId {
+/// # Safety
+/// No other thread ever has the stack.
+unsafe fn spawn(stack: Region, body: fn()) -> ThreadId {
     memory::commit(stack, Claimant::Kernel).unwrap_or_else(|_| report::out_of_memory());
-    // SAFETY: the stack is committed for good, and is this thread's alone.
+    // SAFETY: the stack is committed for good; the rest is the caller's promise.
     unsafe { scheduler::spawn(stack.end, Box::new(body), Box::new(|| ())) }
 }
 
@@ -125,7 +127,8 @@ impl Running {
     fn plug_in(&mut self, settings: &Settings) {
         let driver = DRIVER.lock().take();
         if driver.is_some() && !core::mem::replace(&mut self.has_card_thread, true) {
-            spawn(NETWORK_STACKS[1], answer_interrupts);
+            // SAFETY: there is one `Running`, and its flag was clear.
+            unsafe { spawn(NETWORK_STACKS[1], answer_interrupts) };
         }
         self.stack.attach(driver.map(|start| start()), settings);
     }
@@ -135,7 +138,8 @@ impl Running {
 fn start(files: &dyn Files) {
     let settings = read_settings(files);
     RUNNING.lock().get_or_insert_with(|| {
-        let timer_thread = spawn(NETWORK_STACKS[0], run_timers);
+        // SAFETY: `RUNNING` is filled once.
+        let timer_thread = unsafe { spawn(NETWORK_STACKS[0], run_timers) };
         let mut running = Box::new(Running { stack: new_stack(), timer_thread, timer_due: 0, has_card_thread: false });
         running.plug_in(&settings);
         running

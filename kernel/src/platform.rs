@@ -24,20 +24,25 @@ use crate::{cpu, diagnosis, entropy, heap, machine, network, report};
 pub type Program = fn(&'static dyn Platform) -> !;
 
 /// Mounts the volumes, and runs `program` on the first thread. The caller becomes the idle thread.
-pub fn start(volumes: Vec<&'static [u8]>, program: Program) -> ! {
+///
+/// # Safety
+/// It is called once.
+pub unsafe fn start(volumes: Vec<&'static [u8]>, program: Program) -> ! {
     let figures = [pool::total() as u64 >> 10, cpu::count() as u64].map(Word::Number);
     diagnosis::log::note("the kernel starts with {}K of memory and {} CPUs", &figures);
     #[cfg(target_os = "none")]
-    let volumes = crate::checkpoint::restore_or_boot(volumes);
+    // SAFETY: the first thread is yet to start.
+    let volumes = unsafe { crate::checkpoint::restore_or_boot(volumes) };
     diagnosis::find_symbols_in(&volumes);
     memory::commit(FIRST_STACK, Claimant::Program).unwrap_or_else(|_| report::out_of_memory());
     let first = Box::new(move || {
         let files = FileSystem::new(&volumes, &Kernel).unwrap_or_else(|error| report::refuse(error));
         let files = Box::leak(Box::new(files));
-        data::mount(files);
+        // SAFETY: there is one first thread.
+        unsafe { data::mount(files) };
         program(Box::leak(Box::new(Mounted { files, memory: ProgramMemory(files) })))
     });
-    // SAFETY: the stack is committed for good, and is this thread's alone.
+    // SAFETY: the stack is committed for good, and only this one call hands it out.
     unsafe { scheduler::run(FIRST_STACK.end, first) }
 }
 

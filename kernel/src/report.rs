@@ -159,7 +159,8 @@ fn write_frames(position: Position) -> fmt::Result {
             None => writeln!(Stderr, "  {address:#x}{}", if CODE.contains(address) { " (compiled Java)" } else { "" }),
         }?;
     }
-    let (poll_word, calls) = (scheduler::interrupted_poll_word(), &mut position.calls());
+    // SAFETY: the thread that has failed never goes on.
+    let (poll_word, calls) = (unsafe { scheduler::interrupted_poll_word() }, &mut position.calls());
     let trace = Trace { poll_word, calls, is_readable: machine::is_mapped };
     diagnosis::EXPLAINER.get().map_or(Ok(()), |explain| explain(trace, &mut Stderr))
 }

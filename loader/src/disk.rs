@@ -63,7 +63,8 @@ impl Disk {
         let (size, page) = ((media.last_block() + 1) * SECTOR_SIZE, memory::allocate(1, "the manifest")?);
         self.read(MANIFEST_OFFSET, page)?;
         let manifest = Manifest::parse(page.first_chunk().expect("a page holds a sector"), size);
-        memory::free(page);
+        // SAFETY: it was allocated above.
+        unsafe { memory::free(page) };
         Ok(manifest?)
     }
 

@@ -69,10 +69,12 @@ fn load() -> Result<Infallible> {
     arch::check()?;
     let mut disk = Disk::own()?;
     let manifest = disk.manifest()?;
-    memory::free(checked(&mut disk, manifest.loader, "loader")?);
+    // SAFETY: `checked` gives what it has allocated.
+    unsafe { memory::free(checked(&mut disk, manifest.loader, "loader")?) };
     let executable = checked(&mut disk, manifest.kernel, "kernel")?;
     let kernel = kernel::place(executable)?;
-    memory::free(executable);
+    // SAFETY: as above.
+    unsafe { memory::free(executable) };
 
     let mut handover = Handover::new(manifest);
     if let ([first, ..], [.., last], false) = (manifest.volumes(), manifest.volumes(), disk.is_virtio()) {
@@ -84,7 +86,8 @@ fn load() -> Result<Infallible> {
     }
     drop(disk);
     handover.acpi_root = table(ConfigTableEntry::ACPI2_GUID).or(table(ConfigTableEntry::ACPI_GUID)).unwrap_or(0);
-    handover.device_tree = table(DEVICE_TREE).map_or(Ok(0), keep_device_tree)?;
+    // SAFETY: the firmware has named it as a device tree.
+    handover.device_tree = table(DEVICE_TREE).map_or(Ok(0), |address| unsafe { keep_device_tree(address) })?;
     handover.seed = seed().unwrap_or_default();
     handover.date = date().unwrap_or(handover.date);
     // SAFETY: nothing of the firmware's is used afterwards.
@@ -105,7 +108,10 @@ fn table(guid: Guid) -> Option<usize> {
 }
 
 /// The firmware's copy may lie in memory that becomes the kernel's.
-fn keep_device_tree(address: usize) -> Result<usize> {
+///
+/// # Safety
+/// A device tree lies at `address`.
+unsafe fn keep_device_tree(address: usize) -> Result<usize> {
     // SAFETY: the second word of a device tree is its size.
     let tree = unsafe {
         let size = u32::from_be((address as *const u32).add(1).read_unaligned());

@@ -24,9 +24,11 @@ pub fn allocate(size: usize, purpose: &'static str) -> Result<&'static mut [u8]>
     take(AllocateType::AnyPages, MemoryType::LOADER_DATA, size).ok_or(Failure::Memory(size.div_ceil(1 << 20), purpose))
 }
 
-pub fn free(pages: &'static mut [u8]) {
+/// # Safety
+/// The pages come from [`take`] or [`allocate`].
+pub unsafe fn free(pages: &'static mut [u8]) {
     let count = pages.len() / PAGE_SIZE;
-    // SAFETY: only `take` makes such slices, and this was the one reference. A failure only loses the pages.
+    // SAFETY: the caller's promise, and this was the one reference. A failure only loses the pages.
     let _ = unsafe { boot::free_pages(NonNull::from(pages).cast(), count) };
 }
 

@@ -19,8 +19,10 @@ const PROGRAM: Program = cfg_select! {
 const USAGE: &str = "usage: ibrik-hosted [--memory BYTES] [--cpus N] [--disk FILE [--volatile-cache SEED]] \
     [--tap NAME | --forward PORT:PORT...] [--profile DESCRIPTOR] VOLUME...";
 
+/// # Safety
+/// Only the C library calls it.
 #[unsafe(no_mangle)]
-extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
+unsafe extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
     // SAFETY: C passes `count` strings that last as long as the process.
     let mut arguments = (1..count as usize).map(|index| unsafe { CStr::from_ptr(*arguments.add(index)) }).peekable();
     let (mut memory, mut cpus, mut disk, mut volatile_cache) = (512 << 20, 1, None, None);
@@ -41,12 +43,15 @@ extern "C" fn main(count: c_int, arguments: *const *const c_char) -> c_int {
     if arguments.peek().is_none() {
         report::refuse(USAGE);
     }
-    hosted::init(memory);
-    std::panic::set_hook(Box::new(|panic| report::panic(panic)));
-    attach_card(options);
-    hosted::start_cpus(cpus);
-    disk.inspect(|path| hosted::attach_disk(path, volatile_cache));
-    ibrik_kernel::start(arguments.map(hosted::map_volume).collect(), PROGRAM)
+    // SAFETY: each step of the start is taken once, here, and nothing has allocated before the first.
+    unsafe {
+        hosted::init(memory);
+        std::panic::set_hook(Box::new(|panic| report::panic(panic)));
+        attach_card(options);
+        hosted::start_cpus(cpus);
+        disk.inspect(|path| hosted::attach_disk(path, volatile_cache));
+        ibrik_kernel::start(arguments.map(hosted::map_volume).collect(), PROGRAM)
+    }
 }
 
 fn attach_card(mut arguments: impl Iterator<Item = &'static CStr>) {

@@ -47,7 +47,8 @@ fn sample(sampler: Sampler, position: Position) {
     }
     let period = machine::uptime() / PERIOD_NANOSECONDS;
     if latest.swap(period, Relaxed) != period && scheduler::has_work() {
-        let (poll_word, calls) = (scheduler::interrupted_poll_word(), &mut position.calls());
+        // SAFETY: the thread goes on only after this handler.
+        let (poll_word, calls) = (unsafe { scheduler::interrupted_poll_word() }, &mut position.calls());
         sampler(cpu::index(), Trace { poll_word, calls, is_readable: machine::is_mapped });
     }
     is_sampling.store(false, Release);

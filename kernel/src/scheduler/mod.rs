@@ -56,8 +56,10 @@ pub unsafe fn spawn(stack_top: usize, body: Task, exited: Task) -> ThreadId {
     thread.id()
 }
 
-extern "C" fn thread_main(tasks: usize) -> ! {
-    // SAFETY: a switch has just come here, and `spawn` made the box for this thread alone.
+/// # Safety
+/// It is a new thread's first code, and `tasks` is the box that [`spawn`] has made for it.
+unsafe extern "C" fn thread_main(tasks: usize) -> ! {
+    // SAFETY: the caller's promise.
     let [body, exited] = *unsafe {
         running::finish_switch(core::ptr::null(), core::ptr::null(), false, &CriticalSection::inherit());
         Box::from_raw(tasks as *mut [Task; 2])
@@ -140,9 +142,12 @@ pub fn has_work() -> bool {
 }
 
 /// For a handler or a report: the word of the thread that it has met, unless that may be half switched.
-pub fn interrupted_poll_word<'a>() -> Option<&'a AtomicUsize> {
+///
+/// # Safety
+/// That thread does not go on while the reference is used.
+pub unsafe fn interrupted_poll_word<'a>() -> Option<&'a AtomicUsize> {
     let word = running::interrupted().filter(|_| !dispatcher::is_locked_here())?;
-    // SAFETY: the word stays valid until its thread replaces it or ends, which waits for the caller.
+    // SAFETY: the word stays valid until its thread replaces it or ends, and the caller keeps it from both.
     unsafe { word.as_ref() }
 }
 

@@ -21,10 +21,14 @@ type Save<'a> = &'a dyn Fn() -> core::convert::Infallible;
 
 /// Within a pause, runs `save` while no thread and no other CPU does. It returns after [`resume`], still in the pause.
 pub fn suspend(save: Save) {
-    extern "C" fn run(save: usize) -> ! {
-        records::in_use().for_each(clear_unused_stack);
-        // SAFETY: it lies on the caller's stack, which stays as it is.
-        match unsafe { (*(save as *const Save))() } {}
+    /// # Safety
+    /// Every thread is switched out for good, and `save` points to a [`Save`] on the stack of one.
+    unsafe extern "C" fn run(save: usize) -> ! {
+        // SAFETY: the caller's promise.
+        unsafe {
+            records::in_use().for_each(|thread| clear_unused_stack(thread));
+            match (*(save as *const Save))() {}
+        }
     }
 
     world::freeze_others();
@@ -56,7 +60,10 @@ pub fn suspend(save: Save) {
 }
 
 /// Pages of zeros take no room in a snapshot.
-fn clear_unused_stack(thread: Thread) {
+///
+/// # Safety
+/// The thread is switched out.
+unsafe fn clear_unused_stack(thread: Thread) {
     let mut page = thread.stack_pointer.get() / PAGE_SIZE * PAGE_SIZE - PAGE_SIZE;
     while holds_stacks(page) && machine::is_mapped(page) {
         // SAFETY: a stack has unmapped addresses below it, and a thread that is switched out uses nothing below its

@@ -125,9 +125,11 @@ pub fn stop_the_world(pause: &mut dyn FnMut()) {
 }
 
 pub fn in_parallel(mut work: Work) {
-    extern "C" fn do_own_share(caller: usize) -> ! {
+    /// # Safety
+    /// `caller` is where the switch that comes here saves its stack pointer.
+    unsafe extern "C" fn do_own_share(caller: usize) -> ! {
         do_job();
-        // SAFETY: the switch that came here has saved the caller's stack pointer there.
+        // SAFETY: the caller's promise.
         unsafe { arch::switch(&mut 0, *(caller as *const usize)) };
         unreachable!("nothing switches back")
     }

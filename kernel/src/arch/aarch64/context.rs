@@ -27,8 +27,8 @@ pub unsafe extern "C" fn switch(saved: *mut usize, target: usize) {
 /// Gives a stack pointer from which [`switch`] calls `main(argument)`.
 ///
 /// # Safety
-/// `top` is the 16-byte aligned end of an unused stack.
-pub unsafe fn prepare_stack(top: usize, main: extern "C" fn(usize) -> !, argument: usize) -> usize {
+/// `top` is the 16-byte aligned end of an unused stack, and `main` may run with `argument` after a switch.
+pub unsafe fn prepare_stack(top: usize, main: unsafe extern "C" fn(usize) -> !, argument: usize) -> usize {
     #[unsafe(naked)]
     extern "C" fn begin() {
         naked_asm!("mov x0, x19", "blr x20", "udf #0")

@@ -36,8 +36,9 @@ cfg_select! {
     }
 }
 
-/// A CPU calls it before anything else.
-pub fn set_cpu_index(index: usize) {
+/// # Safety
+/// A CPU calls it before anything else, with an index below the count that no other CPU has.
+pub unsafe fn set_cpu_index(index: usize) {
     // SAFETY: the place is this module's alone.
     unsafe { asm!(store_index!(), value = in(reg) index, identity = out(reg) _, options(nostack, preserves_flags)) };
 }

@@ -7,8 +7,9 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use crate::cpu::{LOCALS, Local, Padded};
 
-/// A CPU calls it before anything else.
-pub fn set_cpu_index(index: usize) {
+/// # Safety
+/// A CPU calls it before anything else, with an index below the count that no other CPU has.
+pub unsafe fn set_cpu_index(index: usize) {
     // Only this CPU reads it.
     LOCALS[index].index.store(index as u32, Relaxed);
     let base = index * size_of::<Padded<Local>>();

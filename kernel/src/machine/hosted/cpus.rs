@@ -16,20 +16,31 @@ static THREADS: PerCpu<AtomicI32> = per_cpu!(AtomicI32::new(0));
 static CAN_SYNCHRONIZE: AtomicBool = AtomicBool::new(false);
 
 /// Makes the calling Linux thread a CPU that takes interrupts.
-pub fn join(index: usize, fault_stack: *mut signals::FaultStack) {
-    arch::set_cpu_index(index);
-    // SAFETY: the call has no arguments, and cannot fail.
-    let thread = unsafe { libc::gettid() };
-    THREADS[index].store(thread, SeqCst);
-    clock::create_timer(thread);
-    signals::listen(fault_stack);
+///
+/// # Safety
+/// The index is below the count of CPUs. It and the stack are this thread's alone, for good.
+pub unsafe fn join(index: usize, fault_stack: *mut signals::FaultStack) {
+    // SAFETY: the caller's promise; `gettid` cannot fail.
+    unsafe {
+        arch::set_cpu_index(index);
+        let thread = libc::gettid();
+        THREADS[index].store(thread, SeqCst);
+        clock::create_timer(thread);
+        signals::listen(fault_stack);
+    }
 }
 
 /// Starts CPUs until there are `count`.
-pub fn start_cpus(count: usize) {
-    extern "C" fn run(index: *mut c_void) -> *mut c_void {
+///
+/// # Safety
+/// It is called once.
+pub unsafe fn start_cpus(count: usize) {
+    /// # Safety
+    /// No other CPU has the index.
+    unsafe extern "C" fn run(index: *mut c_void) -> *mut c_void {
         let mut fault_stack = MaybeUninit::uninit();
-        join(index as usize, fault_stack.as_mut_ptr());
+        // SAFETY: the caller's promise, and this frame never ends.
+        unsafe { join(index as usize, fault_stack.as_mut_ptr()) };
         scheduler::idle()
     }
 

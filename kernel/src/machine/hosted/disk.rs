@@ -56,9 +56,11 @@ pub fn attach_disk(path: &CStr, volatile_cache: Option<u64>) {
     });
 }
 
-extern "C" fn serve(jobs: *mut c_void) -> *mut c_void {
+/// # Safety
+/// The argument is an eventfd to which only the addresses of jobs are written.
+unsafe extern "C" fn serve(jobs: *mut c_void) -> *mut c_void {
     let mut address = 0;
-    // SAFETY: it reads an eventfd that is ours. The job lives until its sender has seen the outcome.
+    // SAFETY: the caller's promise. The job lives until its sender has seen the outcome.
     unsafe {
         while libc::eventfd_read(jobs as c_int, &mut address) == 0 || Errno::last().0 == libc::EINTR {
             if let Some(job) = (core::mem::take(&mut address) as *const Job).as_ref() {

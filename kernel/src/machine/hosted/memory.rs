@@ -26,8 +26,10 @@ const BYTES_PER_WORD: usize = 64 * PAGE_SIZE;
 /// The allocator's commits up to this size are about to be used, and one call is cheaper than a fault for each page.
 const MOST_POPULATED: usize = 64 * 1024;
 
-fn advise(region: Region, advice: c_int) {
-    // SAFETY: the callers either give a hint or own the memory that they discard.
+/// # Safety
+/// The advice leaves the memory's contents alone, or nothing uses them.
+unsafe fn advise(region: Region, advice: c_int) {
+    // SAFETY: the caller's promise.
     unsafe { libc::madvise(region.start as *mut c_void, region.size(), advice) };
 }
 
@@ -35,11 +37,13 @@ pub fn reserve_address_space() {
     const ACTION: &str = "reserve address space (it needs `ulimit -v unlimited`, and vm.overcommit_memory below 2)";
     let reserve = |region: Region, sharing: c_int| {
         let flags = sharing | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
-        // SAFETY: the mapping replaces nothing.
-        let address = unsafe { libc::mmap(region.start as _, region.size(), PROT_READ | PROT_WRITE, flags, -1, 0) };
-        require(address as isize, ACTION);
-        advise(region, libc::MADV_DONTDUMP);
-        advise(region, if region == HEAP { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE });
+        // SAFETY: the mapping replaces nothing, and the advice changes no contents.
+        unsafe {
+            let address = libc::mmap(region.start as _, region.size(), PROT_READ | PROT_WRITE, flags, -1, 0);
+            require(address as isize, ACTION);
+            advise(region, libc::MADV_DONTDUMP);
+            advise(region, if region == HEAP { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE });
+        }
     };
     DATA.into_iter().chain([BITMAP]).for_each(|region| reserve(region, MAP_PRIVATE));
     // Shared anonymous memory, unlike a memfd, is what `perf` looks up in a JIT's symbol map.
@@ -72,7 +76,8 @@ pub fn map(region: Region) -> usize {
     let is_inside = |outer: Region| outer.start <= region.start && region.end <= outer.end;
     assert!(is_inside(CODE) || DATA.into_iter().any(is_inside), "{region:x?} is in no region");
     if is_inside(KERNEL_HEAP) && region.size() <= MOST_POPULATED {
-        advise(region, libc::MADV_POPULATE_WRITE);
+        // SAFETY: it changes no contents.
+        unsafe { advise(region, libc::MADV_POPULATE_WRITE) };
     }
     bits(region).map(|(word, mask)| (!word.fetch_or(mask, Relaxed) & mask).count_ones() as usize * PAGE_SIZE).sum()
 }
@@ -82,10 +87,13 @@ pub fn map(region: Region) -> usize {
 /// # Safety
 /// Nothing uses the range.
 pub unsafe fn unmap(region: Region) -> usize {
-    if CODE.contains(region.start) {
-        advise(Region::new(region.start - CODE.start + CODE_ALIAS.start, region.size()), libc::MADV_REMOVE);
-    } else {
-        advise(region, libc::MADV_DONTNEED);
+    // SAFETY: the caller's promise.
+    unsafe {
+        if CODE.contains(region.start) {
+            advise(Region::new(region.start - CODE.start + CODE_ALIAS.start, region.size()), libc::MADV_REMOVE);
+        } else {
+            advise(region, libc::MADV_DONTNEED);
+        }
     }
     bits(region).map(|(word, mask)| (word.fetch_and(!mask, Relaxed) & mask).count_ones() as usize * PAGE_SIZE).sum()
 }

@@ -44,15 +44,19 @@ pub(crate) mod interface {
     }
 }
 
-/// Turns this process into a machine with `memory` bytes. Nothing may allocate before it.
-pub fn init(memory: usize) {
+/// Turns this process into a machine with `memory` bytes.
+///
+/// # Safety
+/// It is called once, before anything allocates.
+pub unsafe fn init(memory: usize) {
     static mut FAULT_STACK: signals::FaultStack = [0; _];
     memory::reserve_address_space();
     pool::init(memory);
     console::init();
     signals::install();
     clock::init();
-    cpus::join(0, &raw mut FAULT_STACK);
+    // SAFETY: the caller's promise makes this the first CPU, and the only use of the stack.
+    unsafe { cpus::join(0, &raw mut FAULT_STACK) };
 }
 
 /// Maps a file for the rest of the run, or ends the run with a message.

@@ -66,10 +66,13 @@ pub fn install() {
     handle(libc::SIGPIPE, libc::SIG_IGN, 0);
 }
 
-/// Has the calling Linux thread take signals. The stack is its own for good.
-pub fn listen(fault_stack: *mut FaultStack) {
+/// Has the calling Linux thread take signals.
+///
+/// # Safety
+/// The stack is that thread's alone, for good.
+pub unsafe fn listen(fault_stack: *mut FaultStack) {
     let stack = libc::stack_t { ss_sp: fault_stack.cast(), ss_flags: 0, ss_size: size_of::<FaultStack>() };
-    // SAFETY: nothing else uses the stack.
+    // SAFETY: the caller's promise.
     require(unsafe { libc::sigaltstack(&stack, null_mut()) }, "handle signals");
     change_mask(libc::SIG_UNBLOCK);
 }
@@ -86,23 +89,30 @@ fn change_mask(how: c_int) {
     }
 }
 
+type ThreadBody = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
+
 /// Starts a Linux thread that gets no interrupt unless it calls [`listen`], or ends the run with a message.
 ///
 /// # Safety
 /// `body` may run with `argument`, and touches no kernel state before it has become a CPU.
-pub unsafe fn start_thread(body: extern "C" fn(*mut c_void) -> *mut c_void, argument: usize, action: impl Display) {
+pub unsafe fn start_thread(body: ThreadBody, argument: usize, action: impl Display) {
     let _section = CriticalSection::enter();
     // The thread inherits the mask.
     change_mask(libc::SIG_BLOCK);
-    // SAFETY: the caller's promise.
-    let error = unsafe { libc::pthread_create(&mut 0, null_mut(), body, argument as *mut c_void) };
+    // SAFETY: the caller's promise. `libc` asks for a safe function, which is called in the same way.
+    let error = unsafe {
+        let body = core::mem::transmute::<ThreadBody, extern "C" fn(*mut c_void) -> *mut c_void>(body);
+        libc::pthread_create(&mut 0, null_mut(), body, argument as *mut c_void)
+    };
     change_mask(libc::SIG_UNBLOCK);
     if error != 0 {
         report::refuse(format_args!("cannot {action}: {}", Errno(error)));
     }
 }
 
-extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut libc::ucontext_t) {
+/// # Safety
+/// Only Linux calls it, as a handler.
+unsafe extern "C" fn on_interrupt(signal: c_int, _: &libc::siginfo_t, context: *mut libc::ucontext_t) {
     // The return from a handler installs the fault stack that it finds here, which may be another CPU's by then. Linux
     // ignores one that is too small.
     // SAFETY: Linux passes the interrupted context.
@@ -137,7 +147,9 @@ fn position(context: &libc::mcontext_t) -> (usize, usize) {
     }
 }
 
-extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: *const c_void) {
+/// # Safety
+/// Only Linux calls it, as a handler.
+unsafe extern "C" fn on_fault(signal: c_int, information: &libc::siginfo_t, context: *const c_void) {
     if signal == libc::SIGABRT && crate::heap::has_failed() {
         report::out_of_memory();
     }

@@ -19,8 +19,10 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn start(watched: c_int) -> &'static Self {
-        extern "C" fn watch(watcher: *mut c_void) -> *mut c_void {
-            // SAFETY: the watcher is never freed. The calls read its eventfd, and signal this process, in which only
+        /// # Safety
+        /// The argument is a watcher that is never freed.
+        unsafe extern "C" fn watch(watcher: *mut c_void) -> *mut c_void {
+            // SAFETY: the caller's promise. The calls read an eventfd, and signal this process, in which only
             // the CPUs listen.
             unsafe {
                 let Watcher { watched, requests } = *watcher.cast();

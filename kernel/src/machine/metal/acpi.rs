@@ -15,17 +15,20 @@ pub struct Mapper;
 
 impl AcpiHandler for Mapper {
     unsafe fn map_physical_region<T>(&self, address: usize, size: usize) -> PhysicalMapping<Self, T> {
-        let start = NonNull::from(memory::map_firmware(Region::new(address, size))).cast();
-        // SAFETY: the range is mapped there for good.
-        unsafe { PhysicalMapping::new(address, start, size, size, Self) }
+        // SAFETY: the caller names a table of the firmware's, which is then mapped for good.
+        unsafe {
+            let start = NonNull::from(memory::map_firmware(Region::new(address, size))).cast();
+            PhysicalMapping::new(address, start, size, size, Self)
+        }
     }
 
     fn unmap_physical_region<T>(_: &PhysicalMapping<Self, T>) {}
 }
 
+/// # Safety
 /// `root` is the physical address of the root pointer, as the loader has passed it, or zero.
-pub fn tables(root: usize) -> Option<Tables> {
-    // SAFETY: the tables are only read, and each is checked.
+pub unsafe fn tables(root: usize) -> Option<Tables> {
+    // SAFETY: the caller's promise.
     (root != 0).then(|| unsafe { AcpiTables::from_rsdp(Mapper, root) }.ok())?
 }
 

@@ -56,8 +56,12 @@ pub fn start_cpus(ids: impl Iterator<Item = u64> + Clone) {
 }
 
 /// Where the entry code takes another CPU, with the kernel's page tables, its stack, and interrupts masked.
-pub extern "C" fn other_cpu_main(index: usize) -> ! {
-    arch::set_cpu_index(index);
+///
+/// # Safety
+/// Only that code calls it, with the CPU's own index.
+pub unsafe extern "C" fn other_cpu_main(index: usize) -> ! {
+    // SAFETY: the caller's promise.
+    unsafe { arch::set_cpu_index(index) };
     let section = CriticalSection::enter();
     arch::init_local_interrupts();
     MET.local().store(!0, SeqCst);

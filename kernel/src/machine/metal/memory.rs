@@ -49,10 +49,11 @@ pub fn virtual_to_physical(address: usize) -> usize {
     address.wrapping_add(IMAGE_OFFSET.load(Relaxed))
 }
 
-/// The caller owns the frames.
-pub fn zero(Frames(frames): Frames) {
-    // SAFETY: all frames are mapped, and the caller has taken these from the frame map.
-    unsafe { (physical_to_virtual(frames.start) as *mut u8).write_bytes(0, frames.size()) };
+/// # Safety
+/// Nothing else uses the frames.
+pub unsafe fn zero(frames: Frames) {
+    // SAFETY: the caller's promise.
+    unsafe { bytes_of(frames) }.fill(0);
 }
 
 /// # Safety
@@ -125,7 +126,7 @@ fn take_claimed(tables: &mut PageTables, most: usize) -> Frames {
 
 /// The physical address of the root of the page tables.
 pub fn root_table() -> usize {
-    ROOT.get().expect("memory is initialised").physical
+    ROOT.get().expect("memory is initialised").physical()
 }
 
 /// It takes no lock, so its answer about a page that is not in use can be wrong while another CPU frees tables.
@@ -166,7 +167,8 @@ fn map_large_page(region: Region, access: Access) -> Option<usize> {
         return None;
     }
     let frames = with_tables(|tables| tables.frames.take_large()).0?;
-    zero(frames);
+    // SAFETY: the frames have just left the frame map.
+    unsafe { zero(frames) };
     let (mapped, table_bytes) = with_tables(|tables| {
         let vacant = tables.root.is_large_page_vacant(region.start);
         if vacant {
@@ -186,7 +188,8 @@ fn map_small_pages(tables: &mut PageTables, mut region: Region, access: Access) 
             0 => PAGE_SIZE,
             vacant => {
                 let frames = take_claimed(tables, vacant);
-                zero(frames);
+                // SAFETY: the frames have just left the frame map.
+                unsafe { zero(frames) };
                 tables.map(region.start, frames, access);
                 frames.0.size()
             }
@@ -253,8 +256,11 @@ pub fn map_device(registers: Region) -> usize {
 }
 
 /// Maps what the firmware or the loader has left in memory that is not the pool's.
-pub fn map_firmware(bytes: Region) -> &'static [u8] {
-    // SAFETY: it is mapped now, and nothing writes there.
+///
+/// # Safety
+/// Reading the range has no effect, and nothing writes there.
+pub unsafe fn map_firmware(bytes: Region) -> &'static [u8] {
+    // SAFETY: it is mapped now; the rest is the caller's promise.
     unsafe { core::slice::from_raw_parts(map_physical(bytes, Access::ReadOnly) as *const u8, bytes.size()) }
 }
 
@@ -288,9 +294,11 @@ pub fn allocate_contiguous(size: usize) -> &'static mut [u8] {
         longer
     }
     let frames = with_claim(size, |tables| take(&mut tables.frames, size)).unwrap_or_else(|| report::out_of_memory());
-    zero(frames);
     // SAFETY: the frames have just left the frame map.
-    unsafe { bytes_of(frames) }
+    unsafe {
+        zero(frames);
+        bytes_of(frames)
+    }
 }
 
 /// # Safety

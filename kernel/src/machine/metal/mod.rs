@@ -81,9 +81,9 @@ fn panic(panic: &PanicInfo) -> ! {
 pub unsafe fn init(ram: impl Iterator<Item = Region> + Clone, first_free: usize) {
     static mut EXCEPTION_STACK: [u8; cpus::EXCEPTION_STACK_SIZE] = [0; _];
     let stack = &raw mut EXCEPTION_STACK;
-    arch::set_cpu_index(0);
     // SAFETY: the caller's promise, which also makes this the only use of the stack.
     unsafe {
+        arch::set_cpu_index(0);
         arch::init_exceptions(&mut *stack);
         memory::init(ram, first_free);
     }
@@ -112,7 +112,10 @@ pub(crate) fn serve_absent_page(address: usize, is_read: bool) -> bool {
 }
 
 /// Starts the drivers and unmasks interrupts. It gives the volumes, in order.
-fn attach(mut devices: Vec<Device>, firmware: Option<&Handover>) -> Vec<&'static [u8]> {
+///
+/// # Safety
+/// `firmware` is the loader's record, if there is one.
+unsafe fn attach(mut devices: Vec<Device>, firmware: Option<&Handover>) -> Vec<&'static [u8]> {
     let mut take = |kind| {
         let index = devices.iter().position(|device| device.transport.device_type() == kind)?;
         Some(devices.remove(index))
@@ -130,7 +133,9 @@ fn attach(mut devices: Vec<Device>, firmware: Option<&Handover>) -> Vec<&'static
         firmware.map(|firmware| firmware.seed),
     );
     take(DeviceType::Network).into_iter().for_each(virtio::attach_card);
-    let volumes = volumes::attach(storage::attach(core::iter::from_fn(|| take(DeviceType::Block)), firmware));
+    // SAFETY: the caller's promise.
+    let volumes =
+        volumes::attach(unsafe { storage::attach(core::iter::from_fn(|| take(DeviceType::Block)), firmware) });
     defmt::info!("{=u64} bytes of memory, {=usize} volumes", crate::memory::pool::total() as u64, volumes.len());
     arch::unmask_interrupts();
     volumes

@@ -31,13 +31,17 @@ pub enum Access {
 /// A table, with the number of bytes that one of its entries covers.
 #[derive(Clone, Copy)]
 pub struct Table {
-    pub physical: usize,
+    physical: usize,
     entry_size: usize,
 }
 
 impl Table {
-    pub fn root(physical: usize) -> Self {
+    fn root(physical: usize) -> Self {
         Self { physical, entry_size: PAGE_SIZE * ENTRY_COUNT.pow(3) }
+    }
+
+    pub fn physical(self) -> usize {
+        self.physical
     }
 
     fn entries(self) -> &'static [AtomicU64; ENTRY_COUNT] {
@@ -96,7 +100,8 @@ pub struct PageTables {
 
 fn new_table(frames: &mut FrameMap) -> usize {
     let frame = frames.take_up_to(PAGE_SIZE).unwrap_or_else(|| crate::report::out_of_memory());
-    zero(frame);
+    // SAFETY: the frame has just left the frame map.
+    unsafe { zero(frame) };
     frame.0.start
 }
 

@@ -14,13 +14,16 @@ use crate::lock::Lock;
 const POWER_DOWN: u32 = 1 << 1;
 
 /// A power button: what asks its device, and the address that this is given.
-struct Button(fn(usize) -> bool, usize);
+struct Button(unsafe fn(usize) -> bool, usize);
 
 static BUTTON: Lock<Option<Button>> = Lock::new(None);
 static SERIAL_PORT: Lock<Option<SignalDecoder>> = Lock::new(None);
 
 /// `was_pressed` gets `address`, and also lowers the line. The caller lets the button raise it afterwards.
-pub(super) fn listen_to_button(line: u32, was_pressed: fn(usize) -> bool, address: usize) {
+///
+/// # Safety
+/// That call is sound from now on.
+pub(super) unsafe fn listen_to_button(line: u32, was_pressed: unsafe fn(usize) -> bool, address: usize) {
     *BUTTON.lock() = Some(Button(was_pressed, address));
     arch::enable_signal_interrupt(line);
 }
@@ -31,8 +34,10 @@ pub(super) fn listen_to_button(line: u32, was_pressed: fn(usize) -> bool, addres
 /// `selector` is the physical address of that device's register.
 pub(super) unsafe fn listen_to_event_device(selector: usize, line: u32) {
     // SAFETY: the caller's promise; the register is mapped for good.
-    let was_pressed = |register| unsafe { (register as *const u32).read_volatile() & POWER_DOWN != 0 };
-    listen_to_button(line, was_pressed, map_device(Region::new(selector, 4)));
+    unsafe {
+        let was_pressed = |register| (register as *const u32).read_volatile() & POWER_DOWN != 0;
+        listen_to_button(line, was_pressed, map_device(Region::new(selector, 4)));
+    }
 }
 
 /// For a machine whose standard input comes another way.
@@ -42,7 +47,9 @@ pub(super) fn listen_to_serial_port(is_after_firmware: bool) {
 
 /// One bit for each signal that has come since the last call.
 pub fn take_signals() -> u32 {
-    let is_pressed = BUTTON.lock().as_ref().is_some_and(|&Button(was_pressed, address)| was_pressed(address));
+    // SAFETY: whoever named the button has promised it.
+    let is_pressed =
+        BUTTON.lock().as_ref().is_some_and(|&Button(was_pressed, address)| unsafe { was_pressed(address) });
     let mut signals = u32::from(is_pressed) << TERMINATE;
     signals |= super::console::take_typed_signals();
     if let Some(decoder) = &mut *SERIAL_PORT.lock() {

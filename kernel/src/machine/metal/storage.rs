@@ -52,7 +52,10 @@ fn sector(disk: Disk, offset: u64) -> [u8; SECTOR_SIZE as usize] {
 }
 
 /// Attaches the data disk, if there is one, and gives the volumes in order. It runs on the boot stack.
-pub fn attach(devices: impl Iterator<Item = Device>, firmware: Option<&Handover>) -> Vec<Medium> {
+///
+/// # Safety
+/// `firmware` is the loader's record, if there is one.
+pub unsafe fn attach(devices: impl Iterator<Item = Device>, firmware: Option<&Handover>) -> Vec<Medium> {
     let (mut volumes, mut image, mut data) = (Vec::new(), None, None);
     for disk in devices.map(Disk::new) {
         if disk.is_writable() && ibrik_disk::has_label(&sector(disk, 0)) {
@@ -93,7 +96,8 @@ pub fn attach(devices: impl Iterator<Item = Device>, firmware: Option<&Handover>
         }
         let start =
             loaded.map_or(0, |firmware| firmware.volumes) + (part.offset - manifest.volumes()[0].offset) as usize;
-        Medium::Memory(memory::map_firmware(Region::new(start, size)))
+        // SAFETY: the loader has read the volumes there, into memory that is not the pool's.
+        Medium::Memory(unsafe { memory::map_firmware(Region::new(start, size)) })
     };
     manifest.volumes().iter().map(source).collect()
 }

@@ -22,8 +22,10 @@ pub struct Pin {
     pub number: u32,
 }
 
-fn was_pressed(controller: usize) -> bool {
-    // SAFETY: the controller is mapped for good, and nothing else drives it.
+/// # Safety
+/// A PL061 is mapped there, and nothing else drives it.
+unsafe fn was_pressed(controller: usize) -> bool {
+    // SAFETY: the caller's promise.
     unsafe {
         let raised = ((controller + RAISED) as *const u32).read_volatile();
         ((controller + CLEAR) as *mut u32).write_volatile(raised);
@@ -35,15 +37,17 @@ fn was_pressed(controller: usize) -> bool {
 /// The pin exists.
 pub unsafe fn listen_to_pin(pin: Pin) {
     let controller = map_device(pin.controller);
-    signals::listen_to_button(pin.line, was_pressed, controller);
-    for register in [RISING_EDGE, ENABLED] {
-        // SAFETY: the caller's promise.
-        unsafe { ((controller + register) as *mut u32).write_volatile(1 << pin.number) };
+    // SAFETY: the caller's promise, and the controller is mapped for good.
+    unsafe {
+        signals::listen_to_button(pin.line, was_pressed, controller);
+        for register in [RISING_EDGE, ENABLED] {
+            ((controller + register) as *mut u32).write_volatile(1 << pin.number);
+        }
     }
 }
 
-pub fn listen_after_firmware(acpi_root: usize) {
-    if acpi::tables(acpi_root).is_some_and(|tables| acpi::is_qemu(&tables)) {
+pub fn listen_after_firmware(tables: acpi::Tables) {
+    if acpi::is_qemu(&tables) {
         // SAFETY: the only Arm machine whose tables QEMU makes is `virt`.
         unsafe { signals::listen_to_event_device(EVENT_DEVICE, EVENT_LINE) };
     }

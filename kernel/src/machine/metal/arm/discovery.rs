@@ -20,19 +20,27 @@ use crate::machine::metal::{map_device, memory, spare_devices};
 /// ACPI numbers the shared peripheral lines from here.
 const FIRST_SHARED_LINE: u32 = 32;
 
-pub fn describe(handover: &Handover) -> Description {
-    let tree = Some(handover.device_tree).filter(|&address| address != 0).and_then(|address| {
+/// # Safety
+/// The record is the loader's.
+pub unsafe fn describe(handover: &Handover) -> Description {
+    // SAFETY: the loader has kept the tree, whose second word is its size.
+    let tree = Some(handover.device_tree).filter(|&address| address != 0).and_then(|address| unsafe {
         let size = u32::from_be_bytes(*memory::map_firmware(Region::new(address + 4, 4)).first_chunk()?);
         Fdt::new(memory::map_firmware(Region::new(address, size as usize))).ok()
     });
     tree.into_iter().for_each(spare_devices::offer_tree);
-    // Firmware with ACPI may pass a tree that holds next to nothing.
-    let described = tables(handover.acpi_root).map(|tables| from_acpi(&tables));
-    described.or_else(|| Some(from_tree(&tree?))).unwrap_or_default()
+    // SAFETY: both descriptions are the firmware's.
+    unsafe {
+        // Firmware with ACPI may pass a tree that holds next to nothing.
+        let described = tables(handover.acpi_root).map(|tables| from_acpi(&tables));
+        described.or_else(|| Some(from_tree(&tree?))).unwrap_or_default()
+    }
 }
 
-fn use_uart(address: usize, line: Option<u32>) {
-    // SAFETY: the firmware has named it as a PL011, or the part of one that is standard.
+/// # Safety
+/// A PL011, or the part of one that is standard, lies at this physical address.
+unsafe fn use_uart(address: usize, line: Option<u32>) {
+    // SAFETY: the caller's promise.
     unsafe { set_uart(map_device(Region::new(address, PAGE_SIZE)), line) }
 }
 
@@ -44,7 +52,8 @@ fn from_acpi(tables: &Tables) -> Description {
         && let Some(Ok(registers)) = port.base_address()
     {
         let line = port.global_system_interrupt().and_then(|number| number.checked_sub(FIRST_SHARED_LINE));
-        use_uart(registers.address as usize, line);
+        // SAFETY: only the firmware makes such tables.
+        unsafe { use_uart(registers.address as usize, line) };
     }
     if let Ok(flags) = tables.find_table::<Fadt>().map(|fixed| fixed.arm_boot_arch)
         && flags.implements_psci()
@@ -92,11 +101,14 @@ pub fn find_in_tree(tree: &Fdt, kind: &str, index: usize) -> Option<(Vec<Region>
     tree.all_nodes().filter(|&node| is_one_of(node, &[kind])).nth(index).map(|node| (banks(node), line(node)))
 }
 
-fn from_tree(tree: &Fdt) -> Description {
+/// # Safety
+/// The tree describes this machine.
+unsafe fn from_tree(tree: &Fdt) -> Description {
     let registers = |node: FdtNode, index: usize| banks(node).get(index).copied();
     let all = |kinds: &'static [&str]| tree.all_nodes().filter(|&node| is_one_of(node, kinds));
     if let Some((port, line)) = all(&["arm,pl011"]).find_map(|node| Some((registers(node, 0)?, line(node)))) {
-        use_uart(port.start, line);
+        // SAFETY: the caller's promise.
+        unsafe { use_uart(port.start, line) };
     }
     match all(&["arm,psci-0.2", "arm,psci-1.0"]).find_map(|node| node.property("method")?.as_str()) {
         Some("hvc") => set_conduit(Conduit::Hypervisor),

@@ -44,7 +44,7 @@ pub struct Description {
 /// It is called once, after [`super::init`], and the description is true.
 pub unsafe fn boot(machine: Description, wall_clock: Duration, program: Program) -> ! {
     // SAFETY: the caller's promise.
-    crate::start(unsafe { bring_up(machine, wall_clock, None) }, program)
+    unsafe { crate::start(bring_up(machine, wall_clock, None), program) }
 }
 
 /// Boots after the loader, and runs `program`.
@@ -53,16 +53,16 @@ pub unsafe fn boot(machine: Description, wall_clock: Duration, program: Program)
 /// It is called once, with the argument of `board_main`.
 pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
     // SAFETY: the caller's promise, and the firmware knows its machine.
-    let volumes = unsafe {
+    unsafe {
         let handover = super::take_over(handover, 0);
         let machine = discovery::describe(&handover);
-        bring_up(machine, Duration::from_secs(handover.date.seconds_since_1970()), Some(&handover))
-    };
-    crate::start(volumes, program)
+        let wall_clock = Duration::from_secs(handover.date.seconds_since_1970());
+        crate::start(bring_up(machine, wall_clock, Some(&handover)), program)
+    }
 }
 
 /// # Safety
-/// As for [`boot`].
+/// As for [`boot`], and `firmware` is the loader's record.
 unsafe fn bring_up(machine: Description, wall_clock: Duration, firmware: Option<&Handover>) -> Vec<&'static [u8]> {
     let Description { cpus, distributor, redistributors, pci, virtio_slots, power_button } = machine;
     let Some(Region { start, end }) = redistributors else {
@@ -87,8 +87,11 @@ unsafe fn bring_up(machine: Description, wall_clock: Duration, firmware: Option<
         slots.chain(on_pci.into_iter().flatten()).collect()
     };
     super::start_clock(arch::counter_rate(), arch::counter_rate(), wall_clock);
-    firmware.inspect(|firmware| button::listen_after_firmware(firmware.acpi_root));
-    let volumes = super::attach(devices, firmware);
+    // SAFETY: the record is the loader's.
+    let tables = firmware.and_then(|firmware| unsafe { super::acpi::tables(firmware.acpi_root) });
+    tables.into_iter().for_each(button::listen_after_firmware);
+    // SAFETY: as above.
+    let volumes = unsafe { super::attach(devices, firmware) };
     if arch::has_conduit() {
         super::start_cpus(cpus.into_iter());
     }

@@ -14,9 +14,11 @@ const SCI_ENABLED: u16 = 1;
 const MICROVM_EVENT_DEVICE: usize = 0xfea0_0000;
 const MICROVM_EVENT_LINE: u32 = 9;
 
-fn was_pressed(status: usize) -> bool {
+/// # Safety
+/// `status` is the port of ACPI's event status register.
+unsafe fn was_pressed(status: usize) -> bool {
     let mut status = Port::<u16>::new(status as u16);
-    // SAFETY: the firmware has named the register, and writing a bit only clears it.
+    // SAFETY: the caller's promise, and writing a bit only clears it.
     unsafe {
         let pressed = status.read() & POWER_BUTTON;
         status.write(pressed);
@@ -39,11 +41,11 @@ pub fn listen(tables: &Tables) {
         return;
     };
     let (Some(status), Some(control)) = (port(events), port(control)) else { return };
-    signals::listen_to_button(line.into(), was_pressed, status.into());
-    // The press that has turned the machine on does not count.
-    was_pressed(status.into());
     // SAFETY: the firmware has named the registers. The second half of the event block enables what the first reports.
     unsafe {
+        signals::listen_to_button(line.into(), was_pressed, status.into());
+        // The press that has turned the machine on does not count.
+        was_pressed(status.into());
         if Port::<u16>::new(control).read() & SCI_ENABLED == 0 && fixed.smi_cmd_port != 0 {
             Port::new(fixed.smi_cmd_port as u16).write(fixed.acpi_enable);
         }

@@ -71,14 +71,18 @@ pub unsafe fn boot(start_information: usize, find_devices: fn(&str) -> Vec<Devic
 
     // The time that the devices take is the interval over which the clocks are compared.
     let calibration = Calibration::start(Reference::IntervalTimer);
-    let volumes = super::attach(find_devices(command_line.and_then(|line| line.to_str().ok()).unwrap_or("")), None);
+    let devices = find_devices(command_line.and_then(|line| line.to_str().ok()).unwrap_or(""));
+    // SAFETY: there is no record to trust.
+    let volumes = unsafe { super::attach(devices, None) };
     let wall_clock = real_time_clock::read();
     let (counter, timer) = calibration.finish();
     super::start_clock(counter, timer, wall_clock);
-    let tables = tables(acpi_root);
+    // SAFETY: the address is the PVH loader's.
+    let tables = unsafe { tables(acpi_root) };
     tables.iter().for_each(button::listen);
     super::start_cpus(processors::apic_ids(tables.as_ref()).into_iter());
-    crate::start(volumes, program)
+    // SAFETY: the caller's promise.
+    unsafe { crate::start(volumes, program) }
 }
 
 /// Boots after the loader, and runs `program`.
@@ -89,17 +93,18 @@ pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
     power::forget_emulator();
     // SAFETY: the caller's promise.
     let handover = unsafe { super::take_over(handover, FIRST_FREE) };
-    let tables = tables(handover.acpi_root).unwrap_or_else(|| report::refuse("the firmware has no ACPI tables"));
+    // SAFETY: the record is the loader's.
+    let tables =
+        unsafe { tables(handover.acpi_root) }.unwrap_or_else(|| report::refuse("the firmware has no ACPI tables"));
     power::learn(&tables);
     let (local_apic, io_apic) = controllers(&tables).unwrap_or_else(|| report::refuse("the machine has no I/O APIC"));
     // SAFETY: the firmware has found the controllers, and placed the devices' registers.
-    let devices = unsafe {
+    let volumes = unsafe {
         init_interrupts(local_apic, io_apic);
         let line = |wiring: Wiring| hinted_line(wiring.hint);
         spare_devices::offer_bus(Bus { space: Space::Ports, window: Region::new(0, 0), line });
-        pci_devices(Setup::Firmware { line_of_hint })
+        super::attach(pci_devices(Setup::Firmware { line_of_hint }), Some(&handover))
     };
-    let volumes = super::attach(devices, Some(&handover));
     let timer = tables.find_table::<Fadt>().ok().and_then(|fixed| power::port(fixed.pm_timer_block().ok()??));
     let (counter, timer) = Calibration::start(timer.map_or(Reference::IntervalTimer, Reference::PowerTimer)).finish();
     super::start_clock(counter, timer, Duration::from_secs(handover.date.seconds_since_1970()));
@@ -107,7 +112,8 @@ pub unsafe fn boot_after_firmware(handover: usize, program: Program) -> ! {
     if can_start_cpus(&handover) {
         super::start_cpus(processors::apic_ids(Some(&tables)).into_iter());
     }
-    crate::start(volumes, program)
+    // SAFETY: the caller's promise.
+    unsafe { crate::start(volumes, program) }
 }
 
 /// The virtio devices on PCI.

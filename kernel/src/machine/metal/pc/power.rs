@@ -36,8 +36,9 @@ pub fn port(register: GenericAddress) -> Option<u16> {
 pub fn learn(tables: &Tables) {
     let find = || {
         let (fixed, definitions) = (tables.find_table::<Fadt>().ok()?, tables.dsdt().ok()?);
-        let [first, second] =
-            sleep_types(memory::map_firmware(Region::new(definitions.address, definitions.length as usize)))?;
+        // SAFETY: it is one of the firmware's tables.
+        let code = unsafe { memory::map_firmware(Region::new(definitions.address, definitions.length as usize)) };
+        let [first, second] = sleep_types(code)?;
         let registers = [(fixed.pm1a_control_block().ok(), first), (fixed.pm1b_control_block().ok()?, second)];
         Some(registers.map(|(register, kind)| Some((port(register?)?, kind))))
     };

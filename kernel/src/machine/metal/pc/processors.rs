@@ -15,10 +15,6 @@ pub fn apic_ids(tables: Option<&Tables>) -> Vec<u64> {
     tables.and_then(from_acpi).or_else(from_multiprocessor_table).unwrap_or_default()
 }
 
-fn firmware(address: usize, size: usize) -> &'static [u8] {
-    memory::map_firmware(Region::new(address, size))
-}
-
 fn number(bytes: &[u8]) -> usize {
     bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte))
 }
@@ -49,6 +45,8 @@ fn from_acpi(tables: &Tables) -> Option<Vec<u64>> {
 fn from_multiprocessor_table() -> Option<Vec<u64>> {
     const PROCESSOR: u8 = 0;
     const HEADER_SIZE: usize = 44;
+    // SAFETY: it is given only the BIOS's own areas, and the table that an intact pointer there names.
+    let firmware = |address, size| unsafe { memory::map_firmware(Region::new(address, size)) };
     // The last kilobyte of base memory, and the BIOS.
     let mut places = [(0x9_fc00, 0x400), (0xf_0000, 0x1_0000)].into_iter().map(|(start, size)| firmware(start, size));
     let pointer = places.find_map(|place| place.chunks_exact(16).find(|pointer| is_intact(pointer, b"_MP_")))?;

@@ -93,12 +93,6 @@ pub unsafe fn restore(volume: &'static [u8], has_disk: bool) -> Option<Duration>
     Some(clock::wall_clock().saturating_sub(Duration::from_nanos(header.wall_clock)))
 }
 
-/// Has a fault read the chunk of a committed page, if it is pending.
-fn touch(page: usize) {
-    // SAFETY: the page is committed.
-    unsafe { (page as *const u8).read_volatile() };
-}
-
 impl Restored {
     fn overlapping(&self, region: Region) -> Range<usize> {
         let first = self.chunks.partition_point(|chunk| chunk.extent().end <= region.start);
@@ -165,6 +159,8 @@ pub fn settle(region: Region, is_freed: bool) -> usize {
             dropped += chunk.committed_size();
         } else if is_pending[index] {
             drop(is_pending);
+            // SAFETY: the page is committed. The fault reads its chunk.
+            let touch = |page| _ = unsafe { (page as *const u8).read_volatile() };
             pages.filter(|&page| region.contains(page)).take(1).for_each(touch);
         }
     }

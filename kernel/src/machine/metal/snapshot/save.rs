@@ -9,8 +9,11 @@ use super::{CHUNK_PAGES, CHUNK_SIZE, Chunk, Header, MAGIC, Setting, build_id, sa
 use crate::machine::metal::{clock, console, memory};
 use crate::memory::layout::SAVED;
 
-/// Ends the machine. Nothing else runs, and the caller's stack is not a saved one.
-pub fn save(setting: Setting) -> ! {
+/// Ends the machine.
+///
+/// # Safety
+/// Nothing else runs, and the caller's stack is not a saved one.
+pub unsafe fn save(setting: Setting) -> ! {
     let send = |bytes: &[u8]| console::send(Message::Snapshot(bytes));
     // SAFETY: nothing changes the statics meanwhile.
     let statics = unsafe { core::slice::from_raw_parts(saved_statics().start as *const u8, saved_statics().size()) };
@@ -33,7 +36,8 @@ pub fn save(setting: Setting) -> ! {
 }
 
 fn page(address: usize) -> &'static [u8] {
-    // SAFETY: it is committed, and nothing changes it any more.
+    assert!(memory::is_mapped(address));
+    // SAFETY: it is committed. Only `save` gets here, and while that runs nothing changes it.
     unsafe { core::slice::from_raw_parts(address as *const u8, PAGE_SIZE) }
 }
 
