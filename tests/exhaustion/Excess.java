@@ -2,6 +2,7 @@ import static java.lang.constant.ConstantDescs.*;
 
 import java.lang.classfile.*;
 import java.lang.classfile.attribute.RuntimeVisibleAnnotationsAttribute;
+import java.lang.classfile.instruction.DiscontinuedInstruction.*;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.lang.reflect.Array;
@@ -80,6 +81,20 @@ public class Excess {
         });
     }
 
+    /** Each subroutine calls the next one twice, so inlining doubles the code with each level. */
+    static Object runWithSubroutines(int levels) throws Exception {
+        return run(code -> {
+            Label next = code.newLabel();
+            code.with(JsrInstruction.of(next)).return_();
+            for (int level = 0; level < levels; level++) {
+                code.labelBinding(next).astore(level);
+                next = code.newLabel();
+                if (level + 1 < levels) code.with(JsrInstruction.of(next)).with(JsrInstruction.of(next));
+                code.with(RetInstruction.of(level));
+            }
+        });
+    }
+
     static void expect(String what, Class<?> expected, Callable<?> attempt) {
         Throwable outcome = null;
         try {
@@ -120,6 +135,8 @@ public class Excess {
         expect("more frames than memory holds", OutOfMemoryError.class, () -> runWithFrames(130));
         expect("300 handlers around 300 blocks", null, () -> runWithHandlers(300));
         expect("more handlers than memory holds", OutOfMemoryError.class, () -> runWithHandlers(2000));
+        expect("subroutines that double 8 times", null, () -> runWithSubroutines(8));
+        expect("subroutines that double 40 times", OutOfMemoryError.class, () -> runWithSubroutines(40));
         expect("locking without end", StackOverflowError.class, () -> run(code -> {
             Label again = code.newBoundLabel();
             code.ldc("lock").monitorenter().goto_(again);

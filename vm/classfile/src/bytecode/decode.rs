@@ -11,7 +11,7 @@ use crate::{BasicType, Code, Error, Kind};
 /// Decodes `code` and inlines its subroutines.
 pub fn decode(code: &Code) -> Result<Body, Error> {
     let (body, linkages) = decode_verbatim(code)?;
-    if linkages.is_empty() { Ok(body) } else { subroutines::inline(&body, &linkages) }
+    if linkages.is_empty() { Ok(body) } else { subroutines::inline(&body, &linkages, &mut |_| Ok(())) }
 }
 
 /// Decodes `code` one instruction for one. Each `jsr` is a `Goto` and each `ret` a `Throw`, listed with its index.

@@ -14,6 +14,8 @@ use crate::Error;
 pub const MAX_INLINED_SIZE: usize = 1 << 18;
 /// How deep subroutine calls may nest.
 pub const MAX_SUBROUTINE_DEPTH: usize = 64;
+/// How much the output grows between two questions about its size.
+const GROWTH_STEP: usize = 1 << 12;
 /// Bounds the time spent on matching instructions with handlers.
 const MAX_HANDLER_TESTS: usize = 1 << 28;
 
@@ -33,7 +35,7 @@ struct Call {
     entry: u32,
 }
 
-struct Inliner<'a> {
+struct Inliner<'a, E> {
     source: &'a Body,
     linkages: &'a [(u32, Linkage)],
     output: Body,
@@ -42,17 +44,35 @@ struct Inliner<'a> {
     calls: Vec<Call>,
     size: usize,
     handler_tests: usize,
+    admit: &'a mut dyn FnMut(usize) -> Result<(), E>,
+    /// The size up to which it need not ask again.
+    admitted: usize,
 }
 
-pub(crate) fn inline(source: &Body, linkages: &[(u32, Linkage)]) -> Result<Body, Error> {
+/// A few bytes can grow to megabytes, so `admit` is told the size now and then, and may end the work.
+pub(crate) fn inline<E: From<Error>>(
+    source: &Body,
+    linkages: &[(u32, Linkage)],
+    admit: &mut dyn FnMut(usize) -> Result<(), E>,
+) -> Result<Body, E> {
     let output = Body { max_stack: source.max_stack, max_locals: source.max_locals, ..Body::default() };
     let positions = vec![UNOWNED; source.instructions.len()];
-    let mut inliner = Inliner { source, linkages, output, positions, calls: Vec::new(), size: 0, handler_tests: 0 };
+    let mut inliner = Inliner {
+        source,
+        linkages,
+        output,
+        positions,
+        calls: Vec::new(),
+        size: 0,
+        handler_tests: 0,
+        admit,
+        admitted: GROWTH_STEP,
+    };
     inliner.copy(0)?;
     Ok(inliner.output)
 }
 
-impl Inliner<'_> {
+impl<E: From<Error>> Inliner<'_, E> {
     fn linkage(&self, index: u32) -> Option<Linkage> {
         self.linkages.binary_search_by_key(&index, |&(at, _)| at).ok().map(|found| self.linkages[found].1)
     }
@@ -90,7 +110,7 @@ impl Inliner<'_> {
     }
 
     /// Emits a copy of the code at `entry`, then of the subroutines that it calls, and returns where it is entered.
-    fn copy(&mut self, entry: u32) -> Result<u32, Error> {
+    fn copy(&mut self, entry: u32) -> Result<u32, E> {
         let source = self.source;
         let owned = self.claim(entry)?;
         // Falling into a caller's code takes a jump.
@@ -121,13 +141,13 @@ impl Inliner<'_> {
         Ok(start)
     }
 
-    fn inline_call(&mut self, call: Call) -> Result<(), Error> {
+    fn inline_call(&mut self, call: Call) -> Result<(), E> {
         let Call { site, entry } = call;
         if self.calls.iter().any(|active| active.entry == entry) {
-            return Err(self.source.error(site, "Recursive call to jsr entry"));
+            return Err(self.source.error(site, "Recursive call to jsr entry").into());
         }
         if self.calls.len() == MAX_SUBROUTINE_DEPTH {
-            return Err(self.source.error(site, "Subroutines nested too deeply"));
+            return Err(self.source.error(site, "Subroutines nested too deeply").into());
         }
         self.calls.push(call);
         let start = self.copy(entry)?;
@@ -136,7 +156,7 @@ impl Inliner<'_> {
         Ok(())
     }
 
-    fn copy_instruction(&mut self, index: u32) -> Result<(), Error> {
+    fn copy_instruction(&mut self, index: u32) -> Result<(), E> {
         let mut instruction = self.source.instructions[index as usize];
         match (self.linkage(index), &mut instruction) {
             // The jump is completed when the subroutine has been copied.
@@ -179,10 +199,14 @@ impl Inliner<'_> {
         }
     }
 
-    fn emit(&mut self, instruction: Instruction, origin: u32) -> Result<(), Error> {
+    fn emit(&mut self, instruction: Instruction, origin: u32) -> Result<(), E> {
         self.size += 1;
         if self.size > MAX_INLINED_SIZE {
-            return Err(self.source.error(origin, "Subroutines too large to inline"));
+            return Err(self.source.error(origin, "Subroutines too large to inline").into());
+        }
+        if self.size > self.admitted {
+            (self.admit)(self.size)?;
+            self.admitted = self.size + GROWTH_STEP;
         }
         self.output.instructions.push(instruction);
         self.output.bcis.push(self.source.bcis[origin as usize]);

@@ -88,6 +88,9 @@ pub fn analyze(body: &Body, pool: &ConstantPool, descriptor: &[u8], is_static: b
     Ok(Frames { blocks, stacks, liveness, max_locals: body.max_locals })
 }
 
+/// About what decoding and analysing take for each instruction, whatever the method's shape.
+pub(crate) const BYTES_PER_INSTRUCTION: usize = 40;
+
 /// About the most bytes that decoding and analysing a method take, unless it is plain that they are few. It fails if the
 /// method has too many edges to handlers.
 pub(crate) fn large_footprint(body: &Body) -> Result<Option<usize>, Error> {
@@ -95,7 +98,7 @@ pub(crate) fn large_footprint(body: &Body) -> Result<Option<usize>, Error> {
     let count = body.instructions.len();
     // A list that grows has up to three times its size for a moment.
     let footprint = |blocks: usize, handler_edges: usize, variables: usize| {
-        40 * count + blocks * (48 + variables.div_ceil(8)) + 3 * size_of::<u32>() * handler_edges
+        BYTES_PER_INSTRUCTION * count + blocks * (48 + variables.div_ceil(8)) + 3 * size_of::<u32>() * handler_edges
     };
     if footprint(count, count * body.handlers.len(), count) <= FEW {
         return Ok(None);

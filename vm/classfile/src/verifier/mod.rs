@@ -186,15 +186,14 @@ fn verify_method<'a, H: Hierarchy>(
         operands::check_value_use(class, &types.beliefs, instruction, in_constructor)?;
         operands::check(class, &code, instruction, at.into())?;
     }
+    let mut admit = |bytes| types.hierarchy.admit_analysis(bytes).map_err(|error| Failure::Loading(Box::new(error)));
     if let Some(&(index, _)) = linkages.first() {
         *bci = body.bcis[index as usize];
         require(mode == Mode::Inference, "Bad instruction: jsr or ret")?;
         // What is verified is then exactly what runs.
-        body = bytecode::inline(&body, &linkages)?;
+        body = bytecode::inline(&body, &linkages, &mut |size| admit(size * frames::BYTES_PER_INSTRUCTION))?;
     }
-    if let Some(bytes) = frames::large_footprint(&body)? {
-        types.hierarchy.admit_analysis(bytes).map_err(|error| Failure::Loading(Box::new(error)))?;
-    }
+    frames::large_footprint(&body)?.map_or(Ok(()), admit)?;
     let descriptor = MethodDescriptor::parse(method.descriptor(&class.pool)?)?;
     let frame = Frame::default();
     let mut verifier = Verifier { class, types, code: &code, body: &body, descriptor, index: 0, frame };
