@@ -96,12 +96,21 @@ fn owned_synchronizers(thread: &Thread) -> Vec<(i64, Local)> {
 
 /// In nanoseconds. The id zero stands for the caller.
 fn cpu_time(thread: &Thread, id: i64) -> Result<i64> {
-    Ok(if id == 0 { thread.cpu_time().as_nanos() as i64 } else { Dump::take(thread, 0)?.cpu_time(id) })
+    if id == 0 {
+        return Ok(thread.cpu_time().as_nanos() as i64);
+    }
+    let other = vm().threads.java_threads(thread).into_iter().find(|other| ID.get(other) == id);
+    let snapshot = other.map(|other| thread.with_memory(TOO_MANY_FRAMES, || thread.snapshot(&other, 0)));
+    Ok(nanoseconds_of(snapshot.transpose()?.flatten().as_ref()))
+}
+
+fn nanoseconds_of(snapshot: Option<&Snapshot>) -> i64 {
+    snapshot.map_or(UNKNOWN.into(), |snapshot| snapshot.cpu_time.as_nanos() as i64)
 }
 
 fn cpu_times(thread: &Thread, ids: &Object, times: &Object) -> Result<()> {
     let (ids, all) = (copy_ids(thread, ids)?, Dump::take(thread, 0)?);
-    times.write_elements(0, &ids.into_iter().map(|id| all.cpu_time(id)).collect::<Vec<_>>());
+    times.write_elements(0, &ids.into_iter().map(|id| nanoseconds_of(all.threads.get(&id))).collect::<Vec<_>>());
     Ok(())
 }
 
@@ -136,10 +145,6 @@ impl<'a> Dump<'a> {
         }
         owners.sort_unstable();
         Self { thread, threads, owners }
-    }
-
-    fn cpu_time(&self, id: i64) -> i64 {
-        self.threads.get(&id).map_or(UNKNOWN.into(), |snapshot| snapshot.cpu_time.as_nanos() as i64)
     }
 
     fn owner_of(&self, monitor: &Object) -> Option<i64> {
