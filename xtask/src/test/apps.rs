@@ -25,6 +25,9 @@ struct App {
     /// The Debian packages that hold the class path.
     packages: Vec<String>,
     classpath: Vec<String>,
+    /// Sources in the folder above, which other drivers use too.
+    #[serde(default)]
+    shared: Vec<PathBuf>,
     main: String,
     #[serde(default)]
     args: Vec<String>,
@@ -47,11 +50,13 @@ impl App {
         let app: Self = toml::from_str(&fs::read_to_string(folder.join("app.toml"))?)?;
         app.default_boards.iter().try_for_each(|name| Board::named(name).map(drop))?;
         let properties = app.properties.iter().map(|(key, value)| format!("-D{key}={value}"));
+        let mut sources = folders::java_sources(folder)?;
+        sources.extend(app.shared.iter().map(|name| folder.with_file_name(name)));
         let mut program = Program {
             libraries: app.classpath.clone(),
             options: app.options.iter().cloned().chain(properties).collect(),
             arguments: app.args.clone(),
-            ..Program::new(folders::java_sources(folder)?, &app.main)
+            ..Program::new(sources, &app.main)
         };
         if let Some(memory) = &app.memory {
             program.memory = memory.parse()?;
