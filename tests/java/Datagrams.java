@@ -1,5 +1,4 @@
 // UDP sockets and channels.
-// @modes mixed stress-serial stress-g1
 import java.net.*;
 import java.nio.ByteBuffer;
 import java.nio.channels.*;

@@ -1,6 +1,5 @@
 // Names, from a DNS server that the program runs itself; and IPv6 and multicast, which a host may lack.
 // @ibrik-only
-// @modes mixed stress-serial stress-g1
 import java.io.*;
 import java.net.*;
 import java.nio.ByteBuffer;

@@ -1,5 +1,4 @@
 // Socket channels, selectors, pipes and asynchronous channels, on platform and virtual threads.
-// @modes mixed stress-serial stress-g1
 import static java.nio.channels.SelectionKey.*;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 

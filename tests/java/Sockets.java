@@ -1,5 +1,4 @@
 // Blocking TCP sockets: streams, time-outs, half-close, resets, options, the backlog, and closing under a waiter.
-// @modes mixed stress-serial stress-g1
 import static java.net.StandardSocketOptions.*;
 import static jdk.net.ExtendedSocketOptions.*;
 

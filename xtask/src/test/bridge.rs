@@ -110,7 +110,8 @@ impl Bench<'_> {
     }
 
     fn program(&self, main: &str, options: &[&str], arguments: &[&str]) -> Result<Program> {
-        let options = [self.collector].iter().chain(options).map(ToString::to_string).collect();
+        let own = [&self.collector].into_iter().chain(options).map(ToString::to_string);
+        let options = own.chain(self.setting.vm_options.iter().cloned()).collect();
         Ok(Program { options, ..Probed::program(self.setting.jdk, main, arguments)? })
     }
 

@@ -69,7 +69,7 @@ impl Bench<'_> {
 
     fn saving(&self, program: &Program, options: &[&str]) -> Result<Command> {
         let machine = [&["--save", folders::text(self.snapshot)?], options].concat();
-        program.on_machine(self.setting.jdk, self.board, &machine, &[])
+        program.in_test(self.setting, self.board, &machine, &[])
     }
 
     /// Gives the standard output of a command that succeeds.
@@ -86,13 +86,13 @@ impl Bench<'_> {
     /// A saved program goes on only from the very volume that it ran from, whose command says `when` it was saved.
     fn restore(&self, program: &Program, when: &str) -> Result<String> {
         let (machine, java) = (["--restore", folders::text(self.snapshot)?], [format!("-XX:Checkpoint={when}")]);
-        self.run(program.on_machine(self.setting.jdk, self.board, &machine, &java)?)
+        self.run(program.in_test(self.setting, self.board, &machine, &java)?)
     }
 
     /// Gives all that the console has sent, with the kernel's reports.
     fn restore_on(&self, program: &Program, options: &[String], cpu: &str) -> Result<String> {
         let machine = ["--print-command", "--restore", folders::text(self.snapshot)?];
-        let line = self.run(program.on_machine(self.setting.jdk, self.board, &machine, options)?)?;
+        let line = self.run(program.in_test(self.setting, self.board, &machine, options)?)?;
         let line = format!("exec {} -cpu {cpu}", line.trim_end());
         let output = process::capture(Command::new("sh").args(["-c", &line]), b"", self.setting.limit)?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
@@ -140,12 +140,7 @@ fn booted_jdk(bench: &Bench) -> Result<()> {
     bench.save(&bench.program("Stages")?, &[])?;
     let program = Program { arguments: vec!["a b".to_owned()], ..bench.program("FreshJdk")? };
     let run = |start: &[&str]| {
-        bench.run(program.on_machine(
-            bench.setting.jdk,
-            bench.board,
-            &[start, &["--env", "KEY=value"]].concat(),
-            &[],
-        )?)
+        bench.run(program.in_test(bench.setting, bench.board, &[start, &["--env", "KEY=value"]].concat(), &[])?)
     };
     let restore = ["--restore", folders::text(bench.snapshot)?];
     let first = run(&restore)?;

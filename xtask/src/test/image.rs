@@ -111,7 +111,8 @@ impl<'a> Bench<'a> {
         let loader = LOADERS[usize::from(self.is_x86())].get_or_init(|| kernel::loader(architecture, self.no_build));
         loader.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let mut image = self.command(&format!("image --no-build --board {}", self.board.name));
-        expect_message(image.args(options).arg("-o").arg(self.path()).arg("--").args(java), self.setting, 0, "kernel")
+        image.args(options).arg("-o").arg(self.path()).arg("--").args(self.setting.vm_options).args(java);
+        expect_message(&mut image, self.setting, 0, "kernel")
     }
 
     pub fn build_appliance(&self, options: &str) -> Result<()> {

@@ -64,12 +64,17 @@ pub struct Options {
     /// Give each test this long instead of its usual limit
     #[arg(long, value_name = "SECONDS", value_parser = machine::parse_timeout)]
     timeout: Option<Duration>,
+    /// Further options for the programs of the tests, such as -Xcomp
+    #[arg(last = true, value_name = "VM_OPTIONS")]
+    vm_options: Vec<String>,
 }
 
 /// What a running test is given.
 struct Setting<'a> {
     jdk: &'a Jdk,
     limit: Duration,
+    /// What Ibrik gets besides the test's own options.
+    vm_options: &'a [String],
 }
 
 /// The error of a test that fails for a cause on record. It counts as skipped.
@@ -131,10 +136,10 @@ pub fn test(options: &Options) -> Result<ExitCode> {
     let next = || queue.lock().expect("no holder panics").next();
     let work = || {
         while let Some(case) = next() {
-            let start = Instant::now();
+            let (start, limit) = (Instant::now(), options.timeout.unwrap_or(case.limit));
             let outcome = match case.kernel.filter(|kernel| unusable.contains(kernel)) {
                 Some(kernel) => Err(anyhow!("{} is not available", kernel.name())),
-                None => (case.check)(&Setting { jdk: &jdk, limit: options.timeout.unwrap_or(case.limit) }),
+                None => (case.check)(&Setting { jdk: &jdk, limit, vm_options: &options.vm_options }),
             };
             let title = format!("{} ({:.1} s)", case.name, start.elapsed().as_secs_f64());
             match outcome {

@@ -111,6 +111,16 @@ impl Program {
         Ok(command)
     }
 
+    pub(super) fn in_test(
+        &self,
+        setting: &Setting,
+        board: &Board,
+        machine: &[&str],
+        options: &[String],
+    ) -> Result<Command> {
+        self.on_machine(setting.jdk, board, machine, &[options, setting.vm_options].concat())
+    }
+
     /// Runs it on HotSpot, unless that JDK has run the same program before.
     pub fn expected(&self, jdk: &Jdk) -> Result<Expected> {
         let mut command = self.on_hotspot(jdk, &[STEADY_TRACES])?;
@@ -134,7 +144,7 @@ impl Program {
 
     /// Checks that a program that judges itself ends with `status` on Ibrik, and prints something.
     pub(super) fn run_alone(&self, setting: &Setting, board: &Board, options: &[String], status: i32) -> Result<()> {
-        let mut command = self.on_ibrik(setting.jdk, board, options)?;
+        let mut command = self.in_test(setting, board, &[], options)?;
         let output = process::capture(&mut command, self.input.as_bytes(), setting.limit)?;
         ensure!(
             output.status == Some(status) && !output.stdout.is_empty(),
@@ -156,7 +166,7 @@ impl Program {
         essence: fn(&[u8]) -> Vec<u8>,
     ) -> Result<()> {
         let expected = self.expected(setting.jdk)?;
-        let mut command = self.on_ibrik(setting.jdk, board, options)?;
+        let mut command = self.in_test(setting, board, &[], options)?;
         ensure!(
             expected.status == status,
             "on HotSpot it ends with status {}, not {status}: {}",

@@ -64,7 +64,7 @@ fn patient(arguments: &[&str]) -> Result<Program> {
 
 fn start(bench: &Bench, program: &Program, machine: &[&str], options: &[&str]) -> Result<Session> {
     let options = Vec::from_iter(options.iter().map(|&option| option.to_owned()));
-    Session::start(program.on_machine(bench.setting.jdk, bench.board, machine, &options)?, bench.setting)
+    Session::start(program.in_test(bench.setting, bench.board, machine, &options)?, bench.setting)
 }
 
 const CRASH: [&str; 10] = [

@@ -83,7 +83,7 @@ impl<'a> Bench<'a> {
     /// `machine` has further options of `run`.
     fn command(&self, program: &Program, machine: &[&str]) -> Result<Command> {
         let machine = [&["--disk", FILE_NAME], machine].concat();
-        let mut command = program.on_machine(self.setting.jdk, self.board, &machine, &[])?;
+        let mut command = program.in_test(self.setting, self.board, &machine, &[])?;
         command.current_dir(self.folder);
         Ok(command)
     }

@@ -58,6 +58,7 @@ pub fn run(name: &str, setting: &Setting, check: impl FnOnce() -> Result<()>) ->
     }
     let mut inner = process::ourselves();
     inner.env(OUTER, own).args(["test", "--no-build", name, "--timeout", &setting.limit.as_secs_f64().to_string()]);
+    inner.arg("--").args(setting.vm_options);
     let output = process::capture(isolate(&mut inner), b"", setting.limit)?;
     let report = process::excerpt(&String::from_utf8_lossy(&output.stdout));
     ensure!(output.status == Some(0), "{report}\n{}", output.summary());

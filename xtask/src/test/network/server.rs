@@ -83,7 +83,11 @@ pub fn guest(main: &str, options: &[String], arguments: &[&str], board: &Board, 
     class_path.push(folders::text(&setting.jdk.compile(&sources(main), &class_path, &[])?)?.to_owned());
     let mut run = run_command(setting.jdk, board);
     run.args(["--timeout", &setting.limit.as_secs_f64().to_string()]).args(options);
-    run.arg("--").args(JAVA_OPTIONS).args(["-cp", &class_path.join(":"), main]).args(arguments);
+    run.arg("--")
+        .args(JAVA_OPTIONS)
+        .args(setting.vm_options)
+        .args(["-cp", &class_path.join(":"), main])
+        .args(arguments);
     Ok(run)
 }
 
