@@ -162,6 +162,12 @@ impl Memory for ProgramMemory {
         unsafe { Kernel.write_code(address, code) }
     }
 
+    fn withhold(&self, size: usize) {
+        Kernel.withhold(size);
+        // Rust's allocator cannot evict the cache.
+        self.make_room(0);
+    }
+
     fn usage(&self) -> MemoryUse {
         let usage = Kernel.usage();
         MemoryUse { available: usage.available + self.0.spare_memory(), ..usage }

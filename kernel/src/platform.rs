@@ -162,6 +162,10 @@ impl Memory for Kernel {
         unsafe { memory::write_code(address, code) }
     }
 
+    fn withhold(&self, size: usize) {
+        pool::withhold(size);
+    }
+
     fn usage(&self) -> MemoryUse {
         pool::usage()
     }

@@ -95,6 +95,17 @@ public class Excess {
         });
     }
 
+    /** A hot loop keeps so many arrays alive across so many allocations: little bytecode, and very much machine code. */
+    static Object runWithLiveArrays(int count) throws Exception {
+        return run(code -> {
+            Label again = code.loadConstant(40_000).istore(count).newBoundLabel();
+            for (int i = 0; i < count; i++) code.iconst_1().newarray(TypeKind.INT).astore(i);
+            for (int i = 0; i < count; i++) code.aload(i).invokevirtual(CD_Object, "hashCode", MethodTypeDesc.of(CD_int)).pop();
+            code.iinc(count, -1).iload(count).ifne(again);
+            code.invokestatic(ClassDesc.of("java.lang.System"), "gc", MTD_void).return_();
+        });
+    }
+
     static void expect(String what, Class<?> expected, Callable<?> attempt) {
         Throwable outcome = null;
         try {
@@ -137,6 +148,7 @@ public class Excess {
         expect("more handlers than memory holds", OutOfMemoryError.class, () -> runWithHandlers(2000));
         expect("subroutines that double 8 times", null, () -> runWithSubroutines(8));
         expect("subroutines that double 40 times", OutOfMemoryError.class, () -> runWithSubroutines(40));
+        expect("a method that takes more memory to compile than there is", null, () -> runWithLiveArrays(180));
         expect("locking without end", StackOverflowError.class, () -> run(code -> {
             Label again = code.newBoundLabel();
             code.ldc("lock").monitorenter().goto_(again);

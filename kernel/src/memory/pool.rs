@@ -19,6 +19,8 @@ const FILE_FAULT_RESERVE: usize = 512 * 1024;
 
 static TOTAL: AtomicUsize = AtomicUsize::new(0);
 static FREE: AtomicUsize = AtomicUsize::new(0);
+/// What the program must leave besides the reserve.
+static WITHHELD: AtomicUsize = AtomicUsize::new(0);
 
 /// Who asks for memory, which decides how much must be left afterwards.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,24 +42,31 @@ pub fn total() -> usize {
     TOTAL.load(Relaxed)
 }
 
-fn reserve(claimant: Claimant) -> usize {
+pub fn withhold(size: usize) {
+    WITHHELD.store(size.next_multiple_of(PAGE_SIZE), Relaxed);
+}
+
+fn reserve() -> usize {
+    (total() / 16).clamp(3 * MIB, 32 * MIB).next_multiple_of(PAGE_SIZE)
+}
+
+fn denied_to(claimant: Claimant) -> usize {
     match claimant {
-        Claimant::Program => (total() / 16).clamp(3 * MIB, 32 * MIB).next_multiple_of(PAGE_SIZE),
+        Claimant::Program => reserve() + WITHHELD.load(Relaxed),
         Claimant::Kernel => FILE_FAULT_RESERVE,
     }
 }
 
 pub fn usage() -> MemoryUse {
     let obtainable = FREE.load(Relaxed) + machine::file_cache_size() + heap::retained_size();
-    let reserve = reserve(Claimant::Program);
-    MemoryUse { total: total(), available: obtainable.saturating_sub(reserve), reserve }
+    MemoryUse { total: total(), available: obtainable.saturating_sub(denied_to(Claimant::Program)), reserve: reserve() }
 }
 
 /// Sets `size` bytes aside, emptying caches if it must. The caller holds none of the allocator's locks.
 pub fn claim(size: usize, claimant: Claimant) -> Result<(), OutOfMemory> {
-    claim_leaving(size, reserve(claimant)).or_else(|OutOfMemory| {
+    claim_leaving(size, denied_to(claimant)).or_else(|OutOfMemory| {
         heap::trim();
-        claim_leaving(size, reserve(claimant))
+        claim_leaving(size, denied_to(claimant))
     })
 }
 

@@ -129,6 +129,18 @@ pub fn one_pool(machine: Machine) {
     }
 }
 
+/// The heap leaves what is withheld, so Rust can allocate more than the reserve.
+pub fn withholding(machine: Machine) {
+    let (before, size) = (available(machine), 2 * machine.memory().usage().reserve);
+    machine.memory().withhold(size);
+    let heap = fill_heap(machine);
+    black_box(alloc::vec![1_u8; size]);
+    machine.memory().withhold(0);
+    assert!(available(machine) >= size - ALLOCATOR_SLACK);
+    uncommit(machine, heap);
+    assert!(available(machine) >= before - ALLOCATOR_SLACK);
+}
+
 /// Blocks of every size and alignment keep their contents while others come, grow, shrink and go.
 pub fn allocator(machine: Machine) {
     let before = available(machine);

@@ -26,6 +26,7 @@ const CHECKS: &[Check] = &[
     ("commit", memory::commit),
     ("sparse-commits", memory::sparse_commits),
     ("one-pool", memory::one_pool),
+    ("withholding", memory::withholding),
     ("allocator", memory::allocator),
     ("code", memory::code),
     ("many-threads", threads::many_threads),

@@ -14,20 +14,21 @@ mod lower;
 mod passes;
 
 use alloc::boxed::Box;
-use alloc::string::String;
+use alloc::vec::Vec;
 
 use ibrik_platform::OutOfMemory;
 use ibrik_runtime::compiled::{Bailout, Compilation, Compiler, Misfit, Request};
 use ibrik_runtime::thread::Mutex;
-use ibrik_runtime::{Thread, vm};
+use ibrik_runtime::{Earmark, Thread, Thrown, vm};
 
-use crate::ir::Graph;
 use crate::lower::Target;
 
 /// Cranelift's share of the stack.
 const STACK: usize = 256 * 1024;
-/// What lowering one node of the graph takes from the pool at its peak, roughly.
+/// What the passes, and then lowering, take for each node of the graph at most.
 const BYTES_PER_NODE: usize = 2048;
+/// A method that memory does not suffice for is tried again with budgets for inlining that are so many times smaller.
+const THRIFT: usize = 8;
 
 pub struct Jit(Mutex<Machine>);
 
@@ -73,34 +74,48 @@ impl Compiler for Jit {
     }
 
     fn compile(&self, thread: &Thread, request: &Request) -> Result<Compilation, Bailout> {
-        let short = |thrown| {
-            thread.catch(thrown);
-            Bailout::OutOfMemory
-        };
-        thread.reserve_stack(STACK).map_err(short)?;
+        thread.reserve_stack(STACK).map_err(|thrown| give_up(thread, thrown))?;
         let target = self.target().map_err(|OutOfMemory| Bailout::OutOfMemory)?;
-        let built = build::build(thread, request, target)?;
-        thread.reserve_memory(built.graph.nodes.len() * BYTES_PER_NODE, "no memory to compile").map_err(short)?;
-
-        let (mut graph, history) = (built.graph, passes::History::of(request));
-        let schedule = thread.native(|| passes::optimize(&mut graph, &history, target.has_vectors));
-        if vm().options.print_ir {
-            vm().print(format_args!("{:?}:\n{}", request.method, graph.listing(&schedule)));
+        match attempt(thread, request, target, 1) {
+            Err(Bailout::OutOfMemory) => attempt(thread, request, target, THRIFT),
+            outcome => outcome,
         }
-        let roots: alloc::vec::Vec<_> = built.constants.iter().map(|constant| constant.root_address()).collect();
-        let mut listing = vm().options.prints_code_of(format_args!("{:?}", request.method)).then(String::new);
-        let text = listing.as_mut();
-        let finish = move |graph: Graph| lower::lower(&graph, &schedule, &roots, request, target, text);
-        let compilation = thread.native(move || finish(graph))?;
-        if let Some(listing) = listing {
-            let entry = request.loop_header.map(|index| alloc::format!(" @ {index}")).unwrap_or_default();
-            vm().print(format_args!("Code of {:?}{entry}:\n{listing}", request.method));
-        }
-        Ok(Compilation {
-            constants: built.constants,
-            not_overridden: built.not_overridden,
-            assumes_no_values: built.assumes_no_values,
-            ..compilation
-        })
     }
+}
+
+fn give_up(thread: &Thread, thrown: Thrown) -> Bailout {
+    thread.catch(thrown);
+    Bailout::OutOfMemory
+}
+
+/// Runs a step that takes up to `bytes` from Rust's allocator, in the native state.
+fn with_room<T>(thread: &Thread, bytes: usize, step: impl FnOnce() -> Result<T, Bailout> + Send) -> Result<T, Bailout> {
+    let earmark = thread.with_memory("no memory to compile", || Earmark::new(bytes));
+    let _earmark = earmark.map_err(|thrown| give_up(thread, thrown))?;
+    thread.native(step)
+}
+
+fn attempt(thread: &Thread, request: &Request, target: &Target, thrift: usize) -> Result<Compilation, Bailout> {
+    let built = build::build(thread, request, target, thrift)?;
+    let (mut graph, history) = (built.graph, passes::History::of(request));
+    let room = graph.nodes.len() * BYTES_PER_NODE;
+    let schedule = with_room(thread, room, || Ok(passes::optimize(&mut graph, &history, target.has_vectors)))?;
+    if vm().options.print_ir {
+        vm().print(format_args!("{:?}:\n{}", request.method, graph.listing(&schedule)));
+    }
+    let roots: Vec<_> = built.constants.iter().map(|constant| constant.root_address()).collect();
+    let lists = vm().options.prints_code_of(format_args!("{:?}", request.method));
+    let lowered = with_room(thread, room, || lower::lower(&graph, &schedule, &roots, request, target, lists))?;
+    let (compilation, listing) =
+        with_room(thread, lowered.memory_needed(), move || lowered.finish(&graph, request, target))?;
+    if let Some(listing) = listing {
+        let entry = request.loop_header.map(|index| alloc::format!(" @ {index}")).unwrap_or_default();
+        vm().print(format_args!("Code of {:?}{entry}:\n{listing}", request.method));
+    }
+    Ok(Compilation {
+        constants: built.constants,
+        not_overridden: built.not_overridden,
+        assumes_no_values: built.assumes_no_values,
+        ..compilation
+    })
 }

@@ -96,6 +96,9 @@ pub trait Memory: Sync {
     /// No CPU may be running the bytes that are overwritten.
     unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory>;
 
+    /// From now on keeps `size` bytes for Rust's allocator besides the reserve. They do not count as available.
+    fn withhold(&self, size: usize);
+
     fn usage(&self) -> MemoryUse;
 }
 

@@ -29,7 +29,7 @@ mod vm;
 mod watch;
 
 pub use class::{Class, Field, Loader, Method, Module};
-pub use memory::Allowance;
+pub use memory::{Allowance, Earmark};
 pub use object::handle::{Global, Local, Object};
 pub use thread::Thread;
 pub use value::{Argument, Primitive, Value};

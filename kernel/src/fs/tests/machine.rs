@@ -88,6 +88,10 @@ impl Memory for Machine {
         Err(OutOfMemory)
     }
 
+    fn withhold(&self, _: usize) {
+        unreachable!("the file system withholds nothing")
+    }
+
     fn usage(&self) -> MemoryUse {
         MemoryUse { total: POOL_SIZE, available: POOL_SIZE - self.used(), reserve: 0 }
     }

@@ -90,6 +90,10 @@ impl Memory for Pool {
         unreachable!("the heap only commits")
     }
 
+    fn withhold(&self, _size: usize) {
+        unreachable!("the heap only commits")
+    }
+
     fn usage(&self) -> MemoryUse {
         MemoryUse { total: self.total, available: self.total - self.used(), reserve: 0 }
     }

@@ -213,7 +213,7 @@ impl Builder<'_> {
         else {
             return false;
         };
-        let (traits, size, nodes) = (method.traits(), code.bytes.len(), self.graph.nodes.len());
+        let (traits, size, nodes) = (method.traits(), code.bytes.len(), self.graph.nodes.len() * self.thrift);
         if traits.contains(Traits::DO_NOT_INLINE)
             || method.is_watched()
             || self.callers.len() >= MAX_FORCED_DEPTH

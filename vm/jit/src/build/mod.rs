@@ -60,6 +60,8 @@ struct Builder<'a> {
     thread: &'a Thread,
     request: &'a Request,
     target: &'a Target,
+    /// The budgets for inlining are divided by this.
+    thrift: usize,
     graph: Graph,
     /// Where new nodes go.
     path: Path,
@@ -78,17 +80,23 @@ struct Builder<'a> {
     assumes_no_values: bool,
 }
 
-pub fn build(thread: &Thread, request: &Request, target: &Target) -> Result<Built, Bailout> {
+pub fn build(thread: &Thread, request: &Request, target: &Target, thrift: usize) -> Result<Built, Bailout> {
     let mut guesses = Guesses::default();
     loop {
-        let built = attempt(thread, request, target, &mut guesses)?;
+        let built = attempt(thread, request, target, thrift, &mut guesses)?;
         if !guesses.need_another_attempt() {
             return Ok(built);
         }
     }
 }
 
-fn attempt(thread: &Thread, request: &Request, target: &Target, guesses: &mut Guesses) -> Result<Built, Bailout> {
+fn attempt(
+    thread: &Thread,
+    request: &Request,
+    target: &Target,
+    thrift: usize,
+    guesses: &mut Guesses,
+) -> Result<Built, Bailout> {
     let scope = Scope::new(thread, request.method, request.loop_header, request.speculates)
         .ok_or(Bailout::Unfit("its code is not sound"))?;
     let mut graph = Graph::default();
@@ -97,6 +105,7 @@ fn attempt(thread: &Thread, request: &Request, target: &Target, guesses: &mut Gu
         thread,
         request,
         target,
+        thrift,
         graph,
         path,
         scope,

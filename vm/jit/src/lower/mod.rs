@@ -71,9 +71,10 @@ fn signature(convention: CallConv, parameters: impl IntoIterator<Item = Type>, r
     }
 }
 
-/// Each value that is used after a safepoint costs code there, and Cranelift about a kilobyte. Their number can grow
-/// with the square of a method's size, which the memory that is reserved for each node does not cover.
+/// Each value that is used after a safepoint costs code there. Their number can grow with the square of a method's size.
 const MAX_RELOADS: usize = 40_000;
+/// Cranelift's peak is 900 bytes for each instruction in the median, and under 1,100 in 99 of 100 methods.
+const BYTES_PER_INSTRUCTION: usize = 1200;
 
 /// Where a live value is, at one point of the code. It is in at least one place.
 #[derive(Clone, Copy, Default)]
@@ -118,15 +119,14 @@ impl DerefMut for Lowering<'_> {
     }
 }
 
-/// With `text`, it also writes the listing of the code there.
 pub fn lower(
     graph: &Graph,
     schedule: &Schedule,
     roots: &[usize],
     request: &Request,
     target: &Target,
-    text: Option<&mut String>,
-) -> Result<Compilation, Bailout> {
+    lists: bool,
+) -> Result<Lowered, Bailout> {
     let routine = request.method.routine().expect("the graph was built from it");
     let parameters = if request.loop_header.is_some() { &[Kind::Long] } else { routine.parameters() };
     let parameters = [Kind::Int].iter().chain(parameters).map(|&kind| type_of(kind));
@@ -144,7 +144,7 @@ pub fn lower(
         roots,
         places: vec![Whereabouts::default(); graph.nodes.len()],
         frame: FrameLayout::new(&mut context.func, graph),
-        code: Emitter::new(&mut context.func, target, text.is_some()),
+        code: Emitter::new(&mut context.func, target, lists),
         edges: graph.blocks.iter().map(|_| Edge::default()).collect(),
         exits: HashMap::new(),
         newborn: Newborn::default(),
@@ -154,21 +154,42 @@ pub fn lower(
     };
     lowering.blocks();
     let (frame, marks) = (lowering.frame, lowering.code.marks);
-    drop(liveness);
     frame.reserve(&mut context.func);
-    match context.compile(&*target.isa, &mut ControlPlane::default()) {
-        Ok(code) => {
-            if let Some((text, marks)) = text.zip(marks) {
-                *text = listing::listing(code, &marks, target);
+    Ok(Lowered { context, frame, marks })
+}
+
+/// A method in Cranelift's form.
+pub struct Lowered {
+    context: Context,
+    frame: FrameLayout,
+    marks: Option<Vec<String>>,
+}
+
+impl Lowered {
+    /// What [`Self::finish`] takes from Rust's allocator at its peak.
+    pub fn memory_needed(&self) -> usize {
+        self.context.func.dfg.num_insts() * BYTES_PER_INSTRUCTION
+    }
+
+    /// Gives the machine code, and its listing if that was asked for.
+    pub fn finish(
+        mut self,
+        graph: &Graph,
+        request: &Request,
+        target: &Target,
+    ) -> Result<(Compilation, Option<String>), Bailout> {
+        match self.context.compile(&*target.isa, &mut ControlPlane::default()) {
+            Ok(code) => {
+                let listing = self.marks.map(|marks| listing::listing(code, &marks, target));
+                Ok((self.frame.describe(graph, code)?, listing))
             }
-            frame.describe(graph, code)
+            Err(error) => match error.inner {
+                cranelift_codegen::CodegenError::CodeTooLarge | cranelift_codegen::CodegenError::ImplLimitExceeded => {
+                    Err(Bailout::Unfit("it is too large"))
+                }
+                fault => panic!("cannot compile {:?}: {fault:?}\n{}", request.method, error.func),
+            },
         }
-        Err(error) => match error.inner {
-            cranelift_codegen::CodegenError::CodeTooLarge | cranelift_codegen::CodegenError::ImplLimitExceeded => {
-                Err(Bailout::Unfit("it is too large"))
-            }
-            fault => panic!("cannot compile {:?}: {fault:?}\n{}", request.method, error.func),
-        },
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod collection;
+mod earmark;
 pub(crate) mod metadata;
 mod ranges;
 mod roots;
@@ -15,6 +16,7 @@ use ibrik_platform::OutOfMemory;
 
 pub use self::allowance::Allowance;
 pub use self::collection::Collections;
+pub use self::earmark::Earmark;
 pub(crate) use self::ranges::FreeRanges;
 use crate::thread::Mutex;
 use crate::{Result, Thread, Vm, vm};
@@ -58,8 +60,8 @@ impl Buffers {
 
 /// What the heap must be able to grow by for a program to go on.
 const ELBOW_ROOM: usize = 2 << 20;
-/// How often an allocation in an exhausted heap waits for a verdict on counted objects.
-const MOST_VERDICTS: u8 = 8;
+/// How often an allocation in an exhausted heap waits for memory that others hold for a while.
+const MOST_WAITS: u8 = 8;
 /// A compiler that has collected in vain asks for no collection for this many times as long as that took.
 const COMPILER_QUIET_FACTOR: u32 = 20;
 
@@ -99,8 +101,7 @@ impl Thread {
             self.stress_collector(interval);
         }
         self.support_collector();
-        // What counted objects hold is freed only after their verdict. Others may make new ones meanwhile.
-        let mut verdicts = 0..MOST_VERDICTS;
+        let mut waits = 0..MOST_WAITS;
         loop {
             let address = match vm.options.stress_gc {
                 Some(_) => vm.heap.allocate_unbuffered(size),
@@ -110,7 +111,13 @@ impl Thread {
             if let Some(address) = address {
                 return Ok(address);
             }
-            if self.failing.get() || !(self.collect_for(size) || verdicts.next().is_some() && self.await_verdict()) {
+            let was_compiling = !self.is_compiler.get() && !vm.is_compiler_idle();
+            // The compiler gives its memory back when it is done, and counted objects theirs after their verdict.
+            let await_others = || {
+                self.wait_for_compiler();
+                self.await_verdict() || was_compiling
+            };
+            if self.failing.get() || !(self.collect_for(size) || waits.next().is_some() && await_others()) {
                 return Err(self.out_of_memory("Java heap space"));
             }
         }
@@ -130,6 +137,7 @@ impl Thread {
         if self.is_compiler.get() && start < *COMPILER_QUIET_UNTIL.lock() {
             return Err(self.out_of_memory(message));
         }
+        self.wait_for_compiler();
         vm().threads.trim_stacks();
         self.collect(Request::FullShrinking, "Memory Pool");
         self.await_verdict();
