@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use core::time::Duration;
 
 use ibrik_disk::{AnyDevice, Device};
-use ibrik_platform::{Memory, MemoryUse, OutOfMemory, Region, SurroundWait, ThreadId};
+use ibrik_platform::{Memory, MemoryUse, OutOfMemory, PAGE_SIZE, Region, SurroundWait, ThreadId};
 use spin::Once;
 
 use crate::fs::{FileSystem, Server, Threads, refuse_disk};
@@ -149,6 +149,11 @@ impl Memory for ProgramMemory {
     fn allocate(&self, size: usize) -> Result<usize, OutOfMemory> {
         self.make_room(size);
         Kernel.allocate(size)
+    }
+
+    fn allocate_cache_page(&self) -> Result<usize, OutOfMemory> {
+        self.make_room(PAGE_SIZE);
+        Kernel.allocate_cache_page()
     }
 
     unsafe fn free(&self, address: usize, size: usize) {

@@ -9,8 +9,8 @@ use core::time::Duration;
 use ibrik_platform::devices::Devices;
 use ibrik_platform::diagnosis::Word;
 use ibrik_platform::{
-    CheckpointError, CheckpointKind, Command, Diagnosis, Files, Memory, MemoryUse, Network, OutOfMemory, Platform,
-    Region, Restored, Scheduler, SurroundWait, ThreadId,
+    CheckpointError, CheckpointKind, Command, Diagnosis, Files, Memory, MemoryUse, Network, OutOfMemory, PAGE_SIZE,
+    Platform, Region, Restored, Scheduler, SurroundWait, ThreadId,
 };
 
 use crate::data::{self, ProgramMemory};
@@ -150,6 +150,10 @@ impl Memory for Kernel {
 
     fn allocate(&self, size: usize) -> Result<usize, OutOfMemory> {
         heap::allocate(program_layout(size)?, Claimant::Program)
+    }
+
+    fn allocate_cache_page(&self) -> Result<usize, OutOfMemory> {
+        heap::allocate_for_cache(program_layout(PAGE_SIZE)?)
     }
 
     unsafe fn free(&self, address: usize, size: usize) {

@@ -1,5 +1,5 @@
 // A disk of 96 MB under a machine of 64 MB: more than the cache holds, holes, a full disk, and the edge of /data.
-// It runs twice. Whatever the first run leaves, without a sync, the second must find.
+// Whatever its first run leaves, without a sync, the later ones must find.
 import static java.nio.file.StandardOpenOption.*;
 
 import java.io.*;
@@ -38,10 +38,16 @@ public class Limits {
         return bytes.array();
     }
 
+    /** The cache has all free memory, and must give it up. */
+    static void checkCacheGivesWay() {
+        check(new byte[24 * MEGABYTE].length > 0, "memory");
+    }
+
     static void write() throws Exception {
         try (var output = new FileOutputStream("large")) {
             for (int i = 0; i < LARGE; i++) output.write(megabyte(i));
         }
+        checkCacheGivesWay();
         try (var sparse = new RandomAccessFile("sparse", "rw")) {
             sparse.seek(FAR);
             sparse.writeLong(FAR);
@@ -63,8 +69,7 @@ public class Limits {
                 check(input.read(bytes) == MEGABYTE && Arrays.equals(bytes, megabyte(i)), "megabyte " + i);
             }
         }
-        // The cache has all free memory now, and must give it up.
-        check(new byte[24 * MEGABYTE].length > 0, "memory");
+        checkCacheGivesWay();
         try (var sparse = new RandomAccessFile("sparse", "r")) {
             sparse.seek(FAR - 8);
             check(sparse.readLong() == 0 && sparse.readLong() == FAR && sparse.read() == -1, "holes");

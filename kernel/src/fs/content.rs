@@ -23,6 +23,8 @@ pub struct Content {
     pages: BTreeMap<u64, usize>,
     /// How many of the pages are blocks of their own.
     block_count: usize,
+    /// Whether the pages are a cache of the disk's.
+    is_stored: bool,
     window: Region,
     /// While there are any, pages in the window neither move nor go.
     pub mappings: usize,
@@ -44,12 +46,20 @@ fn pieces(offset: u64, length: usize) -> impl Iterator<Item = (u64, usize, Range
 
 impl Content {
     pub fn new(base: &'static [u8]) -> Self {
-        Self { size: base.len() as u64, base, pages: BTreeMap::new(), block_count: 0, window: NO_WINDOW, mappings: 0 }
+        Self {
+            size: base.len() as u64,
+            base,
+            pages: BTreeMap::new(),
+            block_count: 0,
+            is_stored: false,
+            window: NO_WINDOW,
+            mappings: 0,
+        }
     }
 
     /// A stored file, of which nothing is cached.
     pub fn stored(size: u64) -> Self {
-        Self { size, ..Self::new(&[]) }
+        Self { size, is_stored: true, ..Self::new(&[]) }
     }
 
     pub fn block_count(&self) -> usize {
@@ -172,7 +182,7 @@ impl Content {
         page: u64,
         keep: bool,
     ) -> core::result::Result<usize, OutOfMemory> {
-        let address = memory.allocate(PAGE_SIZE)?;
+        let address = if self.is_stored { memory.allocate_cache_page() } else { memory.allocate(PAGE_SIZE) }?;
         if keep {
             // SAFETY: the block has a page's size.
             unsafe { self.copy_out(address as *mut u8, page, PAGE_SIZE) };

@@ -29,7 +29,8 @@ impl State {
         let follow = !exclusive && !flags.contains(OpenFlags::NO_FOLLOW);
         let place = self.resolve(path, if create { Intent::NewFile { follow } } else { Intent::Node { follow } })?;
         if exclusive || create && place.node.is_none() {
-            return self.create_at(&place, Body::File(Content::new(&[])), permissions & CREATION_PERMISSIONS);
+            let content = if place.directory.is_stored() { Content::stored(0) } else { Content::new(&[]) };
+            return self.create_at(&place, Body::File(content), permissions & CREATION_PERMISSIONS);
         }
         let id = self.existing(&place)?;
         let changes = flags.intersects(OpenFlags::WRITE | OpenFlags::TRUNCATE | OpenFlags::CREATE);

@@ -24,15 +24,23 @@ const fn bin_of(size: usize) -> usize {
 
 const TOP_BIN: usize = bin_of(LARGEST);
 
+/// An arena holds blocks of one tenure, since a single lasting one would keep an evicted cache's memory from the pool.
+#[derive(Clone, Copy)]
+pub enum Tenure {
+    Lasting,
+    Cached,
+}
+
 struct Arena {
     heap: Heap,
+    tenure: Tenure,
     bin: usize,
 }
 
 struct Bins([List<Arena>; TOP_BIN + 1]);
 
 #[unsafe(link_section = ".data.saved")]
-static BINS: Lock<Bins> = Lock::new(Bins([const { List::new() }; TOP_BIN + 1]));
+static BINS: Lock<[Bins; 2]> = Lock::new([const { Bins([const { List::new() }; TOP_BIN + 1]) }; 2]);
 
 impl Bins {
     fn allocate(&mut self, layout: Layout) -> Option<usize> {
@@ -61,17 +69,17 @@ impl Bins {
 }
 
 /// Serves a layout whose padded size is above [`slabs::LARGEST`] and at most [`LARGEST`].
-pub fn allocate(layout: Layout, claimant: Claimant) -> Result<usize, OutOfMemory> {
-    if let Some(block) = BINS.lock().allocate(layout) {
+pub fn allocate(layout: Layout, claimant: Claimant, tenure: Tenure) -> Result<usize, OutOfMemory> {
+    if let Some(block) = BINS.lock()[tenure as usize].allocate(layout) {
         return Ok(block);
     }
     let address = spans::allocate(ARENA_SIZE, claimant)?;
     let header = size_of::<Node<Arena>>();
-    let mut bins = BINS.lock();
+    let bins = &mut BINS.lock()[tenure as usize];
     // SAFETY: the span is new, and stays committed until the arena leaves the bins.
     unsafe {
         let heap = Heap::new((address + header) as *mut u8, ARENA_SIZE - header);
-        bins.0[TOP_BIN].push(Node::place(address, Arena { heap, bin: TOP_BIN }));
+        bins.0[TOP_BIN].push(Node::place(address, Arena { heap, tenure, bin: TOP_BIN }));
     }
     bins.allocate(layout).ok_or(OutOfMemory)
 }
@@ -80,17 +88,18 @@ pub fn allocate(layout: Layout, claimant: Claimant) -> Result<usize, OutOfMemory
 /// `block` comes from [`allocate`] with this layout, and nothing uses it afterwards.
 pub unsafe fn free(block: usize, layout: Layout) {
     let address = block - block % ARENA_SIZE;
-    let mut bins = BINS.lock();
+    let mut all = BINS.lock();
     // SAFETY: an arena is aligned to its size and begins with its header; it is in a bin while it has a block in use.
     unsafe {
         let mut node = Node::<Arena>::at(address);
         let arena = &mut node.as_mut().value;
+        let bins = &mut all[arena.tenure as usize];
         arena.heap.deallocate(NonNull::new_unchecked(block as *mut u8), layout);
         if arena.heap.used() > 0 {
             return bins.rebin(node, TOP_BIN);
         }
         bins.0[arena.bin].remove(node);
-        drop(bins);
+        drop(all);
         spans::free(address, ARENA_SIZE);
     }
 }

@@ -20,6 +20,7 @@ use ibrik_platform::OutOfMemory;
 pub use slabs::empty_caches;
 pub use spans::retained_size;
 
+use self::arenas::Tenure;
 use crate::cpu::{self, Events};
 use crate::lock::Lock;
 use crate::memory::Claimant;
@@ -50,8 +51,16 @@ impl Tier {
 pub fn allocate(layout: Layout, claimant: Claimant) -> Result<usize, OutOfMemory> {
     match Tier::of(layout) {
         Tier::Small(class) => slabs::allocate(class, claimant),
-        Tier::Medium => arenas::allocate(layout, claimant),
+        Tier::Medium => arenas::allocate(layout, claimant, Tenure::Lasting),
         Tier::Large(size) => spans::allocate(size, claimant),
+    }
+}
+
+/// As [`allocate`], but a medium block lies among others of caches.
+pub fn allocate_for_cache(layout: Layout) -> Result<usize, OutOfMemory> {
+    match Tier::of(layout) {
+        Tier::Medium => arenas::allocate(layout, Claimant::Program, Tenure::Cached),
+        _ => allocate(layout, Claimant::Program),
     }
 }
 

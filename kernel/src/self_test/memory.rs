@@ -141,6 +141,18 @@ pub fn withholding(machine: Machine) {
     assert!(available(machine) >= before - ALLOCATOR_SLACK);
 }
 
+/// A cache's memory comes back, though blocks that stay were allocated between its pages.
+pub fn evicted_cache(machine: Machine) {
+    let (before, mut pages, mut lasting) = (available(machine), Vec::new(), Vec::new());
+    for _ in 0..40 {
+        pages.extend((0..50).map(|_| machine.memory().allocate_cache_page().expect("there is room")));
+        lasting.push(black_box(alloc::vec![1_u8; PAGE_SIZE]));
+    }
+    // SAFETY: each block is a page, and is unused.
+    pages.into_iter().for_each(|page| unsafe { machine.memory().free(page, PAGE_SIZE) });
+    assert!(available(machine) >= before - ALLOCATOR_SLACK);
+}
+
 /// Blocks of every size and alignment keep their contents while others come, grow, shrink and go.
 pub fn allocator(machine: Machine) {
     let before = available(machine);

@@ -27,6 +27,7 @@ const CHECKS: &[Check] = &[
     ("sparse-commits", memory::sparse_commits),
     ("one-pool", memory::one_pool),
     ("withholding", memory::withholding),
+    ("evicted-cache", memory::evicted_cache),
     ("allocator", memory::allocator),
     ("code", memory::code),
     ("many-threads", threads::many_threads),

@@ -83,6 +83,9 @@ pub trait Memory: Sync {
     /// leaves the reserve alone.
     fn allocate(&self, size: usize) -> Result<usize, OutOfMemory>;
 
+    /// As [`Memory::allocate`], for a page that goes when memory is short. No block that stays keeps it from the pool then.
+    fn allocate_cache_page(&self) -> Result<usize, OutOfMemory>;
+
     /// Frees a block from [`Memory::allocate`].
     ///
     /// # Safety

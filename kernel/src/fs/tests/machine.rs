@@ -78,6 +78,10 @@ impl Memory for Machine {
         }
     }
 
+    fn allocate_cache_page(&self) -> Result<usize, OutOfMemory> {
+        self.allocate(PAGE_SIZE)
+    }
+
     unsafe fn free(&self, address: usize, size: usize) {
         *self.used.lock() -= size;
         // SAFETY: the block came from `allocate` with this size.

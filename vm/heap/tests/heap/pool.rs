@@ -82,6 +82,10 @@ impl Memory for Pool {
         unreachable!("the heap only commits")
     }
 
+    fn allocate_cache_page(&self) -> Result<usize, OutOfMemory> {
+        unreachable!("the heap only commits")
+    }
+
     unsafe fn free(&self, _address: usize, _size: usize) {
         unreachable!("the heap only commits")
     }

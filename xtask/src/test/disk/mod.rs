@@ -146,7 +146,8 @@ fn files(bench: &Bench) -> Result<()> {
 fn limits(bench: &Bench) -> Result<()> {
     let limits = Program { memory: MemorySize::from_mebibytes(64), ..program("Limits") };
     bench.expect(&limits, &[], b"written\n")?;
-    bench.expect(&limits, &[], b"read\n")
+    bench.expect(&limits, &[], b"read\n")?;
+    bench.expect(&Program { cpus: 2, ..limits }, &[], b"read\n")
 }
 
 fn database(bench: &Bench) -> Result<()> {
