@@ -161,8 +161,7 @@ impl Memory for ProgramMemory {
         unsafe { Kernel.free(address, size) }
     }
 
-    unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory> {
-        self.make_room(code.len());
+    unsafe fn write_code(&self, address: usize, code: &[u8]) {
         // SAFETY: the caller's promise.
         unsafe { Kernel.write_code(address, code) }
     }

@@ -161,7 +161,7 @@ impl Memory for Kernel {
         unsafe { heap::free(address, program_layout(size).expect("the size of an allocation")) }
     }
 
-    unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory> {
+    unsafe fn write_code(&self, address: usize, code: &[u8]) {
         // SAFETY: the caller's promise.
         unsafe { memory::write_code(address, code) }
     }

@@ -35,20 +35,12 @@ pub unsafe fn uncommit(region: Region) {
     }
 }
 
-/// Writes machine code, committing the pages that need it.
-///
 /// # Safety
-/// No CPU runs the bytes that are overwritten.
-pub unsafe fn write_code(address: usize, code: &[u8]) -> Result<(), OutOfMemory> {
+/// The bytes that are overwritten are committed, and no CPU runs them.
+pub unsafe fn write_code(address: usize, code: &[u8]) {
     assert!(CODE.contains(address) && code.len() <= CODE.end - address, "{address:#x} is outside the code region");
-    let start = address - address % PAGE_SIZE;
-    let end = (address + code.len()).next_multiple_of(PAGE_SIZE);
-    if let Some(start) = (start..end).step_by(PAGE_SIZE).find(|&page| !machine::is_committed(page)) {
-        commit(Region { start, end }, Claimant::Program)?;
-    }
-    // SAFETY: the pages are committed, and the caller promises that nothing runs these bytes.
+    // SAFETY: the caller's promise.
     unsafe { machine::write_code(address, code) };
-    Ok(())
 }
 
 fn assert_page_aligned(region: Region) {

@@ -114,11 +114,12 @@ pub fn page_tables(machine: Machine) {
 /// Every CPU runs the code that has last been written at an address.
 pub fn new_code(machine: Machine) {
     let rewrite = |round: usize| {
-        if round.is_multiple_of(3) {
+        if round % 3 == 1 {
             memory::uncommit(machine, Region::new(CODE.start, PAGE_SIZE));
+            machine.memory().commit(Region::new(CODE.start, PAGE_SIZE)).unwrap();
         }
         // SAFETY: the other CPUs are between rounds.
-        unsafe { machine.memory().write_code(CODE.start, &samples::function_returning(round as u16)).unwrap() };
+        unsafe { machine.memory().write_code(CODE.start, &samples::function_returning(round as u16)) };
     };
     // SAFETY: the bytes are a whole function of this type.
     let function = unsafe { core::mem::transmute::<usize, extern "C" fn() -> u32>(CODE.start) };

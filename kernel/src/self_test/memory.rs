@@ -193,12 +193,13 @@ pub fn allocator(machine: Machine) {
 
 pub fn code(machine: Machine) {
     let before = available(machine);
+    machine.memory().commit(Region::new(CODE.start, 2 * PAGE_SIZE)).unwrap();
     // The second function crosses into a new page, and the third replaces the first.
     for (offset, value) in [(0, 42), (PAGE_SIZE - 4, 4711), (0, 7)] {
         let address = CODE.start + offset;
         // SAFETY: nothing else runs there, and the bytes are a whole function of this type.
         let function = unsafe {
-            machine.memory().write_code(address, &samples::function_returning(value)).unwrap();
+            machine.memory().write_code(address, &samples::function_returning(value));
             core::mem::transmute::<usize, extern "C" fn() -> u32>(address)
         };
         assert_eq!(function(), u32::from(value));

@@ -64,7 +64,8 @@ pub type SurroundWait = fn(&AtomicUsize, &mut dyn FnMut());
 
 /// The one pool of physical frames, seen through the regions of [`address_space`].
 pub trait Memory: Sync {
-    /// Backs a page-aligned, uncommitted part of a data region with zeroed, writable memory: all of it or none.
+    /// Backs a page-aligned, uncommitted part of a region with zeroed memory: all of it or none. It is writable, except
+    /// in [`address_space::CODE`].
     ///
     /// It leaves a reserve in the pool, which only Rust's allocator and file faults may use.
     fn commit(&self, region: Region) -> Result<(), OutOfMemory>;
@@ -92,12 +93,12 @@ pub trait Memory: Sync {
     /// `address` and `size` are those of one allocation, which nothing uses afterwards.
     unsafe fn free(&self, address: usize, size: usize);
 
-    /// Writes machine code at `address` in [`address_space::CODE`] through a non-executable alias, commits the pages
-    /// that need it, and makes the code visible to instruction fetch.
+    /// Writes machine code at `address` in [`address_space::CODE`] through a non-executable alias, and makes it visible
+    /// to instruction fetch.
     ///
     /// # Safety
-    /// No CPU may be running the bytes that are overwritten.
-    unsafe fn write_code(&self, address: usize, code: &[u8]) -> Result<(), OutOfMemory>;
+    /// The bytes that are overwritten are committed, and no CPU is running them.
+    unsafe fn write_code(&self, address: usize, code: &[u8]);
 
     /// From now on keeps `size` bytes for Rust's allocator besides the reserve. They do not count as available.
     fn withhold(&self, size: usize);

@@ -19,7 +19,7 @@ pub(super) fn cases() -> Vec<Case> {
             Case::new(format!("exhaustion/{name}/{}/{cpus}", board.name), Some(Kernel::java(board)), move |setting| {
                 let source = folders::checkout().join(format!("tests/exhaustion/{main}.java"));
                 let (arguments, memory) =
-                    (vec![name.to_owned()], MemorySize::from_mebibytes(if main == "Excess" { 48 } else { 32 }));
+                    (vec![name.to_owned()], MemorySize::from_mebibytes(if main == "Exhaustion" { 32 } else { 48 }));
                 Program { arguments, memory, cpus, ..Program::new(vec![source], main) }.run_alone(
                     setting,
                     board,
@@ -32,7 +32,9 @@ pub(super) fn cases() -> Vec<Case> {
             ..case.slow()
         }
     };
-    let programs = || RESOURCES.split(' ').map(|name| ("Exhaustion", name)).chain([("Excess", "limits")]);
+    let programs = || {
+        RESOURCES.split(' ').map(|name| ("Exhaustion", name)).chain([("Excess", "limits"), ("Crowding", "crowding")])
+    };
     let machines = BOARDS.iter().flat_map(|board| [(board, 1), (board, 2)]);
     machines.flat_map(|(board, cpus)| programs().map(move |(main, name)| case(board, cpus, main, name))).collect()
 }

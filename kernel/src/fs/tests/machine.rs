@@ -88,8 +88,8 @@ impl Memory for Machine {
         unsafe { alloc::dealloc(address as *mut u8, Layout::from_size_align(size, 16).unwrap()) };
     }
 
-    unsafe fn write_code(&self, _: usize, _: &[u8]) -> Result<(), OutOfMemory> {
-        Err(OutOfMemory)
+    unsafe fn write_code(&self, _: usize, _: &[u8]) {
+        unreachable!("the file system writes no code")
     }
 
     fn withhold(&self, _: usize) {

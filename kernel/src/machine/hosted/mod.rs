@@ -26,7 +26,6 @@ pub(crate) mod interface {
     pub use super::clock::{nap, set_timer, uptime, wall_clock};
     pub use super::console::{input_available, try_read, write, write_failure, write_profile};
     pub use super::cpus::{catch_up, interrupt_cpu, sleep_while_zero, wake_cpu};
-    pub use super::memory::is_mapped as is_committed;
     pub use super::memory::{evict_file_pages, file_cache_size, is_mapped, map, most_table_bytes, unmap, write_code};
 
     pub use super::signals::take_signals;

@@ -56,7 +56,7 @@ pub(crate) mod interface {
     pub use super::clock::{set_timer, uptime, wall_clock};
     pub use super::console::{await_warmup, exit, input_available, try_read, write, write_failure, write_profile};
     pub use super::cpus::{catch_up, nap, sleep_while_zero, wake_cpu};
-    pub use super::memory::{is_committed, is_mapped, map, most_table_bytes, unmap, write_code};
+    pub use super::memory::{is_mapped, map, most_table_bytes, unmap, write_code};
     pub use super::seeds::seed;
     pub use super::signals::take_signals;
     pub use super::volumes::{evict_file_pages, file_cache_size};

@@ -90,7 +90,7 @@ impl Memory for Pool {
         unreachable!("the heap only commits")
     }
 
-    unsafe fn write_code(&self, _address: usize, _code: &[u8]) -> Result<(), OutOfMemory> {
+    unsafe fn write_code(&self, _address: usize, _code: &[u8]) {
         unreachable!("the heap only commits")
     }
 

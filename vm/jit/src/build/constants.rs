@@ -26,7 +26,9 @@ pub struct Constants {
 
 impl Constants {
     pub fn into_objects(self) -> Vec<Global> {
-        self.all.into_iter().map(|constant| constant.object).collect()
+        let mut objects = Vec::from_iter(self.all.into_iter().map(|constant| constant.object));
+        objects.shrink_to_fit();
+        objects
     }
 }
 

@@ -55,8 +55,7 @@ impl FrameLayout {
             return Err(Bailout::Unfit("its frame is too large"));
         }
         let first = layout.stackslots[self.area].offset as i32 - layout.frame_to_fp_offset as i32;
-        let offset = |slot: u32| first + (slot * SLOT_SIZE) as i32;
-        let mut locations = Locations { graph, slots: &self.slots, first, objects: HashMap::new() };
+        let mut locations = Locations { graph, slots: &self.slots, first, positions: HashMap::new() };
 
         let mut tables = Compilation { code: buffer.data().into(), ..Compilation::default() };
         let mut scopes = vec![None; graph.states.len()];
@@ -72,7 +71,7 @@ impl FrameLayout {
             for &id in missing.iter().rev() {
                 let (state, start) = (&graph[id], tables.values.len() as u32);
                 for &(slot, value) in &state.values {
-                    let location = locations.of(value, &mut tables.objects);
+                    let location = locations.of(value, &mut tables)?;
                     tables.values.push((slot, location));
                 }
                 let (caller, values) =
@@ -88,7 +87,7 @@ impl FrameLayout {
                 });
             }
             let start = tables.references.len() as u32;
-            tables.references.extend(site.references.iter().map(|&slot| offset(slot)));
+            tables.references.extend(site.references.iter().map(|&slot| locations.offset(slot)));
             let (scope, references) =
                 (scopes[site.state.index()].expect("it was just described"), start..tables.references.len() as u32);
             tables.sites.push(Site { return_offset, scope, on_throw: site.on_throw, references });
@@ -96,6 +95,8 @@ impl FrameLayout {
         tables.sites.shrink_to_fit();
         tables.scopes.shrink_to_fit();
         tables.values.shrink_to_fit();
+        tables.numbers.shrink_to_fit();
+        tables.objects.shrink_to_fit();
         tables.references.shrink_to_fit();
         Ok(tables)
     }
@@ -106,29 +107,42 @@ struct Locations<'a> {
     slots: &'a [Option<u32>],
     /// The offset of the first slot from the frame pointer.
     first: i32,
-    /// The position of each virtual object that has been described.
-    objects: HashMap<NodeId, u32>,
+    /// The position of each number and each virtual object that has been described.
+    positions: HashMap<NodeId, usize>,
 }
 
 impl Locations<'_> {
-    fn of(&mut self, node: NodeId, objects: &mut Vec<VirtualObject>) -> Location {
+    /// It fits, by [`LARGEST_FRAME`].
+    fn offset(&self, slot: u32) -> i16 {
+        (self.first + (slot * SLOT_SIZE) as i32) as i16
+    }
+
+    fn of(&mut self, node: NodeId, tables: &mut Compilation) -> Result<Location, Bailout> {
         let graph = self.graph;
-        match (graph[node].op, graph.shape(node)) {
-            (Op::Constant(bits), _) => Location::Constant(bits),
-            (Op::Object(position), _) => Location::Object(position),
-            (_, None) => Location::Frame(
-                self.first + (self.slots[node.index()].expect("a value of a state is in the frame") * SLOT_SIZE) as i32,
-            ),
-            (_, Some(shape)) => Location::Virtual(self.objects.get(&node).copied().unwrap_or_else(|| {
-                let fields =
-                    shape.fields.iter().zip(&graph[node].inputs).filter(|field| graph.bits(*field.1) != Some(0));
-                let fields = fields
-                    .map(|(&(offset, basic_type), &value)| (offset, basic_type, self.of(value, objects)))
-                    .collect();
-                objects.push(VirtualObject { class: shape.class, form: shape.form, locks: shape.locks, fields });
-                *self.objects.entry(node).or_insert(objects.len() as u32 - 1)
-            })),
-        }
+        let narrow = |position: usize| u16::try_from(position).map_err(|_| Bailout::Unfit("it is too large"));
+        Ok(match (graph[node].op, graph.shape(node)) {
+            (Op::Constant(bits), _) => Location::Constant(narrow(*self.positions.entry(node).or_insert_with(|| {
+                tables.numbers.push(bits);
+                tables.numbers.len() - 1
+            }))?),
+            (Op::Object(position), _) => Location::Object(narrow(position as usize)?),
+            (_, None) => {
+                Location::Frame(self.offset(self.slots[node.index()].expect("a value of a state is in the frame")))
+            }
+            (_, Some(shape)) => {
+                if !self.positions.contains_key(&node) {
+                    let fields =
+                        shape.fields.iter().zip(&graph[node].inputs).filter(|field| graph.bits(*field.1) != Some(0));
+                    let fields = fields
+                        .map(|(&(offset, basic_type), &value)| Ok((offset, basic_type, self.of(value, tables)?)))
+                        .collect::<Result<_, _>>()?;
+                    self.positions.insert(node, tables.objects.len());
+                    let (class, form, locks) = (shape.class, shape.form, shape.locks);
+                    tables.objects.push(VirtualObject { class, form, locks, fields });
+                }
+                Location::Virtual(narrow(self.positions[&node])?)
+            }
+        })
     }
 }
 

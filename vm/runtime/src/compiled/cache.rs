@@ -7,11 +7,11 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use hashbrown::{HashMap, HashSet};
 use ibrik_heap::ObjectRef;
 use ibrik_platform::address_space::CODE;
-use ibrik_platform::{OutOfMemory, Region};
+use ibrik_platform::{OutOfMemory, PAGE_SIZE, Region};
 
 use super::Request;
 use super::code::{Code, Compilation};
-use crate::memory::FreeRanges;
+use crate::memory::Area;
 use crate::object::handle::RootPool;
 use crate::statistics::Usage;
 use crate::thread::{Activation, Mutex};
@@ -37,7 +37,7 @@ struct State {
     retired: Vec<Region>,
     /// For the address of a method, the code that assumes it has no override.
     dependents: HashMap<u32, Vec<Weak<Code>>>,
-    free: FreeRanges,
+    area: Area,
 }
 
 pub(super) enum InstallError {
@@ -48,12 +48,9 @@ pub(super) enum InstallError {
 
 impl State {
     fn write(&mut self, bytes: &[u8]) -> Result<Region, OutOfMemory> {
-        let region = self.free.take(bytes.len().next_multiple_of(ALIGNMENT)).ok_or(OutOfMemory)?;
+        let region = self.area.take(bytes.len().next_multiple_of(ALIGNMENT))?;
         // SAFETY: the region was free, so nothing runs it.
-        if let Err(OutOfMemory) = unsafe { vm().platform.memory().write_code(region.start, bytes) } {
-            self.free.give_back(region);
-            return Err(OutOfMemory);
-        }
+        unsafe { vm().platform.memory().write_code(region.start, bytes) };
         Ok(region)
     }
 }
@@ -65,13 +62,20 @@ impl Vm {
     }
 }
 
+/// Where each code starts that a frame runs. The world is stopped.
+fn running_code() -> HashSet<usize> {
+    let mut running = HashSet::new();
+    vm().threads.for_each(|thread| running.extend(thread.compiled_frames().map(|frame| frame.code.region.start)));
+    running
+}
+
 impl CodeCache {
     pub fn new() -> Self {
         let state = State {
             installed: Vec::new(),
             retired: Vec::new(),
             dependents: HashMap::new(),
-            free: FreeRanges::new(CODE),
+            area: Area::new(CODE, PAGE_SIZE),
         };
         Self {
             state: Mutex::new(state),
@@ -81,9 +85,7 @@ impl CodeCache {
     }
 
     pub fn usage(&self) -> Usage {
-        let state = self.state.lock();
-        let top = state.free.last().filter(|last| last.end == CODE.end).map_or(CODE.end, |last| last.start);
-        Usage { used: CODE.size() - state.free.total(), committed: top - CODE.start }
+        self.state.lock().area.usage()
     }
 
     /// Writes the code, and has `publish` make it callable before any class can outdate it.
@@ -240,6 +242,22 @@ impl CodeCache {
         self.free_unused();
     }
 
+    /// Frees the code that no frame runs if that takes over `tolerated` bytes, and says whether it has. It is a safepoint.
+    pub fn shed_beyond(&self, tolerated: usize) -> bool {
+        let is_much = |codes: &[Arc<Code>]| codes.iter().map(|code| code.footprint()).sum::<usize>() > tolerated;
+        is_much(&self.state.lock().installed)
+            && vm().threads.while_stopped(|| {
+                let (running, mut idle) = (running_code(), self.state.lock().installed.clone());
+                idle.retain(|code| !running.contains(&code.region.start));
+                let sheds = is_much(&idle);
+                for code in idle.into_iter().filter(|code| sheds && self.retire(code)) {
+                    code.request.log(format_args!("dropped, since memory is short"));
+                }
+                self.free_unused();
+                sheds
+            })
+    }
+
     /// Forgets what was assumed of methods that are being unloaded.
     pub fn forget_methods(&self, is_dead: impl Fn(u32) -> bool) {
         self.state.lock().dependents.retain(|&method, _| !is_dead(method));
@@ -250,13 +268,12 @@ impl CodeCache {
         if self.state.lock().retired.is_empty() {
             return;
         }
-        let mut running = HashSet::new();
-        vm().threads.for_each(|thread| running.extend(thread.compiled_frames().map(|frame| frame.code.region.start)));
-        let state = &mut *self.state.lock();
+        let (running, state) = (running_code(), &mut *self.state.lock());
         let mut unused = HashSet::new();
         for region in state.retired.extract_if(.., |region| !running.contains(&region.start)) {
             unused.insert(region.start);
-            state.free.give_back(region);
+            // SAFETY: no frame runs it, and no call can enter it.
+            unsafe { state.area.give_back(region) };
         }
         FOUND.iter().for_each(|entry| entry.store(core::ptr::null_mut(), Ordering::Relaxed));
         state.installed.retain(|code| !unused.contains(&code.region.start));

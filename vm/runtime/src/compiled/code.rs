@@ -11,17 +11,17 @@ use ibrik_platform::Region;
 use super::Request;
 use crate::{Class, Global, Method};
 
-/// Where a value is.
+/// Where a value is. There is one for about every 20 bytes of code, so it must be small.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     /// In the frame, at this offset from the frame pointer.
-    Frame(i32),
-    /// These are its bits.
-    Constant(u64),
+    Frame(i16),
+    /// Its bits are at this position of [`Compilation::numbers`].
+    Constant(u16),
     /// It is the object at this position of [`Compilation::constants`].
-    Object(u32),
+    Object(u16),
     /// It is the one at this position of [`Compilation::objects`].
-    Virtual(u32),
+    Virtual(u16),
 }
 
 /// How an object comes about.
@@ -111,9 +111,10 @@ pub struct Compilation {
     pub sites: Vec<Site>,
     pub scopes: Vec<Scope>,
     pub values: Vec<(Slot, Location)>,
+    pub numbers: Vec<u64>,
     pub objects: Vec<VirtualObject>,
     /// Offsets from the frame pointer.
-    pub references: Vec<i32>,
+    pub references: Vec<i16>,
     /// The objects whose roots the code loads from, and the mirrors through which all its classes are alive. When one
     /// of them dies, so does the code.
     pub constants: Vec<Global>,
@@ -139,4 +140,13 @@ pub(crate) struct Code {
     pub tables: Compilation,
     /// Set, under the routine's lock, once no new call may enter it.
     pub is_retired: AtomicBool,
+}
+
+impl Code {
+    /// About how much memory it takes, with its tables.
+    pub fn footprint(&self) -> usize {
+        let Compilation { sites, scopes, values, references, constants, .. } = &self.tables;
+        let states = size_of_val(&sites[..]) + size_of_val(&scopes[..]) + size_of_val(&values[..]);
+        size_of::<Self>() + self.region.size() + states + size_of_val(&references[..]) + size_of_val(&constants[..])
+    }
 }

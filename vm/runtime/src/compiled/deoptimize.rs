@@ -147,7 +147,7 @@ fn values_of(frame: CompiledFrame, scope: &Scope) -> &'static [(Slot, Location)]
 struct Values {
     frame: CompiledFrame,
     /// The virtual objects that have been made.
-    objects: BTreeMap<u32, Local>,
+    objects: BTreeMap<u16, Local>,
 }
 
 impl Values {
@@ -155,7 +155,7 @@ impl Values {
         match location {
             // SAFETY: the frame is live, and the compiler has named one of its slots.
             Location::Frame(offset) => unsafe { *self.frame.slot(offset) },
-            Location::Constant(bits) => bits,
+            Location::Constant(position) => self.frame.code.tables.numbers[position as usize],
             Location::Object(position) => Object::word(Some(&self.frame.code.tables.constants[position as usize])),
             Location::Virtual(position) => Object::word(self.objects.get(&position).map(|object| &**object)),
         }

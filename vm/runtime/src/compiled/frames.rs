@@ -28,8 +28,8 @@ impl CompiledFrame {
         self.scopes().map(|scope| Activation { method: scope.method, index: scope.index })
     }
 
-    pub(super) fn slot(self, offset: i32) -> *mut u64 {
-        self.pointer.wrapping_add_signed(offset as isize) as *mut u64
+    pub(super) fn slot(self, offset: i16) -> *mut u64 {
+        self.pointer.wrapping_add_signed(offset.into()) as *mut u64
     }
 
     fn references(self) -> impl Iterator<Item = *mut u64> + Clone {

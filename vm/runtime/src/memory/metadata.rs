@@ -1,50 +1,25 @@
 //! Memory below 4 GiB for what headers, dispatch tables and instructions name with 32 bits: classes and methods.
-//!
-//! A granule is committed unless it lies wholly in a free range, so unloading classes gives memory back to the pool.
 
+use ibrik_platform::Region;
 use ibrik_platform::address_space::METADATA;
-use ibrik_platform::{OutOfMemory, Region};
 use spin::Mutex;
 
-use super::FreeRanges;
+use super::Area;
 use crate::statistics::Usage;
 use crate::{Result, Thread, vm};
 
 const GRANULE: usize = 32 * 1024;
 const ALIGNMENT: usize = 8;
 
-pub(crate) struct Metadata(Mutex<State>);
-
-struct State {
-    free: FreeRanges,
-    committed: usize,
-}
-
-/// The granules that `part` touches and that lie wholly in `free`.
-fn granules(part: Region, free: Region) -> Region {
-    let start = (part.start / GRANULE * GRANULE).max(free.start.next_multiple_of(GRANULE));
-    Region { start, end: part.end.next_multiple_of(GRANULE).min(free.end / GRANULE * GRANULE).max(start) }
-}
+pub(crate) struct Metadata(Mutex<Area>);
 
 impl Metadata {
     pub fn new() -> Self {
-        Self(Mutex::new(State { free: FreeRanges::new(METADATA), committed: 0 }))
+        Self(Mutex::new(Area::new(METADATA, GRANULE)))
     }
 
     pub fn usage(&self) -> Usage {
-        let state = self.0.lock();
-        Usage { used: METADATA.size() - state.free.total(), committed: state.committed }
-    }
-
-    fn take(&self, size: usize) -> core::result::Result<Region, OutOfMemory> {
-        let mut state = self.0.lock();
-        let range = state.free.find(size).ok_or(OutOfMemory)?;
-        let addition = granules(Region::new(range.start, size), range);
-        if !addition.is_empty() {
-            vm().platform.memory().commit(addition)?;
-            state.committed += addition.size();
-        }
-        state.free.take(size).ok_or(OutOfMemory)
+        self.0.lock().usage()
     }
 }
 
@@ -53,7 +28,8 @@ pub(crate) struct Block(Region);
 
 impl Block {
     pub fn new(thread: &Thread, size: usize) -> Result<Self> {
-        thread.with_memory("Metaspace", || vm().metadata.take(size.max(1).next_multiple_of(ALIGNMENT))).map(Self)
+        let size = size.max(1).next_multiple_of(ALIGNMENT);
+        thread.with_memory("Metaspace", || vm().metadata.0.lock().take(size)).map(Self)
     }
 
     /// Moves values to a new block.
@@ -82,11 +58,8 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let mut state = vm().metadata.0.lock();
-        let unused = granules(self.0, state.free.give_back(self.0));
-        // SAFETY: nothing is allocated there.
-        unsafe { vm().platform.memory().uncommit(unused) };
-        state.committed -= unused.size();
+        // SAFETY: the block owns that part.
+        unsafe { vm().metadata.0.lock().give_back(self.0) };
     }
 }
 

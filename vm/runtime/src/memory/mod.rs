@@ -1,6 +1,7 @@
 //! The runtime's side of the heap: allocation with collections behind it, the roots, and memory outside the heap.
 
 mod allowance;
+mod area;
 mod collection;
 mod earmark;
 pub(crate) mod metadata;
@@ -15,6 +16,7 @@ use ibrik_heap::{AllocationBuffer, Heap, Request};
 use ibrik_platform::OutOfMemory;
 
 pub use self::allowance::Allowance;
+pub(crate) use self::area::Area;
 pub use self::collection::Collections;
 pub use self::earmark::Earmark;
 pub(crate) use self::ranges::FreeRanges;
@@ -62,6 +64,8 @@ impl Buffers {
 const ELBOW_ROOM: usize = 2 << 20;
 /// How often an allocation in an exhausted heap waits for memory that others hold for a while.
 const MOST_WAITS: u8 = 8;
+/// A program that is out of memory keeps compiled code that takes up to this part of the pool.
+const CODE_SHARE: usize = 16;
 /// A compiler that has collected in vain asks for no collection for this many times as long as that took.
 const COMPILER_QUIET_FACTOR: u32 = 20;
 
@@ -112,10 +116,11 @@ impl Thread {
                 return Ok(address);
             }
             let was_compiling = !self.is_compiler.get() && !vm.is_compiler_idle();
-            // The compiler gives its memory back when it is done, and counted objects theirs after their verdict.
+            // The compiler gives its memory back when it is done, counted objects after their verdict, and code on demand.
             let await_others = || {
                 self.wait_for_compiler();
-                self.await_verdict() || was_compiling
+                let pool_is_the_limit = vm.heap.used().saturating_add(size) < vm.heap.max_size();
+                self.await_verdict() || was_compiling || pool_is_the_limit && self.shed_code()
             };
             if self.failing.get() || !(self.collect_for(size) || waits.next().is_some() && await_others()) {
                 return Err(self.out_of_memory("Java heap space"));
@@ -148,10 +153,21 @@ impl Thread {
                 return Ok(result);
             }
         }
+        if self.shed_code()
+            && let Ok(result) = action()
+        {
+            return Ok(result);
+        }
         if self.is_compiler.get() {
             *COMPILER_QUIET_UNTIL.lock() = start + (vm().platform.uptime() - start) * COMPILER_QUIET_FACTOR;
         }
         Err(self.out_of_memory(message))
+    }
+
+    /// Drops the compiled code that no frame runs if it takes much of the pool, and says whether it has. It is a safepoint.
+    fn shed_code(&self) -> bool {
+        let tolerated = vm().platform.memory().usage().total / CODE_SHARE;
+        !self.is_compiler.get() && vm().code.shed_beyond(tolerated)
     }
 
     /// Makes sure that Rust's allocator can take about `bytes`: see [`Vm::can_spare`].

@@ -24,11 +24,6 @@ impl FreeRanges {
         self.total
     }
 
-    /// The free range at the highest address.
-    pub fn last(&self) -> Option<Region> {
-        self.by_address.last_key_value().map(|(&start, &end)| Region { start, end })
-    }
-
     fn insert(&mut self, range: Region) {
         if !range.is_empty() {
             self.by_address.insert(range.start, range.end);
@@ -100,7 +95,7 @@ mod tests {
             for part in taken {
                 ranges.give_back(part);
             }
-            prop_assert_eq!(ranges.last(), Some(all));
+            prop_assert_eq!(ranges.find(all.size()), Some(all));
         }
     }
 }
