@@ -215,7 +215,7 @@ impl Broker {
         let start = vm().platform.uptime();
         let compilation = match self.compiler.compile(thread, &request) {
             Ok(compilation) => compilation,
-            Err(Bailout::OutOfMemory) => return request.postpone(),
+            Err(Bailout::OutOfMemory) => return request.postpone_for_memory(),
             Err(Bailout::Unfit(reason)) => return request.log(format_args!("stays interpreted: {reason}")),
         };
         let size = compilation.code.len();
@@ -224,8 +224,10 @@ impl Broker {
             address = code.region.start;
             request.publish(code);
         });
-        if let Err(InstallError::Outdated | InstallError::OutOfMemory) = installed {
-            return request.postpone();
+        match installed {
+            Ok(()) => {}
+            Err(InstallError::Outdated) => return request.postpone(),
+            Err(InstallError::OutOfMemory) => return request.postpone_for_memory(),
         }
         let time = (vm().platform.uptime() - start).as_secs_f64() * 1e3;
         request.log(format_args!("compiled to {size} bytes in {time:.2}ms"));

@@ -161,12 +161,21 @@ impl Request {
 
     /// Lets the request be made again, once the method has run for a while more.
     pub(super) fn postpone(&self) {
+        self.postpone_for(threshold());
+    }
+
+    /// Even under `-Xcomp` the next call does not ask again, since memory is not back so soon.
+    pub(super) fn postpone_for_memory(&self) {
+        self.postpone_for(threshold().max(DEFAULT_THRESHOLD));
+    }
+
+    fn postpone_for(&self, calls: u32) {
         let routine = self.routine();
         routine.with_rare(|rare| {
             rare.tiering.requested.retain(|&entry| entry != self.loop_header);
             rare.tiering.back_edge_base = routine.back_edges.load(Ordering::Relaxed);
             if self.loop_header.is_none() {
-                routine.interpret_for(threshold());
+                routine.interpret_for(calls);
             }
         });
     }
