@@ -43,7 +43,8 @@ public class Exhaustion {
         Thread::getAllStackTraces,
         () -> StackWalker.getInstance().walk(frames -> frames.findFirst()));
     static volatile boolean isOver;
-    static byte[] ballast;
+    /** It is larger than a region, since G1 makes new objects only in an empty one. */
+    static byte[][] ballast;
     static Link held;
     static Throwable refusal;
 
@@ -70,7 +71,7 @@ public class Exhaustion {
 
     static int takeAll(Taker taker, boolean thenRunsAll) throws Exception {
         int count = 0;
-        ballast = new byte[400_000];
+        ballast = new byte[3][400_000];
         // What it calls must be linked while there is memory.
         held = new Link();
         held.piece = new Plugin();
